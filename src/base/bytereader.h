@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/bytesource.h"
+
+#include <bit>
+#include <cstring>
+#include <string_view>
+
+namespace cairn {
+
+static_assert(std::endian::native == std::endian::little, "stored numbers are copied without swapping");
+
+/// The little-endian number at `offset`, which the caller has checked.
+template <typename T>
+T loadLittle(Bytes bytes, std::size_t offset = 0)
+{
+    T value;
+    std::memcpy(&value, bytes.subspan(offset, sizeof value).data(), sizeof value);
+    return value;
+}
+
+/// Reads a source from front to back through a buffer. Views that it returns last until the next call.
+class ByteReader {
+public:
+    explicit ByteReader(ByteSource& source, std::uint64_t position = 0)
+        : m_source(source)
+        , m_position(position)
+    {
+    }
+
+    const Path& path() const { return m_source.path(); }
+    std::uint64_t position() const { return m_position; }
+    std::uint64_t remaining() const { return m_source.size() - std::min(m_position, m_source.size()); }
+
+    Result<std::string_view> take(std::uint64_t length);
+    Result<> skip(std::uint64_t length);
+
+    template <typename T>
+    Result<T> number()
+    {
+        return loadLittle<T>(CAIRN_TRY(take(sizeof(T))));
+    }
+
+    /// Up to and including the next newline, or to the end if there is none. A longer line is Unsupported.
+    Result<std::string_view> line(std::uint64_t limit);
+
+private:
+    std::string_view buffered() const;
+    Result<> fill(std::uint64_t length);
+
+    ByteSource& m_source;
+    std::uint64_t m_position;
+    std::uint64_t m_bufferStart = 0;
+    std::string m_buffer;
+};
+
+} // namespace cairn

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/bytesource.h"
+
+#include <optional>
+#include <vector>
+
+namespace cairn {
+
+/// Nanoseconds since 1970.
+using Timestamp = std::int64_t;
+inline constexpr Timestamp nanosPerSecond = 1'000'000'000;
+Timestamp now();
+
+enum class FileType { File, Folder, Link, Other };
+
+struct FileInfo {
+    FileType type = FileType::Other;
+    std::uint64_t size = 0;
+    std::uint64_t allocated = 0;
+    Timestamp modified = 0;
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::uint64_t links = 1;
+    std::uint32_t mode = 0; ///< permission bits
+    std::uint32_t owner = 0;
+    std::uint32_t group = 0;
+};
+
+struct DirEntry {
+    std::string name;
+    FileInfo info;
+};
+
+class WritableFile : public ByteSink {
+public:
+    /// Makes the contents durable and closes the file. Its name is durable only after syncFolder().
+    virtual Result<> finish() = 0;
+};
+
+/// Held until destroyed, or until the process dies.
+class FileLock {
+public:
+    virtual ~FileLock() = default;
+};
+
+/// Every disk access of the core, so that tests can make any of them fail. Any thread may call it.
+class FileSystem {
+public:
+    virtual ~FileSystem() = default;
+
+    /// Describes a link itself, not its target.
+    virtual Result<FileInfo> stat(const Path& path) = 0;
+    /// In no particular order. Entries that vanish meanwhile are left out.
+    virtual Result<std::vector<DirEntry>> list(const Path& folder) = 0;
+    /// The path with every link followed.
+    virtual Result<Path> resolve(const Path& path) = 0;
+    /// Follows links, and opens regular files only.
+    virtual Result<SourcePtr> open(const Path& path) = 0;
+    virtual Result<std::uint64_t> freeSpace(const Path& folder) = 0;
+
+    /// Fails if `path` exists.
+    virtual Result<std::unique_ptr<WritableFile>> create(const Path& path) = 0;
+    /// One level, with the group and permissions of its parent.
+    virtual Result<> makeFolder(const Path& path) = 0;
+    /// Atomic. Replaces a file at `to`, so callers that must not do so check first.
+    virtual Result<> rename(const Path& from, const Path& to) = 0;
+    /// A file, a link or an empty folder.
+    virtual Result<> remove(const Path& path) = 0;
+    /// Applies the permissions and modification time of `like`, and its owner and group as far as allowed.
+    virtual Result<> setAttributes(const Path& path, const FileInfo& like) = 0;
+    virtual Result<> syncFolder(const Path& folder) = 0;
+    /// Takes a lock that holds across hosts, creating the file. Refused at once if someone else has it.
+    virtual Result<std::unique_ptr<FileLock>> lock(const Path& path) = 0;
+};
+
+FileSystem& realFileSystem();
+
+/// Whether anything, even a dangling link, has that name. An error other than its absence is passed on.
+Result<bool> exists(FileSystem& fs, const Path& path);
+/// As stat(), after following links.
+Result<FileInfo> statTarget(FileSystem& fs, const Path& path);
+/// A file larger than `limit` is Unsupported.
+Result<std::string> readFile(FileSystem& fs, const Path& path, std::uint64_t limit);
+/// Creates `path` and its missing parents, durably.
+Result<> makeFolders(FileSystem& fs, const Path& path);
+/// Renames durably, and refuses to replace anything.
+Result<> moveDurably(FileSystem& fs, const Path& from, const Path& to);
+/// After a crash `path` holds its old contents or the new. A new file takes its permissions from its folder.
+Result<> writeAtomically(FileSystem& fs, const Path& path, std::string_view contents);
+/// Removes `path` and all beneath it without following links. Its absence is no error.
+Result<> removeTree(FileSystem& fs, const Path& path);
+
+struct TreeEntry {
+    Path path;
+    FileInfo info;
+};
+/// `path` and all beneath it, sorted, with each folder before its contents. Links are not followed.
+Result<std::vector<TreeEntry>> listTree(FileSystem& fs, const Path& path);
+
+} // namespace cairn

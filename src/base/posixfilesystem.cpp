@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/filesystem.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+class Descriptor {
+public:
+    explicit Descriptor(int number)
+        : m_number(number)
+    {
+    }
+    Descriptor(Descriptor&& other) noexcept
+        : m_number(other.release())
+    {
+    }
+    ~Descriptor()
+    {
+        if (m_number >= 0)
+            ::close(m_number);
+    }
+
+    int get() const { return m_number; }
+    int release() { return std::exchange(m_number, -1); }
+
+private:
+    int m_number;
+};
+
+Result<Descriptor> openDescriptor(const Path& path, int flags, std::string_view doing)
+{
+    const int number = static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, 0666)));
+    if (number < 0)
+        return systemFailure(errno, path, doing);
+    return Descriptor(number);
+}
+
+Result<> checked(int status, const Path& path, std::string_view doing)
+{
+    if (status != 0)
+        return systemFailure(errno, path, doing);
+    return {};
+}
+
+FileInfo infoOf(const struct stat& status)
+{
+    FileInfo info;
+    if (S_ISREG(status.st_mode))
+        info.type = FileType::File;
+    else if (S_ISDIR(status.st_mode))
+        info.type = FileType::Folder;
+    else if (S_ISLNK(status.st_mode))
+        info.type = FileType::Link;
+    info.size = status.st_size;
+    info.allocated = static_cast<std::uint64_t>(status.st_blocks) * 512;
+    constexpr time_t horizon = 4'000'000'000; // keeps times, and their differences, within 64 bits
+    info.modified = std::clamp(status.st_mtim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_mtim.tv_nsec;
+    info.device = status.st_dev;
+    info.inode = status.st_ino;
+    info.links = status.st_nlink;
+    info.mode = status.st_mode & 07777;
+    info.owner = status.st_uid;
+    info.group = status.st_gid;
+    return info;
+}
+
+/// Best effort: only root may give a file away, and some file systems have no owners or modes.
+void copyOwnership(const Path& path, const FileInfo& like)
+{
+    if (::chown(path.c_str(), like.owner, like.group) != 0)
+        std::ignore = ::chown(path.c_str(), static_cast<uid_t>(-1), like.group);
+    ::chmod(path.c_str(), like.mode);
+}
+
+// Not mmap: a trainer may truncate the file while it is open.
+class PosixSource final : public ByteSource {
+public:
+    PosixSource(Descriptor file, Path path, std::uint64_t size)
+        : m_file(std::move(file))
+        , m_path(std::move(path))
+        , m_size(size)
+    {
+    }
+
+    const Path& path() const override { return m_path; }
+    std::uint64_t size() const override { return m_size; }
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        while (!out.empty()) {
+            const auto count = TEMP_FAILURE_RETRY(::pread(m_file.get(), out.data(), out.size(), off_t(offset)));
+            if (count < 0)
+                return systemFailure(errno, m_path, "cannot read");
+            if (count == 0)
+                return fail(ErrorKind::Unreadable, m_path, "it shrank while it was being read");
+            out = out.subspan(count);
+            offset += count;
+        }
+        return {};
+    }
+
+private:
+    Descriptor m_file;
+    Path m_path;
+    std::uint64_t m_size;
+};
+
+class PosixWritableFile final : public WritableFile {
+public:
+    PosixWritableFile(Descriptor file, Path path)
+        : m_file(std::move(file))
+        , m_path(std::move(path))
+    {
+    }
+
+    Result<> write(Bytes bytes) override
+    {
+        while (!bytes.empty()) {
+            const auto count = TEMP_FAILURE_RETRY(::write(m_file.get(), bytes.data(), bytes.size()));
+            if (count < 0)
+                return systemFailure(errno, m_path, "cannot write");
+            bytes = bytes.subspan(count);
+        }
+        return {};
+    }
+
+    Result<> finish() override
+    {
+        CAIRN_TRY(checked(::fsync(m_file.get()), m_path, "cannot write"));
+        // Dropping the cached pages makes a read-back check see what the disk holds.
+        ::posix_fadvise(m_file.get(), 0, 0, POSIX_FADV_DONTNEED);
+        return checked(::close(m_file.release()), m_path, "cannot write"); // NFS may report a full quota only now
+    }
+
+private:
+    Descriptor m_file;
+    Path m_path;
+};
+
+class PosixLock final : public FileLock {
+public:
+    explicit PosixLock(Descriptor file)
+        : m_file(std::move(file))
+    {
+    }
+
+private:
+    Descriptor m_file;
+};
+
+class PosixFileSystem final : public FileSystem {
+public:
+    PosixFileSystem()
+    {
+        // A sharded checkpoint, or a change to many runs, holds more files open than the usual soft limit allows.
+        if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+            limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+            ::setrlimit(RLIMIT_NOFILE, &limit);
+        }
+    }
+
+    Result<FileInfo> stat(const Path& path) override
+    {
+        struct stat status{};
+        CAIRN_TRY(checked(::lstat(path.c_str(), &status), path, "cannot open"));
+        return infoOf(status);
+    }
+
+    Result<std::vector<DirEntry>> list(const Path& folder) override
+    {
+        const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+        if (!stream)
+            return systemFailure(errno, folder, "cannot list");
+        std::vector<DirEntry> entries;
+        for (;;) {
+            errno = 0;
+            const dirent* entry = ::readdir(stream.get()); // NOLINT(concurrency-mt-unsafe): the stream is not shared
+            if (!entry)
+                break;
+            const std::string_view name = entry->d_name;
+            if (name == "." || name == "..")
+                continue;
+            struct stat status{};
+            if (::fstatat(::dirfd(stream.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+                entries.push_back({std::string(name), infoOf(status)});
+            else if (errno != ENOENT)
+                break;
+        }
+        CAIRN_TRY(checked(errno, folder, "cannot list"));
+        return entries;
+    }
+
+    Result<Path> resolve(const Path& path) override
+    {
+        const std::unique_ptr<char, void (*)(void*)> real(::realpath(path.c_str(), nullptr), std::free);
+        if (!real)
+            return systemFailure(errno, path, "cannot open");
+        return Path(real.get());
+    }
+
+    Result<SourcePtr> open(const Path& path) override
+    {
+        // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDONLY | O_NONBLOCK, "cannot open"));
+        struct stat status{};
+        CAIRN_TRY(checked(::fstat(file.get(), &status), path, "cannot open"));
+        if (!S_ISREG(status.st_mode))
+            return fail(ErrorKind::Unreadable, path, "it is not a regular file");
+        return std::make_shared<PosixSource>(std::move(file), path, status.st_size);
+    }
+
+    Result<std::uint64_t> freeSpace(const Path& folder) override
+    {
+        struct statvfs status{};
+        CAIRN_TRY(checked(::statvfs(folder.c_str(), &status), folder, "cannot measure free space"));
+        return status.f_bavail * status.f_frsize;
+    }
+
+    Result<std::unique_ptr<WritableFile>> create(const Path& path) override
+    {
+        Descriptor file = CAIRN_TRY(openDescriptor(path, O_WRONLY | O_CREAT | O_EXCL, "cannot create"));
+        return std::make_unique<PosixWritableFile>(std::move(file), path);
+    }
+
+    Result<> makeFolder(const Path& path) override
+    {
+        const FileInfo parent = CAIRN_TRY(statTarget(*this, path.parent_path()));
+        CAIRN_TRY(checked(::mkdir(path.c_str(), 0777), path, "cannot create"));
+        copyOwnership(path, parent);
+        return {};
+    }
+
+    Result<> rename(const Path& from, const Path& to) override
+    {
+        const std::string doing = "cannot move it to " + to.native();
+        return checked(::rename(from.c_str(), to.c_str()), from, doing);
+    }
+
+    Result<> remove(const Path& path) override { return checked(::remove(path.c_str()), path, "cannot remove"); }
+
+    Result<> setAttributes(const Path& path, const FileInfo& like) override
+    {
+        const Timestamp time = std::max<Timestamp>(like.modified, 0);
+        const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time / nanosPerSecond, time % nanosPerSecond}}};
+        CAIRN_TRY(checked(::utimensat(AT_FDCWD, path.c_str(), times.data(), 0), path, "cannot set the time"));
+        copyOwnership(path, like);
+        return {};
+    }
+
+    Result<> syncFolder(const Path& folder) override
+    {
+        const Descriptor file = CAIRN_TRY(openDescriptor(folder, O_RDONLY | O_DIRECTORY, "cannot sync"));
+        if (::fsync(file.get()) != 0 && errno != EINVAL) // EINVAL: this file system has nothing to sync
+            return systemFailure(errno, folder, "cannot sync");
+        return {};
+    }
+
+    Result<std::unique_ptr<FileLock>> lock(const Path& path) override
+    {
+        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDWR | O_CREAT | O_NOFOLLOW, "cannot lock"));
+        if (auto folder = stat(path.parent_path())) {
+            folder->mode &= 0666;
+            copyOwnership(path, *folder);
+        }
+        // NFS passes this kind of lock to the server, and unlike F_SETLK it also excludes other threads.
+        struct flock range{};
+        range.l_type = F_WRLCK;
+        if (::fcntl(file.get(), F_OFD_SETLK, &range) == 0)
+            return std::make_unique<PosixLock>(std::move(file));
+        if (errno == EAGAIN || errno == EACCES)
+            return fail(ErrorKind::Refused, path, "another Cairn is changing this run; try again when it has finished");
+        return systemFailure(errno, path, "cannot lock");
+    }
+};
+
+} // namespace
+
+FileSystem& realFileSystem()
+{
+    static PosixFileSystem instance;
+    return instance;
+}
+
+} // namespace cairn

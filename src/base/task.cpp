@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/task.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+Task::Task(std::stop_token stop, Observer observer)
+    : m_stop(std::move(stop))
+    , m_observer(std::move(observer))
+{
+}
+
+Result<> Task::check() const
+{
+    if (m_stop.stop_requested())
+        return fail(ErrorKind::Cancelled, {}, "cancelled");
+    return {};
+}
+
+void Task::begin(std::uint64_t total)
+{
+    m_progress.done = 0;
+    m_progress.total = total;
+    report();
+}
+
+void Task::describe(std::string activity)
+{
+    m_progress.activity = std::move(activity);
+    report();
+}
+
+Result<> Task::advance(std::uint64_t amount)
+{
+    advanceTo(m_progress.done + amount);
+    return check();
+}
+
+void Task::advanceTo(std::uint64_t done)
+{
+    m_progress.done = std::min(done, m_progress.total);
+    report();
+}
+
+void Task::report() const
+{
+    if (m_observer)
+        m_observer(m_progress);
+}
+
+} // namespace cairn

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/text.h"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+
+namespace cairn {
+namespace {
+
+constexpr bool isUpper(char c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
+/// The length of the valid UTF-8 sequence that starts `text`, or 0.
+std::size_t sequenceLength(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80)
+        return 1;
+    const std::size_t length = std::countl_one(lead);
+    if (length < 2 || length > 4 || text.size() < length)
+        return 0;
+    std::uint32_t point = lead & (0x7fU >> length);
+    for (std::size_t i = 1; i < length; ++i) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (text[i] & 0x3f);
+    }
+    constexpr std::array<std::uint32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
+    return point < smallest[length] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000) ? 0 : length;
+}
+
+std::string_view takeDigits(std::string_view& text)
+{
+    const std::size_t length = std::ranges::find_if_not(text, isDigit) - text.begin();
+    std::string_view digits = text.substr(0, length);
+    text.remove_prefix(length);
+    digits.remove_prefix(std::min(digits.find_first_not_of('0'), length));
+    return digits;
+}
+
+} // namespace
+
+std::string lowered(std::string_view text)
+{
+    std::string result(text);
+    for (char& c : result)
+        c = isUpper(c) ? static_cast<char>(c + ('a' - 'A')) : c;
+    return result;
+}
+
+std::string_view trimmed(std::string_view text)
+{
+    constexpr std::string_view blanks = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to)
+{
+    std::string result;
+    for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator)
+{
+    std::vector<std::string_view> parts;
+    for (auto at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+        parts.push_back(text.substr(0, at));
+        text.remove_prefix(at + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator)
+{
+    std::string result;
+    for (const std::string& part : parts)
+        result.append(&part == parts.data() ? "" : separator).append(part);
+    return result;
+}
+
+std::vector<std::string> wordsOf(std::string_view text)
+{
+    std::vector<std::string> words;
+    for (std::size_t start = 0; start < text.size();) {
+        std::size_t end = start;
+        // A lone small letter stays with the capitals after it, as in "mAP".
+        while (end < text.size() && isLetter(text[end])
+               && (end <= start + 1 || !isUpper(text[end]) || isUpper(text[end - 1])))
+            ++end;
+        if (end > start)
+            words.push_back(lowered(text.substr(start, end - start)));
+        start = std::max(end, start + 1);
+    }
+    return words;
+}
+
+bool isOneOf(std::string_view text, Words choices)
+{
+    return std::ranges::find(choices, text) != choices.end();
+}
+
+bool contains(std::string_view text, std::string_view part)
+{
+    return text.find(part) != std::string_view::npos;
+}
+
+bool containsAny(std::string_view text, Words parts)
+{
+    return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
+bool hasWord(std::string_view text, Words choices)
+{
+    return std::ranges::any_of(wordsOf(text), [&](const std::string& word) { return isOneOf(word, choices); });
+}
+
+bool naturalLess(std::string_view a, std::string_view b)
+{
+    std::string_view left = a;
+    std::string_view right = b;
+    while (!left.empty() && !right.empty()) {
+        if (isDigit(left[0]) && isDigit(right[0])) {
+            const std::string_view x = takeDigits(left);
+            const std::string_view y = takeDigits(right);
+            if (x != y)
+                return std::pair(x.size(), x) < std::pair(y.size(), y);
+        } else if (left[0] != right[0]) {
+            return left < right;
+        } else {
+            left.remove_prefix(1);
+            right.remove_prefix(1);
+        }
+    }
+    return left.empty() && right.empty() ? a < b : left.empty();
+}
+
+std::optional<double> parseNumber(std::string_view text)
+{
+    if (text.starts_with('+'))
+        text.remove_prefix(1);
+    double value = 0;
+    const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+std::optional<std::int64_t> parseInteger(std::string_view text)
+{
+    std::int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+std::optional<std::int64_t> wholeNumber(double value)
+{
+    return std::abs(value) < 0x1p62 && value == std::floor(value) ? std::optional(std::int64_t(value)) : std::nullopt;
+}
+
+bool isUtf8(std::string_view text)
+{
+    while (!text.empty()) {
+        const std::size_t length = sequenceLength(text);
+        if (length == 0)
+            return false;
+        text.remove_prefix(length);
+    }
+    return true;
+}
+
+void appendUtf8(std::string& text, std::uint32_t codePoint)
+{
+    const int trailing = int(codePoint >= 0x80) + int(codePoint >= 0x800) + int(codePoint >= 0x10000);
+    text += static_cast<char>(trailing == 0 ? codePoint : 0xff80U >> trailing | codePoint >> (6 * trailing));
+    for (int rest = trailing - 1; rest >= 0; --rest)
+        text += static_cast<char>(0x80 | (codePoint >> (6 * rest) & 0x3f));
+}
+
+std::string printable(std::string_view text)
+{
+    std::string result;
+    while (!text.empty()) {
+        const std::size_t length = sequenceLength(text);
+        const auto lead = static_cast<unsigned char>(text[0]);
+        const bool control =
+            lead < 0x20 || lead == 0x7f || (length == 2 && lead == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
+        if (length == 0 || control) {
+            result += lead == '\n' ? "\\n" : fmt::format("\\x{:02x}", lead);
+            text.remove_prefix(1);
+        } else {
+            result += text.substr(0, length);
+            text.remove_prefix(length);
+        }
+    }
+    return result;
+}
+
+std::string formatBytes(std::uint64_t bytes)
+{
+    if (bytes < 1000)
+        return fmt::format("{} B", bytes);
+    constexpr std::array units{"kB", "MB", "GB", "TB", "PB", "EB"};
+    double value = static_cast<double>(bytes) / 1000;
+    std::size_t unit = 0;
+    for (; value >= 999.5; ++unit)
+        value /= 1000;
+    return fmt::format("{:.{}f} {}", value, int(value < 9.995) + int(value < 99.95), units[unit]);
+}
+
+std::string formatNumber(double value, int digits)
+{
+    if (std::isnan(value))
+        return "NaN";
+    if (std::isinf(value))
+        return value > 0 ? "Infinity" : "-Infinity";
+    if (const auto whole = wholeNumber(value); whole && std::abs(value) < 1e12)
+        return std::to_string(*whole);
+    return fmt::format("{:.{}g}", value, digits);
+}
+
+std::string formatCount(std::uint64_t count)
+{
+    return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", formatCount(count / 1000), count % 1000);
+}
+
+std::string countOf(std::uint64_t count, std::string_view noun)
+{
+    return fmt::format("{} {}{}", formatCount(count), noun, count == 1 ? "" : "s");
+}
+
+std::string formatDuration(std::int64_t seconds)
+{
+    seconds = std::max<std::int64_t>(seconds, 0);
+    if (seconds < 60)
+        return fmt::format("{} s", seconds);
+    if (seconds < 3600)
+        return fmt::format("{} min", seconds / 60);
+    if (seconds < 48 * 3600)
+        return fmt::format("{} h", seconds / 3600);
+    return countOf(seconds / 86400, "day");
+}
+
+std::string formatLocalTime(std::int64_t nanoseconds)
+{
+    const std::time_t seconds = nanoseconds / 1'000'000'000;
+    std::tm parts{};
+    ::localtime_r(&seconds, &parts);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}", parts.tm_year + 1900, parts.tm_mon + 1,
+                       parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
+                       std::abs(nanoseconds % 1'000'000'000) / 1000);
+}
+
+} // namespace cairn

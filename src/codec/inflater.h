@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codec/decodedsource.h"
+
+namespace cairn {
+
+/// Reads every member of a gzip file and checks each trailer.
+std::unique_ptr<Decoder> gzipDecoder(SourcePtr input);
+/// Reads a bare deflate stream, as in a zip member.
+std::unique_ptr<Decoder> deflateDecoder(SourcePtr input);
+
+/// Continues the CRC-32 of zip and gzip, which starts at 0.
+std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes);
+
+} // namespace cairn

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codec/wrapper.h"
+
+#include "base/bytereader.h"
+#include "base/text.h"
+#include "codec/inflater.h"
+
+#include <algorithm>
+#include <array>
+
+namespace cairn {
+namespace {
+
+/// The trailer has the size modulo 4 GiB, and gzip never shrinks by unpacking.
+Result<std::uint64_t> gzipInnerSize(ByteSource& input)
+{
+    std::uint64_t size = loadLittle<std::uint32_t>(
+        CAIRN_TRY(input.readString(input.size() - std::min(input.size(), std::uint64_t(4)), 4)));
+    while (size + 4096 * MiB / 2 < input.size())
+        size += 4096 * MiB;
+    return size;
+}
+
+constexpr std::array wrappers{
+    // With its method byte, since a safetensors header length may begin with the first two.
+    Wrapper{"gzip", ".gz", "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
+};
+
+} // namespace
+
+const Wrapper& gzipWrapper()
+{
+    return wrappers[0];
+}
+
+Result<const Wrapper*> wrapperOf(ByteSource& source)
+{
+    const std::string head = CAIRN_TRY(source.head(8));
+    for (const Wrapper& wrapper : wrappers) {
+        if (head.starts_with(wrapper.magic))
+            return &wrapper;
+    }
+    return nullptr;
+}
+
+Result<SourcePtr> unwrap(const SourcePtr& source, const Wrapper& wrapper, const Task& task)
+{
+    return decodedSource([source, make = wrapper.decoder] { return make(source); }, source->path(), task);
+}
+
+Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, Task& task,
+                               const std::function<Result<>(Bytes)>& sink)
+{
+    const auto decoder = wrapper.decoder(source);
+    std::string buffer(MiB, '\0');
+    while (const std::size_t count = CAIRN_TRY(decoder->decode(buffer))) {
+        CAIRN_TRY(sink(Bytes(buffer).first(count)));
+        CAIRN_TRY(task.advance(count));
+    }
+    return {};
+}
+
+Result<bool> unwrapsTo(const SourcePtr& wrapped, ByteSource& plain, Task& task)
+{
+    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*wrapped));
+    if (!wrapper)
+        return false;
+    bool same = true;
+    std::uint64_t offset = 0;
+    CAIRN_TRY(forEachUnwrappedBlock(wrapped, *wrapper, task, [&](Bytes block) -> Result<> {
+        same = same && requireRange(plain, offset, block.size())
+               && CAIRN_TRY(plain.readString(offset, block.size())) == std::string_view(block.data(), block.size());
+        offset += block.size();
+        return {};
+    }));
+    return same && offset == plain.size();
+}
+
+std::string_view withoutWrapperSuffix(std::string_view name)
+{
+    for (const Wrapper& wrapper : wrappers) {
+        const std::size_t length = wrapper.suffix.size();
+        if (name.size() > length && lowered(name.substr(name.size() - length)) == wrapper.suffix)
+            return name.substr(0, name.size() - length);
+    }
+    return name;
+}
+
+bool hasWrapperSuffix(std::string_view name)
+{
+    return withoutWrapperSuffix(name).size() != name.size();
+}
+
+} // namespace cairn
