@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/filesystem.h"
+#include "base/text.h"
+#include "engine/engine.h"
+
+#include <dlfcn.h>
+
+namespace cairn {
+namespace {
+
+Result<const Engine*> load()
+{
+    const Path program = CAIRN_TRY(realFileSystem().resolve("/proc/self/exe"));
+    const Path module = program.parent_path().parent_path() / "lib/cairn/engine.so";
+    void* handle = ::dlopen(module.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* entry = handle ? ::dlsym(handle, "cairnEngine") : nullptr;
+    if (!entry) {
+        const char* why = ::dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread
+        return fail(ErrorKind::Engine, {},
+                    "LibTorch cannot be loaded ({}); run scripts/build to install it and rebuild", why);
+    }
+    return reinterpret_cast<const Engine* (*)()>(entry)();
+}
+
+} // namespace
+
+Result<> checkDeviceSyntax(std::string_view request)
+{
+    if (isOneOf(request, {"auto", "cpu", "cuda"})
+        || (request.starts_with("cuda:") && parseInteger(request.substr(5)).value_or(-1) >= 0))
+        return {};
+    return fail(ErrorKind::Usage, {}, "'{}' is not a device: use auto, cpu, cuda or cuda:N", request);
+}
+
+Result<std::string> chooseDevice(std::string_view request, const EngineInfo& engine)
+{
+    CAIRN_TRY(checkDeviceSyntax(request));
+    if (request == "auto")
+        return engine.devices.at(engine.devices.size() > 1 ? 1 : 0).id;
+    std::vector<std::string> present;
+    for (const Device& device : engine.devices) {
+        if (device.id == (request == "cuda" ? "cuda:0" : request))
+            return device.id;
+        present.push_back(device.id);
+    }
+    return fail(ErrorKind::Engine, {}, "device '{}' is not available: LibTorch {} offers {}{}", request, engine.version,
+                join(present, ", "),
+                present.size() == 1 ? " only (CUDA needs a GPU and a CUDA build of LibTorch)" : "");
+}
+
+Result<const Engine*> loadEngine()
+{
+    static const Result<const Engine*> engine = load();
+    return engine;
+}
+
+Result<std::unique_ptr<Calculator>> openCalculator(const Engine& engine, std::string_view request)
+{
+    auto calculator = engine.calculator(CAIRN_TRY(chooseDevice(request, engine.info())));
+    if (!calculator && request == "auto")
+        return engine.calculator("cpu");
+    return calculator;
+}
+
+Result<std::unique_ptr<Calculator>> openCalculator(std::string_view request)
+{
+    CAIRN_TRY(checkDeviceSyntax(request));
+    return openCalculator(*CAIRN_TRY(loadEngine()), request);
+}
+
+} // namespace cairn

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/filesystem.h"
+#include "formats/contents.h"
+
+namespace cairn {
+
+/// Lists what a file holds, telling its format and any wrappers by content. Runs nothing from it.
+/// A wrapped file is decoded once from end to end; otherwise no tensor data is read.
+Result<Contents> openSource(SourcePtr source, const Task& task);
+Result<Contents> openFile(FileSystem& fs, const Path& path, const Task& task);
+
+/// Whether the first bytes are those of a plain file of tensors that Cairn can read.
+Result<bool> isTensorFile(ByteSource& source);
+
+} // namespace cairn

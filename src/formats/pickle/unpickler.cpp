@@ -1,0 +1,530 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/bytereader.h"
+#include "base/text.h"
+#include "formats/pickle/pickle.h"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+namespace cairn::pickle {
+namespace {
+
+constexpr std::uint64_t maxOpcodes = 100'000'000;
+constexpr std::uint64_t largestLoadedBlob = 64 * KiB;
+constexpr std::size_t longestGlobal = 1024;
+
+enum class Op : unsigned char {
+    Mark = '(',
+    Stop = '.',
+    Pop = '0',
+    PopMark = '1',
+    Dup = '2',
+    Float = 'F',
+    Int = 'I',
+    BinInt = 'J',
+    BinInt1 = 'K',
+    Long = 'L',
+    BinInt2 = 'M',
+    None = 'N',
+    PersId = 'P',
+    BinPersId = 'Q',
+    Reduce = 'R',
+    String = 'S',
+    BinString = 'T',
+    ShortBinString = 'U',
+    Unicode = 'V',
+    BinUnicode = 'X',
+    Append = 'a',
+    Build = 'b',
+    Global = 'c',
+    Dict = 'd',
+    EmptyDict = '}',
+    Appends = 'e',
+    Get = 'g',
+    BinGet = 'h',
+    Inst = 'i',
+    LongBinGet = 'j',
+    List = 'l',
+    EmptyList = ']',
+    Obj = 'o',
+    Put = 'p',
+    BinPut = 'q',
+    LongBinPut = 'r',
+    SetItem = 's',
+    Tuple = 't',
+    EmptyTuple = ')',
+    SetItems = 'u',
+    BinFloat = 'G',
+    BinBytes = 'B',
+    ShortBinBytes = 'C',
+    Proto = 0x80,
+    NewObj,
+    Ext1,
+    Ext2,
+    Ext4,
+    Tuple1,
+    Tuple2,
+    Tuple3,
+    NewTrue,
+    NewFalse,
+    Long1,
+    Long4,
+    ShortBinUnicode,
+    BinUnicode8,
+    BinBytes8,
+    EmptySet,
+    AddItems,
+    FrozenSet,
+    NewObjEx,
+    StackGlobal,
+    Memoize,
+    Frame,
+    ByteArray8,
+    NextBuffer,
+    ReadOnlyBuffer,
+};
+
+/// Undoes the `\xNN`, `\uNNNN` and one-letter escapes of protocol 0. Text comes out as UTF-8.
+std::string unescape(std::string_view line, bool isText)
+{
+    std::string result;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        std::uint32_t point = static_cast<unsigned char>(line[i]);
+        if (point == '\\' && i + 1 < line.size()) {
+            const char letter = line[++i];
+            const std::size_t kind = std::string_view("xuUnrt").find(letter);
+            if (kind < 3) {
+                const std::string_view digits = line.substr(i + 1, std::size_t(2) << kind);
+                std::from_chars(digits.data(), digits.data() + digits.size(), point, 16);
+                i += digits.size();
+            } else {
+                point = static_cast<unsigned char>(kind < 6 ? "\n\r\t"[kind - 3] : letter);
+            }
+        }
+        if (isText)
+            appendUtf8(result, point);
+        else
+            result += static_cast<char>(point);
+    }
+    return result;
+}
+
+class Unpickler {
+public:
+    Unpickler(const SourcePtr& source, std::uint64_t offset)
+        : m_in(*source, offset)
+    {
+        m_pickle.source = source;
+    }
+
+    Result<Pickle> run(const Task& task)
+    {
+        for (std::uint64_t count = 1; count <= maxOpcodes; ++count) {
+            if (count % 65536 == 0)
+                CAIRN_TRY(task.check());
+            const auto op = Op(CAIRN_TRY(m_in.number<unsigned char>()));
+            if (op == Op::Stop) {
+                m_pickle.root = CAIRN_TRY(pop());
+                m_pickle.end = m_in.position();
+                return std::move(m_pickle);
+            }
+            CAIRN_TRY(execute(op));
+        }
+        return fail(ErrorKind::Unsupported, m_in.path(), "its pickle has more than {} operations", maxOpcodes);
+    }
+
+private:
+    Result<> execute(Op op)
+    {
+        switch (op) {
+        case Op::Proto:
+            return m_in.skip(1);
+        case Op::Frame:
+            return m_in.skip(8);
+        case Op::Mark:
+            m_marks.push_back(m_stack.size());
+            return {};
+        case Op::Pop:
+            return discard(available() == 0 ? marked() : 1);
+        case Op::PopMark:
+            return discard(marked());
+        case Op::Dup:
+            return push(CAIRN_TRY(top()));
+
+        case Op::None:
+            return push({});
+        case Op::NewTrue:
+            return push({Kind::Bool, 1});
+        case Op::NewFalse:
+            return push({Kind::Bool, 0});
+        case Op::BinInt:
+            return pushInteger<std::int32_t>();
+        case Op::BinInt1:
+            return pushInteger<std::uint8_t>();
+        case Op::BinInt2:
+            return pushInteger<std::uint16_t>();
+        case Op::Long1:
+            return pushLong(m_in.number<std::uint8_t>());
+        case Op::Long4:
+            return pushLong(m_in.number<std::uint32_t>());
+        case Op::BinFloat:
+            return push({Kind::Float, std::int64_t(__builtin_bswap64(CAIRN_TRY(m_in.number<std::uint64_t>())))});
+        case Op::Int:
+        case Op::Long:
+        case Op::Float:
+            return pushDecimal(op);
+
+        case Op::ShortBinUnicode:
+            return pushBlob<std::uint8_t>(Kind::Text);
+        case Op::BinUnicode:
+            return pushBlob<std::uint32_t>(Kind::Text);
+        case Op::BinUnicode8:
+            return pushBlob<std::uint64_t>(Kind::Text);
+        case Op::ShortBinString:
+        case Op::ShortBinBytes:
+            return pushBlob<std::uint8_t>(Kind::Bytes);
+        case Op::BinString:
+        case Op::BinBytes:
+            return pushBlob<std::uint32_t>(Kind::Bytes);
+        case Op::BinBytes8:
+        case Op::ByteArray8:
+            return pushBlob<std::uint64_t>(Kind::Bytes);
+        case Op::String:
+        case Op::Unicode:
+            return pushEscaped(op == Op::Unicode);
+
+        case Op::EmptyTuple:
+            return collect(Kind::Tuple, 0);
+        case Op::Tuple1:
+            return collect(Kind::Tuple, 1);
+        case Op::Tuple2:
+            return collect(Kind::Tuple, 2);
+        case Op::Tuple3:
+            return collect(Kind::Tuple, 3);
+        case Op::Tuple:
+            return collect(Kind::Tuple, marked());
+        case Op::EmptyList:
+            return collect(Kind::List, 0);
+        case Op::List:
+            return collect(Kind::List, marked());
+        case Op::EmptyDict:
+            return collect(Kind::Dict, 0);
+        case Op::Dict:
+            return collect(Kind::Dict, marked());
+        case Op::EmptySet:
+            return collect(Kind::Set, 0);
+        case Op::FrozenSet:
+            return collect(Kind::FrozenSet, marked());
+        case Op::Append:
+            return extend(Kind::List, 1);
+        case Op::Appends:
+            return extend(Kind::List, marked());
+        case Op::AddItems:
+            return extend(Kind::Set, marked());
+        case Op::SetItem:
+            return extend(Kind::Dict, 2);
+        case Op::SetItems:
+            return extend(Kind::Dict, marked());
+
+        case Op::Memoize:
+            return remember(m_memo.size() + m_sparseMemo.size());
+        case Op::BinPut:
+            return remember(CAIRN_TRY(m_in.number<std::uint8_t>()));
+        case Op::LongBinPut:
+            return remember(CAIRN_TRY(m_in.number<std::uint32_t>()));
+        case Op::Put:
+            return remember(parseInteger(CAIRN_TRY(line())).value_or(0));
+        case Op::BinGet:
+            return recall(CAIRN_TRY(m_in.number<std::uint8_t>()));
+        case Op::LongBinGet:
+            return recall(CAIRN_TRY(m_in.number<std::uint32_t>()));
+        case Op::Get:
+            return recall(parseInteger(CAIRN_TRY(line())).value_or(-1));
+
+        case Op::Global:
+            return pushGlobalFromLines();
+        case Op::StackGlobal:
+            return pushGlobalFromStack();
+        case Op::Reduce:
+            return construct(true, {});
+        case Op::NewObj:
+            return construct(false, {});
+        case Op::NewObjEx:
+            return construct(false, CAIRN_TRY(pop()));
+        case Op::Inst:
+        case Op::Obj:
+            return constructOldStyle(op == Op::Inst);
+        case Op::Build:
+            return build();
+        case Op::PersId:
+            CAIRN_TRY(pushEscaped(true));
+            return persistent();
+        case Op::BinPersId:
+            return persistent();
+        case Op::ReadOnlyBuffer:
+            return {};
+
+        case Op::Ext1:
+        case Op::Ext2:
+        case Op::Ext4:
+        case Op::NextBuffer:
+            return fail(ErrorKind::Unsupported, m_in.path(), "its pickle refers to data kept outside it");
+        case Op::Stop:
+            break;
+        }
+        return damaged(fmt::format("0x{:02x} is no operation", int(op)));
+    }
+
+    Failure damaged(std::string_view why) const
+    {
+        return corrupt(m_in.path(), "its pickle is damaged at byte {}: {}", m_in.position(), why);
+    }
+
+    std::size_t available() const { return m_stack.size() - (m_marks.empty() ? 0 : m_marks.back()); }
+
+    /// Removes the last mark and counts the values above it. With no mark, gives a count that cannot be met.
+    std::size_t marked()
+    {
+        if (m_marks.empty())
+            return SIZE_MAX;
+        const std::size_t count = available();
+        m_marks.pop_back();
+        return count;
+    }
+
+    Result<> push(Value value)
+    {
+        m_stack.push_back(value);
+        return {};
+    }
+
+    Result<Value> top() const
+    {
+        if (available() == 0)
+            return damaged("an operation lacks its operand");
+        return m_stack.back();
+    }
+
+    Result<Value> pop()
+    {
+        const Value value = CAIRN_TRY(top());
+        m_stack.pop_back();
+        return value;
+    }
+
+    Result<std::vector<Value>> popMany(std::size_t count)
+    {
+        if (count > available())
+            return damaged("an operation lacks its operands");
+        std::vector<Value> values(m_stack.end() - std::ptrdiff_t(count), m_stack.end());
+        m_stack.resize(m_stack.size() - count);
+        return values;
+    }
+
+    Result<> discard(std::size_t count)
+    {
+        CAIRN_TRY(popMany(count));
+        return {};
+    }
+
+    Result<std::string_view> line()
+    {
+        std::string_view text = CAIRN_TRY(m_in.line(maxHeaderBytes));
+        if (!text.ends_with('\n'))
+            return corrupt(m_in.path(), "truncated: its pickle breaks off after {} bytes", m_in.position());
+        text.remove_suffix(1);
+        return text;
+    }
+
+    template <typename T>
+    Result<> pushInteger()
+    {
+        return push({Kind::Int, CAIRN_TRY(m_in.number<T>())});
+    }
+
+    template <typename T>
+    Result<> pushLong(Result<T> length)
+    {
+        const std::string_view bytes = CAIRN_TRY(m_in.take(CAIRN_TRY(std::move(length))));
+        if (bytes.size() > 8)
+            return pushLoaded(Kind::BigInt, std::string(bytes));
+        std::string padded(bytes);
+        padded.resize(8, !bytes.empty() && (bytes.back() & 0x80) != 0 ? '\xff' : '\0');
+        return push({Kind::Int, loadLittle<std::int64_t>(padded)});
+    }
+
+    Result<> pushDecimal(Op op)
+    {
+        std::string_view text = CAIRN_TRY(line());
+        if (op == Op::Int && (text == "00" || text == "01"))
+            return push({Kind::Bool, text == "01"});
+        text.remove_suffix(text.ends_with('L') ? 1 : 0);
+        if (const auto integer = parseInteger(text); integer && op != Op::Float)
+            return push({Kind::Int, *integer});
+        if (const auto number = parseNumber(text))
+            return push({Kind::Float, std::bit_cast<std::int64_t>(*number)});
+        return damaged("a number cannot be read");
+    }
+
+    Result<> pushLoaded(Kind kind, std::string data)
+    {
+        const std::size_t length = data.size();
+        m_pickle.blobs.push_back({std::move(data), 0, length});
+        return push({kind, std::ssize(m_pickle.blobs) - 1});
+    }
+
+    template <typename Length>
+    Result<> pushBlob(Kind kind)
+    {
+        const std::uint64_t length = CAIRN_TRY(m_in.number<Length>());
+        if (length <= largestLoadedBlob)
+            return pushLoaded(kind, std::string(CAIRN_TRY(m_in.take(length))));
+        m_pickle.blobs.push_back({{}, m_in.position(), length});
+        CAIRN_TRY(m_in.skip(length));
+        return push({kind, std::ssize(m_pickle.blobs) - 1});
+    }
+
+    Result<> pushEscaped(bool isText)
+    {
+        std::string_view text = CAIRN_TRY(line());
+        if (!isText && text.size() >= 2)
+            text = text.substr(1, text.size() - 2); // the quotes
+        return pushLoaded(isText ? Kind::Text : Kind::Bytes, unescape(text, isText));
+    }
+
+    Result<> collect(Kind kind, std::size_t count)
+    {
+        m_pickle.sequences.push_back(CAIRN_TRY(popMany(count)));
+        if (kind == Kind::Dict && count % 2 != 0)
+            return damaged("a key has no value");
+        return push({kind, std::ssize(m_pickle.sequences) - 1});
+    }
+
+    Result<> extend(Kind kind, std::size_t count)
+    {
+        const std::vector<Value> values = CAIRN_TRY(popMany(count));
+        const Value target = CAIRN_TRY(top());
+        if (kind == Kind::Dict && count % 2 != 0)
+            return damaged("a key has no value");
+        std::vector<Value>* items = nullptr;
+        if (target.kind == kind)
+            items = &m_pickle.sequences[target.bits];
+        else if (target.kind == Kind::Object)
+            items =
+                kind == Kind::Dict ? &m_pickle.objects[target.bits].assigned : &m_pickle.objects[target.bits].appended;
+        else
+            return damaged("items are added to something that cannot hold them");
+        items->insert(items->end(), values.begin(), values.end());
+        return {};
+    }
+
+    // Writers number the memo in order, which a vector serves; the map takes any other numbering.
+    Result<> remember(std::uint64_t key)
+    {
+        const Value value = CAIRN_TRY(top());
+        if (key < m_memo.size())
+            m_memo[key] = value;
+        else if (key == m_memo.size())
+            m_memo.push_back(value);
+        else
+            m_sparseMemo[key] = value;
+        return {};
+    }
+
+    Result<> recall(std::uint64_t key)
+    {
+        if (key < m_memo.size())
+            return push(m_memo[key]);
+        const auto found = m_sparseMemo.find(key);
+        return found == m_sparseMemo.end() ? damaged("it refers to a value that it never stored") : push(found->second);
+    }
+
+    Result<> pushGlobal(std::string_view module, std::string_view name)
+    {
+        if (module.size() + name.size() > longestGlobal)
+            return damaged("a class name is impossibly long");
+        // One spelling for each, across Python 2 and 3, and numpy 1 and 2.
+        if (module == "__builtin__")
+            module = "builtins";
+        else if (module == "copy_reg")
+            module = "copyreg";
+        std::string full = replaceAll(fmt::format("{}.{}", module, name), "numpy._core.", "numpy.core.");
+        m_pickle.imports.try_emplace(full, ImportUse::Named);
+        return pushLoaded(Kind::Global, std::move(full));
+    }
+
+    Result<> pushGlobalFromLines()
+    {
+        const std::string module(CAIRN_TRY(line()));
+        return pushGlobal(module, CAIRN_TRY(line()));
+    }
+
+    Result<> pushGlobalFromStack()
+    {
+        const std::vector<Value> parts = CAIRN_TRY(popMany(2));
+        const auto module = m_pickle.text(parts[0]);
+        const auto name = m_pickle.text(parts[1]);
+        return module && name ? pushGlobal(*module, *name) : damaged("a class name is not text");
+    }
+
+    Result<> construct(bool called, Value keywords)
+    {
+        const Value arguments = CAIRN_TRY(pop());
+        const Value callable = CAIRN_TRY(pop());
+        if (callable.kind == Kind::Global) {
+            ImportUse& use = m_pickle.imports[std::string(m_pickle.global(callable))];
+            use = std::max(use, called ? ImportUse::Called : ImportUse::Instantiated);
+        }
+        m_pickle.objects.push_back({called, callable, arguments, keywords});
+        return push({Kind::Object, std::ssize(m_pickle.objects) - 1});
+    }
+
+    Result<> constructOldStyle(bool classFollows)
+    {
+        std::vector<Value> values = CAIRN_TRY(popMany(marked()));
+        if (classFollows)
+            CAIRN_TRY(pushGlobalFromLines());
+        else if (values.empty())
+            return damaged("an object has no class");
+        m_stack.insert(m_stack.end(), values.begin(), values.end());
+        CAIRN_TRY(collect(Kind::Tuple, values.size() - (classFollows ? 0 : 1)));
+        return construct(true, {});
+    }
+
+    Result<> build()
+    {
+        const Value state = CAIRN_TRY(pop());
+        if (const Value target = CAIRN_TRY(top()); target.kind == Kind::Object)
+            m_pickle.objects[target.bits].state = state;
+        return {};
+    }
+
+    Result<> persistent()
+    {
+        const Value id = CAIRN_TRY(top());
+        // The legacy torch format wraps the class of a module as ('module', class, file, source).
+        if (const auto items = m_pickle.items(id); items.size() > 1 && m_pickle.text(items[0]) == "module") {
+            m_stack.back() = items[1];
+            return {};
+        }
+        m_pickle.persistentIds.push_back(id);
+        return collect(Kind::Persistent, 1);
+    }
+
+    ByteReader m_in;
+    Pickle m_pickle;
+    std::vector<Value> m_stack;
+    std::vector<std::size_t> m_marks;
+    std::vector<Value> m_memo;
+    std::unordered_map<std::uint64_t, Value> m_sparseMemo;
+};
+
+} // namespace
+
+Result<Pickle> readPickle(const SourcePtr& source, std::uint64_t offset, const Task& task)
+{
+    return Unpickler(source, offset).run(task);
+}
+
+} // namespace cairn::pickle

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/bytesource.h"
+
+#include <map>
+
+namespace cairn {
+
+struct ZipMember {
+    /// Its uncompressed bytes. verify() checks the CRC, at no cost for what was already read in order.
+    SourcePtr data;
+    std::uint64_t position = 0;
+};
+
+using ZipIndex = std::map<std::string, ZipMember, std::less<>>;
+
+/// Reads the central directory of a zip or zip64 archive, and nothing else. Folder entries are left out.
+Result<ZipIndex> readZipIndex(const SourcePtr& archive, const Task& task);
+
+/// The members in the order in which they are stored.
+std::vector<SourcePtr> membersInOrder(const ZipIndex& index);
+
+} // namespace cairn
