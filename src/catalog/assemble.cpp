@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/assemble.h"
+
+#include "base/json.h"
+#include "catalog/layouts/layout.h"
+#include "catalog/names.h"
+#include "catalog/ranking.h"
+#include "catalog/runstate.h"
+#include "catalog/storedfacts.h"
+#include "catalog/timeline.h"
+#include "formats/roles.h"
+#include "metrics/logs.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+class Assembler {
+public:
+    Assembler(FolderTree& tree, Depth depth, FactsCache& facts, const Task& task)
+        : m_tree(tree)
+        , m_depth(depth)
+        , m_facts(facts)
+        , m_task(task)
+    {
+    }
+
+    Result<RunData> assemble(RunParts parts)
+    {
+        const Layout& layout = *parts.holdings.front().layout;
+        gather(parts);
+        m_run.layout = layout.name();
+        layout.describe(m_tree, m_data);
+        const std::vector<std::string> namedMetrics = m_run.metricNames();
+
+        if (m_data.history.series.empty() && m_depth != Depth::Names)
+            m_data.history =
+                CAIRN_TRY(readLogs(m_tree.fs(), parts.logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
+        std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
+        for (Checkpoint& checkpoint : m_run.checkpoints) {
+            if (m_depth == Depth::Deep)
+                layout.interpret(*CAIRN_TRY(readInside(checkpoint)), checkpoint, m_run);
+        }
+        CAIRN_TRY(traceCopies());
+        applyState();
+        placeOnTimeline(m_data);
+        orderCheckpoints(m_run);
+
+        chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
+        CAIRN_TRY(chooseBest(m_run));
+        return std::move(m_data);
+    }
+
+private:
+    void gather(RunParts& parts)
+    {
+        m_run.path = parts.path;
+        m_run.bytes = parts.bytes;
+        m_run.links = std::move(parts.links);
+        m_run.problems = std::move(parts.problems);
+        for (Holding& holding : parts.holdings) {
+            const std::string place =
+                holding.folder == m_run.path ? "" : relativePath(holding.folder, m_run.path).native() + "/";
+            for (Checkpoint& checkpoint : holding.checkpoints) {
+                checkpoint.series.insert(0, place);
+                m_run.checkpoints.push_back(std::move(checkpoint));
+            }
+            std::ranges::move(holding.leftovers, std::back_inserter(m_run.leftovers));
+        }
+    }
+
+    bool namesGiveSteps() const
+    {
+        return std::ranges::none_of(m_run.checkpoints, [](const Checkpoint& c) { return c.epoch && !c.step; });
+    }
+
+    /// Names and records come first; what is stored inside fills the gaps.
+    Result<std::shared_ptr<const StoredFacts>> readInside(Checkpoint& checkpoint)
+    {
+        auto facts = CAIRN_TRY(m_facts.read(m_tree.fs(), checkpoint, m_task));
+        checkpoint.step = checkpoint.step ? checkpoint.step : facts->step;
+        checkpoint.epoch = checkpoint.epoch ? checkpoint.epoch : facts->epoch;
+        for (const auto& [name, value] : facts->metrics) // a name has it rounded
+            checkpoint.metrics[name] = value;
+        const bool incomplete = std::ranges::count(checkpoint.findings, "incomplete", &Finding::code) > 0;
+        checkpoint.resumable = facts->hasOptimizer && !incomplete;
+        for (const Finding& finding : facts->findings) {
+            if (std::ranges::count(checkpoint.findings, finding) == 0)
+                checkpoint.findings.push_back(finding);
+        }
+        return facts;
+    }
+
+    Result<> traceCopies()
+    {
+        for (Checkpoint& copy : m_run.checkpoints) {
+            if (copy.isOriginal() || copy.kind == CheckpointKind::Export)
+                continue;
+            if (copy.hasFile(bestModelInfoName))
+                traceByRecord(copy);
+            else if (copy.source.empty() && m_depth != Depth::Names && isCheapToOpen(copy))
+                CAIRN_TRY(traceByContent(copy));
+            if (copy.kind == CheckpointKind::BestCopy && m_run.trainerBest.empty())
+                m_run.trainerBest = copy.source.empty() ? copy.path : copy.source;
+        }
+        for (const Link& link : m_run.links) {
+            const Checkpoint* target = m_run.owner(link.target);
+            if (target && m_run.trainerBest.empty()
+                && copyKindOf(stemOf(nameOf(link.path))) == CheckpointKind::BestCopy)
+                m_run.trainerBest = target->path;
+        }
+        return {};
+    }
+
+    void traceByRecord(Checkpoint& copy)
+    {
+        const auto info = readJsonFile(m_tree.fs(), copy.path / bestModelInfoName);
+        if (!info) {
+            m_run.problems.push_back(info.error());
+            return;
+        }
+        copy.step = copy.step ? copy.step : integerAt(*info, "step");
+        if (const Checkpoint* source = findByStoredPath(m_run, stringAt(*info, "source_checkpoint").value_or("")))
+            copy.source = source->path;
+    }
+
+    bool isCheapToOpen(const Checkpoint& checkpoint) const
+    {
+        return m_depth == Depth::Deep || !checkpoint.compressed || checkpoint.bytes < 16 * MiB;
+    }
+
+    /// Finds the original with the same weights, trying first those whose number or time is nearest.
+    Result<> traceByContent(Checkpoint& copy)
+    {
+        constexpr std::size_t shallowTries = 4;
+        const auto own = CAIRN_TRY(readInside(copy));
+        std::vector<const Checkpoint*> candidates;
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
+            if (checkpoint.isOriginal() && isCheapToOpen(checkpoint) && !own->weightsSample.empty())
+                candidates.push_back(&checkpoint);
+        }
+        std::ranges::stable_sort(candidates, {}, [&](const Checkpoint* c) {
+            double gap = HUGE_VAL;
+            for (const std::optional<double> named :
+                 {std::optional<double>(c->step), c->epoch, std::optional<double>(c->counter)}) {
+                for (const std::optional<double> stored : {std::optional<double>(own->step), own->epoch})
+                    gap = named && stored ? std::min(gap, std::abs(*named - *stored)) : gap;
+            }
+            return std::pair(gap, std::abs(c->modified - copy.modified));
+        });
+        if (m_depth == Depth::Shallow)
+            candidates.resize(std::min(candidates.size(), shallowTries));
+        for (const Checkpoint* candidate : candidates) {
+            const auto other = CAIRN_TRY(m_facts.read(m_tree.fs(), *candidate, m_task));
+            if (other->weightsSample == own->weightsSample
+                && (!own->step || !other->step || own->step == other->step)) {
+                copy.source = candidate->path;
+                break;
+            }
+        }
+        return {};
+    }
+
+    void applyState()
+    {
+        if (!m_tree.find(m_run.path, stateFolderName))
+            return;
+        for (const TreeEntry& file : m_tree.filesUnder(trashFolder(m_run.path)))
+            m_run.trashBytes += file.info.size;
+        const auto state = readRunState(m_tree.fs(), m_run.path);
+        if (!state) {
+            m_run.stateProblem = m_run.problems.emplace_back(state.error());
+            return;
+        }
+        std::map<Path, Checkpoint*> byKey;
+        for (Checkpoint& checkpoint : m_run.checkpoints) {
+            const Path key = stateKey(m_run.path, checkpoint.path);
+            checkpoint.pinned = state->pins.contains(key);
+            byKey[key] = &checkpoint;
+        }
+        if (!state->promotion)
+            return;
+        const Checkpoint* source = byKey[state->promotion->source];
+        const Checkpoint* copy = byKey[state->promotion->destination];
+        if (source || copy)
+            m_run.promoted = (source ? source : copy)->path;
+        // Unless the trainer has saved a new best since, the copy now shows the promotion and not its choice.
+        if (const Checkpoint* earlier = byKey[state->promotion->trainerBest];
+            earlier && m_run.trainerBest == m_run.promoted)
+            m_run.trainerBest = earlier->path;
+    }
+
+    /// The trainer's own metric; else one that it put in the names; else the likeliest.
+    void chooseMetric(const std::vector<std::string>& namedMetrics)
+    {
+        for (const std::vector<std::string>& names : {namedMetrics, m_run.metricNames()}) {
+            if (const auto direction = names.empty() ? std::nullopt : guessDirection(names[0]);
+                direction && !m_run.metric)
+                m_run.metric = {names[0], *direction};
+        }
+    }
+
+    FolderTree& m_tree;
+    Depth m_depth;
+    FactsCache& m_facts;
+    const Task& m_task;
+    RunData m_data;
+    Run& m_run = m_data.run;
+};
+
+} // namespace
+
+Result<RunData> assembleRun(FolderTree& tree, RunParts parts, Depth depth, FactsCache& facts, const Task& task)
+{
+    return Assembler(tree, depth, facts, task).assemble(std::move(parts));
+}
+
+} // namespace cairn

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/discovery.h"
+
+namespace cairn {
+
+class FactsCache;
+
+enum class Depth {
+    Names,   ///< which checkpoints there are and what they lack; no logs
+    Shallow, ///< names, logs and records; a checkpoint is opened only to find what `best.*` is a copy of
+    Deep,    ///< also the values stored inside every checkpoint
+};
+
+/// What a walk found for one run.
+struct RunParts {
+    Path path;
+    std::vector<Holding> holdings;
+    std::vector<Path> logs;
+    std::vector<Link> links;
+    std::vector<Error> problems;
+    std::uint64_t bytes = 0;
+};
+
+/// Reads the records, logs and state of a run. What cannot be read becomes a problem or a finding; only a stop fails.
+Result<RunData> assembleRun(FolderTree& tree, RunParts parts, Depth depth, FactsCache& facts, const Task& task);
+
+} // namespace cairn

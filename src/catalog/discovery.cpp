@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/discovery.h"
+
+#include "base/text.h"
+#include "catalog/names.h"
+#include "codec/wrapper.h"
+#include "formats/open.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr std::string_view backupSuffix = ".backup";
+
+void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
+{
+    for (TreeEntry& file : files) {
+        checkpoint.bytes += file.info.size;
+        checkpoint.modified =
+            checkpoint.files.empty() ? file.info.modified : std::max(checkpoint.modified, file.info.modified);
+        checkpoint.compressed = checkpoint.compressed || hasWrapperSuffix(file.path.native());
+        checkpoint.resumable = checkpoint.resumable || roleOfFile(nameOf(file.path)) == Role::Optimizer;
+        checkpoint.files.push_back(std::move(file));
+    }
+}
+
+void addCompanion(Checkpoint& checkpoint, const Checkpoint& companion)
+{
+    std::ranges::copy(companion.roots(), std::back_inserter(checkpoint.companions));
+    addFiles(checkpoint, companion.files);
+}
+
+/// The name that a folder would have had if its save had finished; empty if it is not a staging folder.
+std::string_view stagedName(std::string_view name)
+{
+    if (name.starts_with("tmp-") || name.starts_with("tmp_"))
+        return name.substr(4);
+    return name.ends_with("-tmp") || name.ends_with("_tmp") || name.ends_with(".tmp") ? name.substr(0, name.size() - 4)
+                                                                                      : "";
+}
+
+class Discovery {
+public:
+    Discovery(FolderTree& tree, const Path& folder)
+        : m_tree(tree)
+        , m_folder(folder)
+    {
+        m_holding.folder = folder;
+    }
+
+    Holding run()
+    {
+        for (const DirEntry& entry : m_tree.list(m_folder)) {
+            if (entry.name.starts_with('.'))
+                continue;
+            if (entry.info.type == FileType::Folder)
+                considerFolder(entry);
+            else
+                considerFile(entry);
+        }
+        admitHollowFolders();
+        attachCompanions();
+        if (m_holding.checkpoints.empty() && m_loneModel && !m_tree.logsIn(m_folder).empty())
+            add(*m_loneModel, CheckpointKind::Export);
+        return std::move(m_holding);
+    }
+
+private:
+    Checkpoint make(const DirEntry& entry, CheckpointKind kind) const
+    {
+        return checkpointAt(m_tree, m_folder / entry.name, entry.info, kind);
+    }
+
+    void add(const DirEntry& entry, CheckpointKind kind) { m_holding.checkpoints.push_back(make(entry, kind)); }
+
+    void addLeftover(const DirEntry& entry, std::string reason)
+    {
+        m_holding.leftovers.push_back(leftoverAt(m_tree, m_folder / entry.name, entry.info, std::move(reason)));
+    }
+
+    void considerFolder(const DirEntry& entry)
+    {
+        const Path path = m_folder / entry.name;
+        const ParsedName name = parseName(entry.name);
+        if (!name.labelled) {
+            const auto kind =
+                m_tree.find(path, "best_model_info.json") ? CheckpointKind::BestCopy : copyKindOf(entry.name);
+            if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
+                add(entry, *kind);
+        } else if (!stagedName(entry.name).empty()) {
+            addLeftover(entry, "a save that never finished");
+        } else if (entry.name.ends_with(backupSuffix)) {
+            const std::string original = entry.name.substr(0, entry.name.size() - backupSuffix.size());
+            if (!m_tree.find(m_folder, original))
+                return add(entry, CheckpointKind::Backup);
+            addLeftover(entry, "a spare backup of " + original);
+            m_holding.leftovers.back().spareOf = m_folder / original;
+        } else if (!namesSomethingElse(entry.name) && !isRunItself(path)) {
+            if (holdsWeights(path, 3))
+                add(entry, CheckpointKind::Save);
+            else if (std::ranges::all_of(m_tree.list(path), [](const DirEntry& e) {
+                         return e.name.ends_with(".json") || isTemporaryName(e.name);
+                     }))
+                m_hollow.push_back(&entry);
+        }
+    }
+
+    /// `lr0.1_ep10/` with a log or a series of its own is an experiment, whatever its name suggests.
+    bool isRunItself(const Path& folder)
+    {
+        int saves = 0;
+        for (const DirEntry& entry : m_tree.list(folder)) {
+            const bool isFolder = entry.info.type == FileType::Folder;
+            if (isFolder && (entry.name == stateFolderName || isOneOf(entry.name, {"checkpoints", "ckpts"})))
+                return true;
+            if ((isFolder || hasCheckpointExtension(entry.name))
+                && parseName(isFolder ? entry.name : stemOf(entry.name)).labelled
+                && roleOfFile(entry.name) == Role::Weights && !hasWord(entry.name, {"rank"}))
+                ++saves;
+        }
+        return saves > 1 || (!hasWord(nameOf(folder), {"checkpoint", "ckpt"}) && !m_tree.logsIn(folder).empty());
+    }
+
+    bool holdsWeights(const Path& folder, int depth)
+    {
+        return m_tree.problem(folder) || std::ranges::any_of(m_tree.list(folder), [&](const DirEntry& entry) {
+                   if (entry.info.type == FileType::Folder)
+                       return depth > 0 && holdsWeights(folder / entry.name, depth - 1);
+                   return (hasCheckpointExtension(entry.name) && !namesSomethingElse(stemOf(entry.name)))
+                          || containsAny(entry.name, {"-of-", "_rank_"})
+                          || isOneOf(withoutWrapperSuffix(entry.name), {"trainer_state.json", "training_state.json",
+                                                                        "checkpoint", "_CHECKPOINT_METADATA"});
+               });
+    }
+
+    void considerFile(const DirEntry& entry)
+    {
+        const std::string_view stem = stemOf(entry.name);
+        if (isTemporaryName(entry.name)) {
+            if (hasCheckpointExtension(stem) || parseName(stem).labelled)
+                addLeftover(entry, "a file whose save never finished");
+            return;
+        }
+        const std::string extension = extensionOf(entry.name);
+        const bool known = hasCheckpointExtension(entry.name);
+        // Under any other extension, only the content can show a checkpoint. These are never one.
+        if (!known
+            && isOneOf(extension, {"png", "jpg", "jpeg", "gif", "wav", "mp4", "json", "txt", "csv", "log", "yaml", "py",
+                                   "md", "bak"}))
+            return;
+        const ParsedName name = parseName(stem);
+        if (!known && !(name.labelled && isTensorFileByContent(entry)))
+            return;
+        if (namesSomethingElse(stem))
+            return;
+
+        // Arrays and pickles are mostly data, so their names must say that they are models.
+        const bool mostlyData = isOneOf(extension, {"npy", "npz", "pkl", "pickle", "h5", "hdf5", "bin"});
+        if (!name.isNumbered()) {
+            // A link such as `latest.pt` is no checkpoint of its own; it protects its target.
+            if (const auto kind = copyKindOf(stem); kind && entry.info.type == FileType::File)
+                addFile(entry, *kind);
+            else if (isOneOf(stem, {"model", "weights", "pytorch_model"}))
+                m_loneModel = &entry;
+        } else if (namesModel(stem) || (name.labelled && (!mostlyData || wordsOf(stem).size() == 1))
+                   || (!mostlyData && (isCheckpointContainer(nameOf(m_folder)) || !m_tree.logsIn(m_folder).empty())
+                       && looksLikeSeries(name))) {
+            addFile(entry, CheckpointKind::Save);
+        }
+    }
+
+    /// An unlabelled number counts saves only if it varies: `resnet-50.pt` alone is a download.
+    bool looksLikeSeries(const ParsedName& name)
+    {
+        if (m_seriesSizes.empty()) {
+            for (const DirEntry& entry : m_tree.list(m_folder))
+                m_seriesSizes[parseName(stemOf(entry.name)).series] += hasCheckpointExtension(entry.name) ? 1 : 0;
+        }
+        return m_seriesSizes[name.series] > 1;
+    }
+
+    bool isTensorFileByContent(const DirEntry& entry) const
+    {
+        const auto source = m_tree.fs().open(m_folder / entry.name);
+        return source
+               && (isTensorFile(**source).value_or(false) || (hasWrapperSuffix(entry.name) && openSource(*source, {})));
+    }
+
+    void addFile(const DirEntry& entry, CheckpointKind kind)
+    {
+        std::vector<Checkpoint>& group = roleOfFile(entry.name) == Role::Weights ? m_holding.checkpoints : m_companions;
+        const Path plain = m_folder / withoutWrapperSuffix(entry.name);
+        const auto twin = std::find_if(group.rbegin(), group.rend(), [&](const Checkpoint& c) {
+            return !hasWrapperSuffix(entry.name) || c.path == plain;
+        });
+        if (hasWrapperSuffix(entry.name) && twin != group.rend())
+            addCompanion(*twin, make(entry, kind));
+        else
+            group.push_back(make(entry, kind));
+    }
+
+    /// A folder with no weights is a failed save if others like it have them.
+    void admitHollowFolders()
+    {
+        for (const DirEntry* entry : m_hollow) {
+            Checkpoint hollow = make(*entry, CheckpointKind::Save);
+            if (std::ranges::count(m_holding.checkpoints, hollow.series, &Checkpoint::series) > 0)
+                m_holding.checkpoints.push_back(std::move(hollow));
+        }
+    }
+
+    /// `optim_7` goes with `model_7`, and `optim_G_7` with `G_7`. One that has no weights beside it is left alone.
+    void attachCompanions()
+    {
+        for (const Checkpoint& companion : m_companions) {
+            const std::vector<std::string> words = wordsOf(nameOf(companion.path));
+            Checkpoint* closest = nullptr;
+            std::ptrdiff_t mostShared = -1;
+            for (Checkpoint& c : m_holding.checkpoints) {
+                if (c.isFolder
+                    || std::tie(c.kind, c.step, c.epoch, c.counter)
+                           != std::tie(companion.kind, companion.step, companion.epoch, companion.counter))
+                    continue;
+                const auto shared = std::ranges::count_if(wordsOf(nameOf(c.path)), [&](const std::string& word) {
+                    return std::ranges::count(words, word) > 0;
+                });
+                if (shared > mostShared)
+                    std::tie(closest, mostShared) = std::pair(&c, shared);
+            }
+            if (closest)
+                addCompanion(*closest, companion);
+        }
+    }
+
+    FolderTree& m_tree;
+    const Path& m_folder;
+    Holding m_holding;
+    std::vector<const DirEntry*> m_hollow;
+    std::vector<Checkpoint> m_companions;
+    const DirEntry* m_loneModel = nullptr;
+    std::map<std::string, int> m_seriesSizes;
+};
+
+} // namespace
+
+bool Holding::owns(const Path& path) const
+{
+    return std::ranges::any_of(checkpoints, [&](const Checkpoint& checkpoint) { return checkpoint.owns(path); })
+           || std::ranges::any_of(leftovers, [&](const Leftover& leftover) { return isWithin(path, leftover.path); });
+}
+
+Holding discoverByName(FolderTree& tree, const Path& folder)
+{
+    return Discovery(tree, folder).run();
+}
+
+Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind)
+{
+    Checkpoint checkpoint;
+    checkpoint.path = path;
+    checkpoint.kind = kind;
+    checkpoint.isFolder = info.type == FileType::Folder;
+    checkpoint.modified = info.modified;
+    if (checkpoint.isFolder)
+        addFiles(checkpoint, tree.filesUnder(path));
+    else
+        addFiles(checkpoint, {{path, info.type == FileType::Link ? statTarget(tree.fs(), path).value_or(info) : info}});
+    if (checkpoint.isFolder && tree.problem(path))
+        checkpoint.findings.push_back(findingOf(*tree.problem(path), path.parent_path()));
+
+    const std::string fullName = nameOf(path);
+    std::string_view stem = checkpoint.isFolder ? fullName : stemOf(fullName);
+    stem.remove_suffix(kind == CheckpointKind::Backup ? backupSuffix.size() : 0);
+    ParsedName name = parseName(stem);
+    checkpoint.step = name.step;
+    checkpoint.epoch = name.epoch;
+    checkpoint.counter = name.counter;
+    checkpoint.metrics = std::move(name.metrics);
+    checkpoint.series = name.series + (checkpoint.isFolder ? "/" : "." + extensionOf(fullName));
+    return checkpoint;
+}
+
+Leftover leftoverAt(FolderTree& tree, const Path& path, const FileInfo& info, std::string reason)
+{
+    const Checkpoint measured = checkpointAt(tree, path, info, CheckpointKind::Save);
+    return {path, std::move(reason), {}, measured.bytes, measured.modified};
+}
+
+} // namespace cairn

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/foldertree.h"
+#include "catalog/run.h"
+
+namespace cairn {
+
+class Layout;
+
+/// The checkpoints and debris that lie directly in one folder.
+struct Holding {
+    Path folder;
+    const Layout* layout = nullptr;
+    std::vector<Checkpoint> checkpoints;
+    std::vector<Leftover> leftovers;
+
+    bool owns(const Path& path) const;
+};
+
+/// What the names in `folder` suggest, by the conventions that most trainers share. Reads no checkpoint.
+Holding discoverByName(FolderTree& tree, const Path& folder);
+
+/// A checkpoint with its files, size and time filled in, and whatever its name says.
+Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind);
+Leftover leftoverAt(FolderTree& tree, const Path& path, const FileInfo& info, std::string reason);
+
+} // namespace cairn

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/finding.h"
+
+#include "base/text.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+std::string_view nameOf(Verdict verdict)
+{
+    switch (verdict) {
+    case Verdict::Ok:
+        return "ok";
+    case Verdict::Unsupported:
+        return "unsupported";
+    case Verdict::Warning:
+        return "warning";
+    case Verdict::Corrupt:
+        break;
+    }
+    return "corrupt";
+}
+
+Verdict verdictOf(const std::vector<Finding>& findings)
+{
+    return findings.empty() ? Verdict::Ok : std::ranges::max(findings, {}, &Finding::verdict).verdict;
+}
+
+Finding findingOf(const Error& error, const Path& folder)
+{
+    const std::string message = Error{error.kind, relativePath(error.path, folder), error.cause}.text();
+    if (error.kind == ErrorKind::Unsupported)
+        return {Verdict::Unsupported, "unsupported", message};
+    if (error.kind == ErrorKind::Corrupt)
+        return {Verdict::Corrupt, error.cause.starts_with("truncated") ? "truncated" : "damaged", message};
+    return {Verdict::Corrupt, "unreadable", message};
+}
+
+std::string gravestMessage(const std::vector<Finding>& findings)
+{
+    return findings.empty() ? std::string() : std::ranges::max_element(findings, {}, &Finding::verdict)->message;
+}
+
+} // namespace cairn

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/result.h"
+
+#include <vector>
+
+namespace cairn {
+
+/// In rising order of gravity; a checkpoint's verdict is the gravest among its findings.
+enum class Verdict { Ok, Unsupported, Warning, Corrupt };
+
+std::string_view nameOf(Verdict verdict);
+
+struct Finding {
+    Verdict verdict = Verdict::Ok; ///< Ok for a note that leaves the verdict alone
+    std::string code;
+    std::string message;
+    std::string tensor; ///< where one applies
+
+    bool operator==(const Finding&) const = default;
+};
+
+Verdict verdictOf(const std::vector<Finding>& findings);
+
+/// The finding for a file that could not be read. It names the file as seen from `folder`.
+Finding findingOf(const Error& error, const Path& folder);
+
+/// The message of the first of the gravest findings; empty if there is none.
+std::string gravestMessage(const std::vector<Finding>& findings);
+
+} // namespace cairn

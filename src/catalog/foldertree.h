@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/filesystem.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace cairn {
+
+inline constexpr std::string_view stateFolderName = ".cairn";
+
+/// Remembers the listings of one scan, since each is a round trip on a network mount. For one thread.
+class FolderTree {
+public:
+    explicit FolderTree(FileSystem& fs)
+        : m_fs(fs)
+    {
+    }
+
+    FileSystem& fs() const { return m_fs; }
+
+    /// In natural order; empty if the folder cannot be listed. Valid until it is forgotten.
+    const std::vector<DirEntry>& list(const Path& folder);
+    /// Why list() came back empty, if it failed.
+    const std::optional<Error>& problem(const Path& folder);
+    /// The entry of that name, compressed or not.
+    const DirEntry* find(const Path& folder, std::string_view name);
+    /// The files beneath a folder. A link to a file is described by its target.
+    std::vector<TreeEntry> filesUnder(const Path& folder);
+    /// The logs directly in a folder.
+    const std::vector<Path>& logsIn(const Path& folder);
+
+    /// Drops the listings of all that is beneath `folder`.
+    void forgetBeneath(const Path& folder);
+
+private:
+    struct Listing {
+        std::vector<DirEntry> entries;
+        std::optional<Error> problem;
+        std::optional<std::vector<Path>> logs;
+    };
+    Listing& listing(const Path& folder);
+
+    FileSystem& m_fs;
+    std::map<std::string, Listing> m_listings;
+};
+
+} // namespace cairn

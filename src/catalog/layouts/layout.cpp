@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/layouts/layout.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "codec/wrapper.h"
+
+#include <algorithm>
+#include <array>
+
+namespace cairn {
+namespace {
+
+/// The most particular first.
+const auto& layouts()
+{
+    static const std::array all{
+        &huggingFaceLayout(),
+        &stepdirsLayout(),
+        &plainLayout(),
+    };
+    return all;
+}
+
+} // namespace
+
+std::vector<PromotionRecord> Layout::promotionRecords(const Checkpoint& source) const
+{
+    Json info{{"step", source.step ? Json(*source.step) : Json()},
+              {"source_checkpoint", source.path.native()},
+              {"timestamp", formatLocalTime(now())}};
+    if (!source.metrics.empty())
+        info["metrics"] = source.metrics;
+    return {{std::string(bestModelInfoName), pythonJson(info)}};
+}
+
+std::optional<Holding> findHolding(FolderTree& tree, const Path& folder)
+{
+    Holding holding = discoverByName(tree, folder);
+    for (const Layout* layout : layouts()) {
+        if (layout->claim(tree, holding)) {
+            holding.layout = layout;
+            return holding;
+        }
+    }
+    return std::nullopt;
+}
+
+const Layout& layoutNamed(std::string_view name)
+{
+    const auto* found = std::ranges::find(layouts(), name, &Layout::name);
+    return found == layouts().end() ? plainLayout() : **found;
+}
+
+bool anyHasFile(const Holding& holding, std::string_view name)
+{
+    return std::ranges::any_of(holding.checkpoints,
+                               [&](const Checkpoint& c) { return c.isFolder && c.isOriginal() && c.hasFile(name); });
+}
+
+const Checkpoint* findByStoredPath(const Run& run, std::string_view stored)
+{
+    stored = stored.substr(0, stored.find_last_not_of("/\\") + 1);
+    const std::string name(withoutWrapperSuffix(stored.substr(stored.find_last_of("/\\") + 1)));
+    const auto found = std::ranges::find_if(run.checkpoints, [&](const Checkpoint& c) {
+        return c.isOriginal() && isOneOf(withoutWrapperSuffix(nameOf(c.path)), {name, name + ".backup"});
+    });
+    return found == run.checkpoints.end() ? nullptr : &*found;
+}
+
+void requireForResuming(Checkpoint& checkpoint, Words names)
+{
+    std::vector<std::string> missing;
+    for (const std::string_view name : names) {
+        if (!checkpoint.hasFile(name))
+            missing.emplace_back(name);
+    }
+    if (missing.empty() || !checkpoint.isOriginal())
+        return;
+    checkpoint.resumable = false;
+    checkpoint.findings.push_back(
+        {Verdict::Ok, "incomplete", "training cannot resume from it: it lacks " + join(missing, " and ")});
+}
+
+void adoptMetricWithValue(Run& run, const Metrics& best, double value)
+{
+    for (const std::string& name : run.metricNames()) {
+        const auto recorded = best.find(name);
+        if (recorded == best.end() || recorded->second != value)
+            continue;
+        // Where the name does not give the direction, the side on which the others lie does.
+        const bool anyLower = std::ranges::any_of(
+            run.checkpoints, [&](const Checkpoint& c) { return c.metric(name).value_or(value) < value; });
+        run.metric = {name, guessDirection(name).value_or(anyLower ? Direction::Max : Direction::Min)};
+        return;
+    }
+}
+
+} // namespace cairn

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/discovery.h"
+
+namespace cairn {
+
+struct StoredFacts;
+
+/// A file that goes into a best-model folder beside the copy, for the trainer's own tools.
+struct PromotionRecord {
+    std::string name;
+    std::string text;
+};
+
+/// What one trainer writes. A layout has no state, and any thread may call it.
+class Layout {
+public:
+    virtual ~Layout() = default;
+
+    virtual std::string_view name() const = 0;
+
+    /// Whether `holding`, as its names suggest it, is this trainer's work. May correct it, and only if so.
+    virtual bool claim(FolderTree& tree, Holding& holding) const = 0;
+
+    /// Whether the folder that holds the checkpoints is the run, whatever logs lie above it.
+    virtual bool keepsOwnLog() const { return false; }
+
+    /// Adds what the trainer's records say: steps, metrics, missing files, the best, and perhaps the history.
+    /// A history left empty is read from the run's logs.
+    virtual void describe(FolderTree&, RunData&) const {}
+
+    /// Adds what the values inside one checkpoint mean to this trainer. Only in a deep scan.
+    virtual void interpret(const StoredFacts&, Checkpoint&, Run&) const {}
+
+    /// What to write into the best-model folder when `source` is promoted.
+    virtual std::vector<PromotionRecord> promotionRecords(const Checkpoint& source) const;
+};
+
+/// The first layout that claims the checkpoints directly in `folder`. Null if there are none.
+std::optional<Holding> findHolding(FolderTree& tree, const Path& folder);
+const Layout& layoutNamed(std::string_view name);
+
+// One for each file in this folder. layout.cpp lists them.
+const Layout& huggingFaceLayout();
+const Layout& stepdirsLayout();
+const Layout& plainLayout();
+
+// For the layouts' own use.
+
+inline constexpr std::string_view bestModelInfoName = "best_model_info.json";
+
+/// Whether any folder checkpoint has a file of that name.
+bool anyHasFile(const Holding& holding, std::string_view name);
+/// The original checkpoint that a stored path means. It goes by the last component, since runs get moved.
+const Checkpoint* findByStoredPath(const Run& run, std::string_view stored);
+/// Marks a checkpoint as unfit to resume from if it lacks any of `names`.
+void requireForResuming(Checkpoint& checkpoint, std::initializer_list<std::string_view> names);
+/// Ranks the run by the metric in which `best` has the value that the trainer recorded as the best.
+void adoptMetricWithValue(Run& run, const Metrics& best, double value);
+
+} // namespace cairn

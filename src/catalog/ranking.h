@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/run.h"
+
+namespace cairn {
+
+/// What the user asked to rank by. Whatever is left out comes from the run.
+struct MetricChoice {
+    std::string name;
+    std::optional<Direction> direction;
+
+    bool isEmpty() const { return name.empty() && !direction; }
+};
+
+/// Fails if no checkpoint has the metric, or if its direction is neither given nor clear from its name.
+Result<RankingMetric> resolveMetric(const Run& run, const MetricChoice& choice);
+
+/// The checkpoints that have a finite value, best first and the earlier of equals first. A copy is among them only
+/// if its source is gone.
+std::vector<const Checkpoint*> rankBy(const Run& run, const RankingMetric& metric);
+
+/// "lowest val_loss (0.5398)"
+std::string describeRank(const Checkpoint& checkpoint, const RankingMetric& metric);
+
+/// Sets `best` and `whyBest`: the promoted one; else the best by `choice`; else the trainer's; else by the run's
+/// metric.
+Result<> chooseBest(Run& run, const MetricChoice& choice = {});
+
+/// A checkpoint that was looked up, and why it is the answer.
+struct Pick {
+    Path path;
+    std::string why;
+};
+
+/// The best of one run; or of several, the run's best that has the best value of one metric.
+Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice);
+
+} // namespace cairn

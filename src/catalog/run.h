@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/filesystem.h"
+#include "catalog/finding.h"
+#include "metrics/direction.h"
+#include "metrics/history.h"
+
+namespace cairn {
+
+// Plain values. Every path in them is absolute.
+
+enum class CheckpointKind {
+    Save,     ///< one of a numbered series: the only kind that a retention rule may remove
+    Backup,   ///< a `.backup` that is the only copy of its step
+    BestCopy, ///< `best.*` or `best_model/`
+    LastCopy, ///< `last.*`, or the one file that a loop overwrites
+    Export,   ///< a final model
+};
+
+std::string_view nameOf(CheckpointKind kind);
+
+using Metrics = std::map<std::string, double>;
+
+struct Checkpoint {
+    Path path;
+    /// Files beside it that go with it: a compressed twin, or the optimizer state of the same step.
+    std::vector<Path> companions;
+    bool isFolder = false;
+    CheckpointKind kind = CheckpointKind::Save;
+    std::string series; ///< retention rules apply to each series separately
+
+    std::optional<std::int64_t> step; ///< on the axis of the run's history
+    std::optional<double> epoch;
+    std::optional<std::int64_t> counter; ///< a number in its name that may be either
+    Metrics metrics;
+
+    std::vector<TreeEntry> files; ///< with those of the companions; a link is described by its target
+    std::uint64_t bytes = 0;
+    Timestamp modified = 0;  ///< of its newest file
+    bool compressed = false; ///< any of its files is
+
+    std::vector<Finding> findings; ///< what shows without reading tensor data
+    bool resumable = false;        ///< known from its files, or after a deep scan from its contents
+    bool pinned = false;
+    Path source; ///< what a copy was made from, if that is still there
+
+    /// `path` and the companions.
+    std::vector<Path> roots() const;
+    /// Whether it is one of the roots, or inside one.
+    bool owns(const Path& file) const;
+    /// Whether it is part of the run's own sequence, and no copy or export.
+    bool isOriginal() const { return kind == CheckpointKind::Save || kind == CheckpointKind::Backup; }
+    /// Whether it has a file of that name, compressed or not.
+    bool hasFile(std::string_view name) const;
+    std::optional<double> metric(const std::string& name) const;
+};
+
+/// What a crash left behind.
+struct Leftover {
+    Path path;
+    std::string reason;
+    Path spareOf; ///< for a backup: the checkpoint that must be sound before it may go
+    std::uint64_t bytes = 0;
+    Timestamp modified = 0;
+};
+
+struct Link {
+    Path path;
+    Path target;
+};
+
+struct RankingMetric {
+    std::string name;
+    Direction direction = Direction::Min;
+};
+
+struct Run {
+    Path path;
+    std::string layout;
+    std::uint64_t bytes = 0; ///< of everything in it but `.cairn/` and runs nested inside
+    std::uint64_t trashBytes = 0;
+    Axis axis = Axis::Step;
+    std::vector<Checkpoint> checkpoints; ///< oldest first
+    std::vector<Leftover> leftovers;
+    std::vector<Link> links;
+    std::vector<Error> problems;       ///< logs, records and folders that could not be read
+    std::optional<Error> stateProblem; ///< pins or the promotion could not be read, so nothing may be changed
+
+    std::optional<RankingMetric> metric; ///< the trainer's, or else the likeliest
+    // Each of these is a checkpoint's path, or empty.
+    Path promoted;
+    Path trainerBest;
+    Path best;
+    Path latest;
+    std::string whyBest;
+
+    const Checkpoint* find(const Path& checkpoint) const;
+    const Checkpoint* owner(const Path& file) const;
+    /// The names of its checkpoints' metrics, the most telling first.
+    std::vector<std::string> metricNames() const;
+};
+
+struct RunData {
+    Run run;
+    History history;
+};
+
+} // namespace cairn

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/assemble.h"
+
+namespace cairn {
+
+struct ScanResult {
+    std::vector<Run> runs;         ///< in the order of their paths
+    std::vector<Error> problems;   ///< folders outside any run that could not be listed
+    std::vector<Link> links;       ///< those outside any run
+    std::vector<Path> stateOwners; ///< every folder that has a `.cairn/`
+};
+
+using RunObserver = std::function<void(const Run&)>;
+
+/// Finds runs. It changes nothing, and follows no link to a folder. Paths given to it are absolute and free of links.
+class Scanner {
+public:
+    Scanner(FileSystem& fs, FactsCache& facts)
+        : m_fs(fs)
+        , m_facts(facts)
+    {
+    }
+
+    /// The runs beneath `path`, or the one that `path` is part of. `observer` sees each as soon as it is read.
+    Result<ScanResult> scan(const Path& path, Depth depth, Task& task, const RunObserver& observer = {}) const;
+
+    /// The run that `path` is, or is part of. NotFound if there is none.
+    Result<RunData> load(const Path& path, Depth depth, Task& task) const;
+
+    /// As ScanResult::stateOwners, without reading any run.
+    Result<std::vector<Path>> findStateOwners(const Path& path, Task& task) const;
+
+private:
+    FileSystem& m_fs;
+    FactsCache& m_facts;
+};
+
+} // namespace cairn

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/storedfacts.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "codec/wrapper.h"
+#include "formats/fileset.h"
+#include "formats/open.h"
+#include "formats/roles.h"
+#include "formats/tensorreader.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+constexpr std::size_t maxKeptValues = 512;
+
+std::optional<double> numberIn(const Scalar* value)
+{
+    if (const auto* integer = std::get_if<std::int64_t>(value))
+        return double(*integer);
+    const auto* number = std::get_if<double>(value);
+    return number ? std::optional(*number) : std::nullopt;
+}
+
+/// A name within its file. In a folder, names start with the file; those of the optimizer's files give nothing.
+std::string_view withinFile(std::string_view name, bool isFolder)
+{
+    if (!isFolder)
+        return name;
+    const std::size_t slash = name.find('/');
+    const std::string_view file = name.substr(0, slash);
+    return slash == std::string_view::npos || roleOfFile(file) != Role::Weights || contains(file, "config")
+               ? ""
+               : name.substr(slash + 1);
+}
+
+void keepValues(StoredFacts& facts, const Contents& contents, bool isFolder)
+{
+    const auto wanted = [&](std::string_view name) {
+        return !name.empty() && facts.values.size() < maxKeptValues
+               && (std::ranges::count(name, '/') == 0 || name.starts_with("callbacks/") || name.starts_with("meta/")
+                   || name.starts_with("metrics/"));
+    };
+    for (const StoredValue& stored : contents.values) {
+        if (const std::string_view name = withinFile(stored.name, isFolder); wanted(name))
+            facts.values.push_back({std::string(name), stored.value});
+    }
+    for (const Tensor& tensor : contents.tensors) {
+        const std::string_view name = withinFile(tensor.name, isFolder);
+        if (!tensor.shape.empty() || !wanted(name) || (contains(name, ".") && !contains(name, "/")))
+            continue;
+        if (const auto value = scalarValue(tensor))
+            facts.values.push_back({std::string(name), *value});
+    }
+}
+
+void deriveProgress(StoredFacts& facts)
+{
+    const auto firstOf = [&](Words names) -> std::optional<double> {
+        for (const std::string_view name : names) {
+            if (const auto number = numberIn(facts.value(name)); number && std::isfinite(*number))
+                return number;
+        }
+        return std::nullopt;
+    };
+    facts.epoch = firstOf({"epoch", "current_epoch", "meta/epoch"});
+    if (const auto step =
+            firstOf({"global_step", "global_steps", "step", "steps", "iteration", "iter", "iter_num", "meta/iter"}))
+        facts.step = wholeNumber(*step);
+    for (const StoredValue& stored : facts.values) {
+        const bool listed = stored.name.starts_with("metrics/");
+        const std::string name = stored.name.substr(listed ? 8 : 0);
+        // A "best so far" describes some earlier checkpoint.
+        const auto number = numberIn(&stored.value);
+        if (number
+            && (listed || (!contains(name, "/") && guessDirection(name) && !hasWord(name, {"best", "min", "max"}))))
+            facts.metrics[name] = *number;
+    }
+}
+
+std::string sampleWeights(const Contents& contents, const Task& task)
+{
+    constexpr std::size_t maxSamples = 256;
+    std::vector<const Tensor*> weights;
+    for (const Tensor& tensor : contents.tensors) {
+        if (tensor.kind == TensorKind::Dense && roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights)
+            weights.push_back(&tensor);
+    }
+    FastDigest digest;
+    for (std::size_t i = 0; i < weights.size(); i += weights.size() / maxSamples + 1) {
+        std::string sample(std::min<std::uint64_t>(weights[i]->bytes(), 64), '\0');
+        if (!TensorReader(*weights[i], task, sample.size()).read(sample))
+            return {};
+        digest.add(sample);
+    }
+    return weights.empty() ? std::string() : digest.hex();
+}
+
+} // namespace
+
+Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task)
+{
+    if (checkpoint.isFolder) {
+        std::vector<Path> files(checkpoint.files.size());
+        std::ranges::transform(checkpoint.files, files.begin(), &TreeEntry::path);
+        return openFileSet(fs, checkpoint.path, files, task);
+    }
+    Contents all;
+    for (const Path& file : checkpoint.roots()) {
+        const std::string name(withoutWrapperSuffix(nameOf(file)));
+        if (file != checkpoint.path && name == nameOf(checkpoint.path))
+            continue; // a compressed twin
+        auto contents = openFile(fs, file, task);
+        CAIRN_TRY(task.check());
+        if (!contents)
+            all.problems.push_back(contents.error());
+        else if (file == checkpoint.path)
+            all = std::move(*contents);
+        else
+            all.absorb(std::move(*contents), name);
+    }
+    return all;
+}
+
+std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Contents& contents)
+{
+    std::vector<Finding> findings;
+    bool weightsUnknown = false;
+    for (const Error& problem : contents.problems) {
+        Finding& finding = findings.emplace_back(
+            findingOf(problem, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()));
+        const bool ofWeights = roleOfFile(nameOf(problem.path)) == Role::Weights;
+        weightsUnknown = weightsUnknown || ofWeights;
+        if (finding.verdict == Verdict::Unsupported && !ofWeights && checkpoint.isFolder)
+            finding.verdict = Verdict::Ok;
+    }
+    const bool hasWeights = std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
+        return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
+    });
+    if (checkpoint.isFolder && !hasWeights && !weightsUnknown && verdictOf(checkpoint.findings) != Verdict::Corrupt)
+        findings.push_back({Verdict::Corrupt, "missing-weights", "the folder holds no model weights"});
+    return findings;
+}
+
+bool holdsOptimizerState(const Contents& contents)
+{
+    return std::ranges::any_of(contents.values,
+                               [](const StoredValue& stored) { return contains(stored.name, "param_groups"); })
+           || std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
+                  return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer;
+              });
+}
+
+const Scalar* StoredFacts::value(std::string_view name) const
+{
+    const auto found = std::ranges::find(values, name, &StoredValue::name);
+    return found == values.end() ? nullptr : &found->value;
+}
+
+std::string signatureOf(const Checkpoint& checkpoint)
+{
+    FastDigest digest;
+    for (const TreeEntry& file : checkpoint.files)
+        digest.add(fmt::format("{}/{} {} {} {}", file.path.native(), file.info.size, file.info.modified,
+                               file.info.inode, file.info.mode));
+    return digest.hex();
+}
+
+Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, const Checkpoint& checkpoint,
+                                                            const Task& task)
+{
+    const std::string signature = signatureOf(checkpoint);
+    {
+        const std::scoped_lock lock(m_mutex);
+        if (const auto known = m_known.find(checkpoint.path);
+            known != m_known.end() && known->second.first == signature)
+            return known->second.second;
+    }
+    const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    auto facts = std::make_shared<StoredFacts>();
+    keepValues(*facts, contents, checkpoint.isFolder);
+    deriveProgress(*facts);
+    facts->findings = structuralFindings(checkpoint, contents);
+    facts->hasOptimizer = holdsOptimizerState(contents);
+    facts->weightsSample = sampleWeights(contents, task);
+    CAIRN_TRY(task.check());
+
+    const std::scoped_lock lock(m_mutex);
+    m_known[checkpoint.path] = {signature, facts};
+    return facts;
+}
+
+} // namespace cairn

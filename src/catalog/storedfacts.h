@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/run.h"
+#include "formats/value.h"
+
+#include <mutex>
+
+namespace cairn {
+
+struct Contents;
+
+/// Opens a checkpoint with its companions as one set of tensors. A file that cannot be opened goes in `problems`.
+Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
+
+/// The damage that opening shows: unreadable files, and missing weights. Names files as validation does.
+std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Contents& contents);
+bool holdsOptimizerState(const Contents& contents);
+
+/// What a deep scan keeps of a checkpoint's contents.
+struct StoredFacts {
+    std::optional<std::int64_t> step;
+    std::optional<double> epoch;
+    Metrics metrics;
+    std::vector<StoredValue> values; ///< those near the top, with scalar tensors among them
+    std::vector<Finding> findings;
+    bool hasOptimizer = false;
+    std::string weightsSample; ///< equal for copies of the same weights; empty if there are none
+
+    const Scalar* value(std::string_view name) const;
+};
+
+/// Changes whenever a file of the checkpoint does.
+std::string signatureOf(const Checkpoint& checkpoint);
+
+/// Reads facts, and remembers them until a file changes. Any thread may call it.
+class FactsCache {
+public:
+    /// Only a stop fails the call.
+    Result<std::shared_ptr<const StoredFacts>> read(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
+
+private:
+    std::mutex m_mutex;
+    std::map<Path, std::pair<std::string, std::shared_ptr<const StoredFacts>>> m_known;
+};
+
+} // namespace cairn

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/timeline.h"
+
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+namespace cairn {
+namespace {
+
+constexpr std::int64_t smallestTimestamp = 10'000'000'000'000; // a counter this large is a date and a time
+
+struct Range {
+    double first = HUGE_VAL;
+    double last = -HUGE_VAL;
+
+    void include(double value)
+    {
+        first = std::min(first, value);
+        last = std::max(last, value);
+    }
+};
+
+Range stepsOf(const History& history)
+{
+    Range range;
+    for (const auto& [name, series] : history.series) {
+        range.include(series.front().step);
+        range.include(series.back().step);
+    }
+    return range;
+}
+
+Range loggedEpochs(const History& history)
+{
+    Range range;
+    for (const Point point : history.epochs)
+        range.include(point.value);
+    if (history.axis == Axis::Epoch)
+        range = stepsOf(history);
+    return {std::ceil(range.first), range.last};
+}
+
+/// Reads the number in `model_7` as an epoch if the history counts epochs, or if it is too small to be a step.
+void interpretCounters(RunData& data)
+{
+    Range counters;
+    for (const Checkpoint& checkpoint : data.run.checkpoints) {
+        if (checkpoint.counter)
+            counters.include(double(*checkpoint.counter));
+    }
+    const double lastEpoch = loggedEpochs(data.history).last;
+    const bool areEpochs = counters.last <= lastEpoch + 1
+                           && (data.history.axis == Axis::Epoch || stepsOf(data.history).last > 2 * (lastEpoch + 1));
+    for (Checkpoint& checkpoint : data.run.checkpoints) {
+        if (!checkpoint.counter || *checkpoint.counter >= smallestTimestamp)
+            continue;
+        if (areEpochs && (!checkpoint.epoch || data.history.axis == Axis::Epoch))
+            checkpoint.epoch = double(*checkpoint.counter);
+        else if (!areEpochs && !checkpoint.step)
+            checkpoint.step = checkpoint.counter;
+    }
+}
+
+/// What to add to a checkpoint's epoch to get the log's, where one counts from 0 and the other from 1.
+double epochShift(const RunData& data)
+{
+    Range saved;
+    for (const Checkpoint& checkpoint : data.run.checkpoints) {
+        if (checkpoint.epoch && checkpoint.isOriginal())
+            saved.include(*checkpoint.epoch);
+    }
+    const Range logged = loggedEpochs(data.history);
+    if (saved.first == 0 && logged.first == 1 && saved.last < logged.last)
+        return 1;
+    return logged.first == 0 && saved.first > 0 && saved.last == logged.last + 1 ? -1 : 0;
+}
+
+void place(Checkpoint& checkpoint, const History& history, double shift)
+{
+    if (history.axis == Axis::Epoch && checkpoint.epoch) {
+        checkpoint.step = wholeNumber(*checkpoint.epoch + shift);
+    } else if (history.axis == Axis::Epoch) {
+        return; // its step is not on this axis, so no metric can be matched to it
+    } else if (!checkpoint.step && checkpoint.epoch) {
+        checkpoint.step = wholeNumber(stepAtEndOf(history.epochs, *checkpoint.epoch + shift).value_or(0.5));
+    } else if (checkpoint.step && !checkpoint.epoch) {
+        checkpoint.epoch = valueAt(history.epochs, double(*checkpoint.step));
+    }
+    if (!checkpoint.step)
+        return;
+
+    // A log that counts from 0 has the metrics of the save after step 30 at 29. Anything older is of other weights.
+    const auto step = double(*checkpoint.step);
+    for (const auto& [name, series] : history.series) {
+        auto value = valueAt(series, step);
+        if (!value && history.axis == Axis::Step && !valueAt(series, step - 2))
+            value = valueAt(series, step - 1);
+        if (value)
+            checkpoint.metrics[name] = *value;
+    }
+}
+
+void historyFromCheckpoints(RunData& data)
+{
+    const auto allHave = [&](auto field) {
+        return std::ranges::all_of(data.run.checkpoints, [&](const Checkpoint& c) {
+            return c.metrics.empty() || !c.isOriginal() || c.*field;
+        });
+    };
+    const bool byEpoch = !allHave(&Checkpoint::step) && allHave(&Checkpoint::epoch);
+    data.history.axis = byEpoch ? Axis::Epoch : Axis::Step;
+    for (Checkpoint& checkpoint : data.run.checkpoints) {
+        if (byEpoch)
+            checkpoint.step = wholeNumber(checkpoint.epoch.value_or(0.5));
+        if (!checkpoint.step || (!checkpoint.isOriginal() && !checkpoint.source.empty()))
+            continue;
+        for (const auto& [name, value] : checkpoint.metrics)
+            data.history.series[name].push_back({double(*checkpoint.step), value});
+    }
+    data.history.settle();
+    data.history.resumes.clear();
+}
+
+} // namespace
+
+void placeOnTimeline(RunData& data)
+{
+    interpretCounters(data);
+    if (data.history.series.empty()) {
+        historyFromCheckpoints(data);
+    } else {
+        const double shift = epochShift(data);
+        for (Checkpoint& checkpoint : data.run.checkpoints)
+            place(checkpoint, data.history, shift);
+    }
+    data.run.axis = data.history.axis;
+
+    for (Checkpoint& copy : data.run.checkpoints) {
+        if (const Checkpoint* source = data.run.find(copy.source)) {
+            copy.step = source->step;
+            copy.epoch = source->epoch;
+            copy.counter = source->counter;
+            copy.metrics = source->metrics;
+        }
+    }
+}
+
+void orderCheckpoints(Run& run)
+{
+    // The first measure that all the originals have: a damaged file may know its epoch but not its step.
+    using Measure = std::optional<double> (*)(const Checkpoint&);
+    const std::array<Measure, 4> measures{
+        [](const Checkpoint& c) { return std::optional<double>(c.step); },
+        [](const Checkpoint& c) { return c.epoch; },
+        [](const Checkpoint& c) { return std::optional<double>(c.counter); },
+        [](const Checkpoint& c) { return std::optional(double(c.modified)); },
+    };
+    const Measure measure = *std::ranges::find_if(measures, [&](Measure candidate) {
+        return std::ranges::all_of(run.checkpoints,
+                                   [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
+    });
+    // Among equals "-v1" is the later, so a longer name follows the one that it extends.
+    const auto key = [&](const Checkpoint& c) {
+        return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.counter, c.modified,
+                          c.path.native().size());
+    };
+    std::ranges::stable_sort(run.checkpoints, {}, key);
+
+    const Checkpoint* latest = nullptr;
+    for (const Checkpoint& checkpoint : run.checkpoints)
+        latest = checkpoint.isOriginal() ? &checkpoint : latest;
+    for (const Checkpoint& copy : run.checkpoints) {
+        if (copy.kind != CheckpointKind::LastCopy || !copy.source.empty())
+            continue;
+        if (!latest
+            || (measure(copy) ? measure(copy) > measure(*latest)
+                              : copy.modified > latest->modified + 2 * nanosPerSecond))
+            latest = &copy;
+    }
+    if (!run.checkpoints.empty())
+        run.latest = (latest ? *latest : run.checkpoints.back()).path;
+}
+
+} // namespace cairn

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/run.h"
+
+namespace cairn {
+
+/// Puts each checkpoint on the axis of the history, and gives it the metrics logged there.
+/// A run with no log gets a history made of its checkpoints' own metrics.
+void placeOnTimeline(RunData& data);
+
+/// Sorts the checkpoints, oldest first, and names the latest.
+void orderCheckpoints(Run& run);
+
+} // namespace cairn

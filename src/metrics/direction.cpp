@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "metrics/direction.h"
+
+#include "base/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace cairn {
+
+std::optional<Direction> guessDirection(std::string_view metric)
+{
+    if (hasWord(metric, {"lr", "runtime", "time", "second", "norm", "scale", "weight", "coef", "std", "count"}))
+        return std::nullopt;
+    const std::string name = lowered(metric);
+    if (containsAny(name, {"loss", "error", "perplexity"})
+        || hasWord(metric, {"err", "ppl", "wer", "cer", "eer", "mse", "rmse", "mae", "mape", "nll", "fid", "lpips",
+                            "bpc", "bpd", "cost"}))
+        return Direction::Min;
+    const bool numbered =
+        std::ranges::any_of(Words{"f1", "r2", "top1", "top5", "top_1", "top_5"}, [&](std::string_view mark) {
+            const std::size_t at = name.find(mark);
+            return at != std::string::npos && (at == 0 || !isLetter(name[at - 1]));
+        });
+    if (numbered || containsAny(name, {"accuracy", "reward", "precision", "recall", "rouge", "bleu", "score"})
+        || hasWord(metric, {"acc",      "auc",     "auroc",    "auprc",     "map",   "ap",   "iou",     "miou",
+                            "dice",     "psnr",    "ssim",     "return",    "pnl",   "ndcg", "mrr",     "mcc",
+                            "matthews", "pearson", "spearman", "spearmanr", "exact", "em",   "fitness", "success"}))
+        return Direction::Max;
+    return std::nullopt;
+}
+
+bool isValidationMetric(std::string_view metric)
+{
+    return hasWord(metric, {"val", "valid", "validation", "eval", "evaluation", "dev"});
+}
+
+std::vector<std::string> byRelevance(std::vector<std::string> metrics)
+{
+    const auto rank = [](const std::string& name) {
+        const bool heldOut = isValidationMetric(name);
+        return std::tuple(!guessDirection(name), !heldOut, !heldOut && !hasWord(name, {"test"}),
+                          hasWord(name, {"best"}), !contains(lowered(name), "loss"), name.size(), name);
+    };
+    std::ranges::sort(metrics, {}, rank);
+    return metrics;
+}
+
+std::vector<MetricGroup> groupMetrics(std::vector<std::string> metrics, std::string_view first)
+{
+    metrics = byRelevance(std::move(metrics));
+    std::ranges::stable_partition(metrics, [&](const std::string& metric) { return metric == first; });
+    std::vector<MetricGroup> groups;
+    for (const std::string& metric : metrics) {
+        const std::string spaced = replaceAll(replaceAll(replaceAll(metric, "/", "_"), " ", "_"), "-", "_");
+        std::vector<std::string> parts;
+        for (const std::string_view part : split(spaced, '_')) {
+            if (!isOneOf(lowered(part), {"train", "training", "val", "valid", "validation", "eval", "test", "dev"}))
+                parts.emplace_back(part);
+        }
+        const std::string name = parts.empty() ? metric : join(parts, "_");
+        const auto known = std::ranges::find(groups, name, &MetricGroup::name);
+        (known == groups.end() ? groups.emplace_back(MetricGroup{name}) : *known).metrics.push_back(metric);
+    }
+    return groups;
+}
+
+bool isBetter(double a, double b, Direction direction)
+{
+    return std::isfinite(a) && (!std::isfinite(b) || (direction == Direction::Min ? a < b : a > b));
+}
+
+} // namespace cairn

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "metrics/history.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+void settleSeries(Series& series)
+{
+    if (!std::ranges::is_sorted(series, {}, &Point::step))
+        std::ranges::stable_sort(series, {}, &Point::step);
+    const auto kept = std::unique(series.rbegin(), series.rend(), [](Point a, Point b) { return a.step == b.step; });
+    series.erase(series.begin(), kept.base());
+}
+
+} // namespace
+
+void History::settle()
+{
+    // Each metric sees a resume at its own next point, so the earliest of those that overlap is the place.
+    std::vector<std::pair<double, double>> rewinds;
+    for (auto& [name, points] : series) {
+        for (std::size_t i = 1; i < points.size(); ++i) {
+            if (points[i].step < points[i - 1].step)
+                rewinds.emplace_back(points[i].step, points[i - 1].step);
+        }
+        settleSeries(points);
+    }
+    std::ranges::sort(rewinds);
+    double coveredUntil = 0;
+    for (const auto& rewind : rewinds) {
+        if (&rewind == rewinds.data() || rewind.first > coveredUntil)
+            resumes.push_back(rewind.first);
+        coveredUntil = std::max(coveredUntil, rewind.second);
+    }
+    std::ranges::sort(resumes);
+    resumes.erase(std::unique(resumes.begin(), resumes.end()), resumes.end());
+    settleSeries(epochs);
+}
+
+std::optional<double> valueAt(const Series& series, double step)
+{
+    const auto found = std::ranges::lower_bound(series, step, {}, &Point::step);
+    return found != series.end() && found->step == step ? std::optional(found->value) : std::nullopt;
+}
+
+std::optional<double> stepAtEndOf(const Series& epochs, double epoch)
+{
+    const auto found = std::find_if(epochs.rbegin(), epochs.rend(), [&](Point point) { return point.value == epoch; });
+    return found == epochs.rend() ? std::nullopt : std::optional(found->step);
+}
+
+} // namespace cairn

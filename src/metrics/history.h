@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/result.h"
+
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace cairn {
+
+struct Point {
+    double step;
+    double value;
+};
+
+/// In step order, with one point for each step.
+using Series = std::vector<Point>;
+
+/// What the `step` of a history counts.
+enum class Axis { Step, Epoch };
+
+struct History {
+    Axis axis = Axis::Step;
+    std::map<std::string, Series> series;
+    Series epochs;               ///< the epoch at each step, where a log gives both
+    std::vector<double> resumes; ///< the steps to which training went back
+    std::vector<Error> problems; ///< what could not be read, or was ambiguous
+
+    /// Takes points that are in the order of logging to step order. Of two at one step, the later stays.
+    void settle();
+};
+
+std::optional<double> valueAt(const Series& series, double step);
+/// The last step that a history's `epochs` places in `epoch`.
+std::optional<double> stepAtEndOf(const Series& epochs, double epoch);
+
+} // namespace cairn

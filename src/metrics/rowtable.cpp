@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "metrics/rowtable.h"
+
+#include "base/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+// Best first.
+const Words stepNames{"training_iteration",
+                      "global_step",
+                      "trainer/global_step",
+                      "step",
+                      "_step",
+                      "steps",
+                      "iteration",
+                      "iter",
+                      "iter_num",
+                      "iters",
+                      "current_steps",
+                      "num_updates",
+                      "update",
+                      "total_timesteps",
+                      "time/total_timesteps",
+                      "timestep",
+                      "episode",
+                      "round"};
+const Words epochNames{"epoch", "epochs", "current_epoch", "ep"};
+
+std::string normalised(std::string_view name)
+{
+    return replaceAll(replaceAll(lowered(trimmed(name)), " ", "_"), "-", "_");
+}
+
+/// Whether the steps start again with each epoch, and so are no axis for the whole run.
+bool restartsEachEpoch(const std::vector<double>& steps, const std::vector<double>& epochs)
+{
+    std::size_t last = 0;
+    for (std::size_t row = 1; row < steps.size() && !epochs.empty(); ++row) {
+        if (std::isnan(steps[row]) || std::isnan(epochs[row]))
+            continue;
+        if (last > 0 && epochs[row] > epochs[last] && steps[row] < steps[last])
+            return true;
+        last = row;
+    }
+    return false;
+}
+
+/// Spreads the points of one epoch evenly before its end, so that none replaces another.
+void spreadWithinEpochs(Series& series)
+{
+    for (std::size_t first = 0, end = 0; first < series.size(); first = end) {
+        while (end < series.size() && series[end].step == series[first].step)
+            ++end;
+        for (std::size_t i = first; i < end; ++i)
+            series[i].step -= double(end - 1 - i) / double(end - first);
+    }
+}
+
+/// Whether most epochs have several points. A few repeats are a resume instead.
+bool isFinerThanEpochs(const Series& series)
+{
+    std::size_t repeats = 0;
+    for (std::size_t i = 1; i < series.size(); ++i)
+        repeats += series[i].step == series[i - 1].step ? 1 : 0;
+    return 2 * repeats >= series.size();
+}
+
+} // namespace
+
+bool RowTable::isAxis(std::string_view column)
+{
+    const std::string name = normalised(column);
+    return isOneOf(name, stepNames) || isOneOf(name, epochNames);
+}
+
+std::size_t RowTable::column(std::string_view name)
+{
+    if (const auto found = m_columnByName.find(name); found != m_columnByName.end())
+        return found->second;
+    m_columns.push_back({std::string(name), isOneOf(normalised(name), {"phase", "split", "mode", "stage", "set"})});
+    return m_columnByName[std::string(name)] = m_columns.size() - 1;
+}
+
+void RowTable::setText(std::size_t column, std::string_view text)
+{
+    constexpr std::size_t maxPhases = 32;
+    if (!m_columns[column].namesPhase || text.empty())
+        return;
+    const std::size_t phase = std::ranges::find(m_phases, text) - m_phases.begin();
+    if (phase == maxPhases)
+        return;
+    if (phase == m_phases.size())
+        m_phases.emplace_back(text);
+    m_phaseOfRow.resize(m_rows + 1);
+    m_phaseOfRow[m_rows] = static_cast<std::uint8_t>(phase);
+}
+
+std::vector<double> RowTable::axisValues(Words names) const
+{
+    for (const std::string_view name : names) {
+        const auto found = std::ranges::find_if(
+            m_columns, [&](const Column& c) { return !c.cells.empty() && normalised(c.name) == name; });
+        if (found == m_columns.end())
+            continue;
+        std::vector<double> values(m_rows + 1, std::nan(""));
+        for (const Point cell : found->cells)
+            values[std::size_t(cell.step)] = std::abs(cell.value) < 0x1p62 ? cell.value : std::nan("");
+        return values;
+    }
+    return {};
+}
+
+Result<History> RowTable::finish(const Path& path) &&
+{
+    const std::vector<double> steps = axisValues(stepNames);
+    const std::vector<double> epochs = axisValues(epochNames);
+    History history;
+    if (m_rows == 0)
+        return history;
+    if (steps.empty() && epochs.empty())
+        return fail(ErrorKind::Unsupported, path, "no step or epoch is given, so its rows cannot be placed");
+    history.axis = steps.empty() || restartsEachEpoch(steps, epochs) ? Axis::Epoch : Axis::Step;
+
+    // A row without a place of its own, such as an evaluation, belongs to the row before it.
+    std::vector<double> places = history.axis == Axis::Step ? steps : epochs;
+    for (std::size_t row = 1; row <= m_rows; ++row) {
+        if (std::isnan(places[row]))
+            places[row] = places[row - 1];
+        if (history.axis == Axis::Step && !epochs.empty() && !std::isnan(epochs[row]) && !std::isnan(places[row]))
+            history.epochs.push_back({places[row], epochs[row]});
+    }
+
+    m_phaseOfRow.resize(m_rows + 1);
+    for (Column& column : m_columns) {
+        if (column.name.empty() || isAxis(column.name))
+            continue;
+        std::vector<Series> byPhase(m_phases.size());
+        for (const Point cell : std::exchange(column.cells, {})) {
+            if (const auto row = std::size_t(cell.step); !std::isnan(places[row]))
+                byPhase[m_phaseOfRow[row]].push_back({places[row], cell.value});
+        }
+        const bool shared = std::ranges::count_if(byPhase, [](const Series& points) { return !points.empty(); }) > 1;
+        for (std::size_t phase = 0; phase < byPhase.size(); ++phase) {
+            if (byPhase[phase].empty())
+                continue;
+            if (history.axis == Axis::Epoch && isFinerThanEpochs(byPhase[phase]))
+                spreadWithinEpochs(byPhase[phase]);
+            history.series[shared && phase > 0 ? m_phases[phase] + "/" + column.name : column.name] =
+                std::move(byPhase[phase]);
+        }
+    }
+    history.settle();
+    return history;
+}
+
+} // namespace cairn

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "metrics/history.h"
+
+namespace cairn {
+
+/// Collects the rows of a log whose columns have no fixed names, and then works out its axis.
+class RowTable {
+public:
+    /// Whether a column of this name counts steps or epochs.
+    static bool isAxis(std::string_view column);
+
+    /// A number for the name, to pass to set().
+    std::size_t column(std::string_view name);
+    void startRow() { ++m_rows; }
+    void set(std::size_t column, double value) { m_columns[column].cells.push_back({double(m_rows), value}); }
+    /// Text matters only in a column that says whether the row is from training or validation.
+    void setText(std::size_t column, std::string_view text);
+
+    /// Fails as Unsupported if no column counts steps or epochs.
+    Result<History> finish(const Path& path) &&;
+
+private:
+    struct Column {
+        std::string name;
+        bool namesPhase = false;
+        Series cells; ///< `step` is the row, from 1
+    };
+
+    /// By row, the values of the best-ranked column among `names`; NaN in a row without one. Empty if there is none.
+    std::vector<double> axisValues(std::initializer_list<std::string_view> names) const;
+
+    std::size_t m_rows = 0;
+    std::vector<Column> m_columns;
+    std::map<std::string, std::size_t, std::less<>> m_columnByName;
+    std::vector<std::string> m_phases{""};
+    std::vector<std::uint8_t> m_phaseOfRow;
+};
+
+} // namespace cairn
