@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/apply.h"
+
+#include "actions/runeditor.h"
+#include "base/text.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+Result<> checkExpectations(FileSystem& fs, const RunChange& change)
+{
+    for (const Expectation& expected : change.expectations) {
+        if (CAIRN_TRY(stateOf(fs, expected.path)) != expected.state)
+            return fail(ErrorKind::Refused, expected.path,
+                        "it has changed since the plan was made, so nothing was done");
+    }
+    return {};
+}
+
+/// Moves the items of one run to the outcome, with the sizes that they really have.
+void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std::vector<Step>& taken, bool finished,
+            Outcome& outcome)
+{
+    std::map<Path, bool> done;
+    for (const Step& step : change.steps)
+        done[step.path] = false;
+    for (const Step& step : taken)
+        done[step.path] = true;
+    for (PlanItem item : plan.items) {
+        const auto found = done.find(item.path);
+        if (found == done.end())
+            continue;
+        if (found->second && !item.output.empty())
+            item.bytesAfter = fs.stat(item.output).value_or(FileInfo()).size;
+        if (found->second)
+            outcome.items.push_back(std::move(item));
+        else if (finished)
+            outcome.skipped.push_back({item.path, item.bytes, {{Why::Other, "it did not get smaller"}}});
+    }
+}
+
+Result<> applyToRun(FileSystem& fs, const Plan& plan, const RunChange& change, RunEditor& editor, Outcome& outcome)
+{
+    if (plan.operation == Operation::Undo)
+        return editor.undo(plan.undoneId);
+    if (plan.operation == Operation::EmptyTrash) {
+        for (const Step& step : change.steps)
+            CAIRN_TRY(editor.purge(step.path));
+        return {};
+    }
+    JournalEntry entry{
+        change.run,    outcome.id, plan.operation, JournalStatus::Started, plan.permanent, formatLocalTime(now()),
+        currentUser(), {},         change.steps};
+    for (const RunChange& other : plan.changes)
+        entry.runs.push_back(other.run);
+    std::vector<Step> taken;
+    auto performed = editor.perform(std::move(entry), taken);
+    report(fs, plan, change, taken, performed.has_value(), outcome);
+    return performed;
+}
+
+Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
+{
+    std::vector<RunEditor> editors;
+    std::string newestId;
+    for (const RunChange& change : plan.changes) {
+        editors.push_back(CAIRN_TRY(RunEditor::open(fs, change.run, task)));
+        CAIRN_TRY(checkExpectations(fs, change));
+        newestId = std::max(newestId, editors.back().newestId());
+    }
+    outcome.id = plan.operation == Operation::Undo ? plan.undoneId : newOperationId(newestId);
+
+    // Each byte is written once and read back once.
+    std::uint64_t work = 0;
+    for (const PlanItem& item : plan.items)
+        work += item.output.empty() ? 0 : 2 * std::max(item.bytes, item.bytesAfter);
+    task.begin(work);
+    for (std::size_t i = 0; i < editors.size(); ++i) {
+        CAIRN_TRY(task.check());
+        task.describe("Changing " + nameOf(plan.changes[i].run));
+        CAIRN_TRY(applyToRun(fs, plan, plan.changes[i], editors[i], outcome));
+    }
+    if (plan.operation != Operation::Compress && plan.operation != Operation::Restore)
+        outcome.items = plan.items;
+    return {};
+}
+
+} // namespace
+
+Outcome applyPlan(FileSystem& fs, const Plan& plan, Task& task)
+{
+    Outcome outcome;
+    outcome.skipped = plan.skipped;
+    if (const auto applied = applyAll(fs, plan, task, outcome); !applied)
+        outcome.error = applied.error();
+    return outcome;
+}
+
+Result<> recoverRun(FileSystem& fs, const Path& run, Task& task)
+{
+    const auto isOpen = [](const JournalEntry& entry) {
+        return entry.status == JournalStatus::Started || entry.status == JournalStatus::Undoing;
+    };
+    if (std::ranges::any_of(CAIRN_TRY(readJournal(fs, run)), isOpen))
+        CAIRN_TRY(RunEditor::open(fs, run, task));
+    return {};
+}
+
+} // namespace cairn

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/plan.h"
+
+namespace cairn {
+
+enum class JournalStatus { Started, Done, Undoing, Undone };
+
+/// One operation in one run, written before its first step. docs/state.md describes the file.
+struct JournalEntry {
+    Path run;
+    std::string id; ///< the same in every run that the operation touches; later operations sort later
+    Operation operation = Operation::Prune;
+    JournalStatus status = JournalStatus::Started;
+    bool permanent = false;
+    std::string time;
+    std::string user;
+    std::vector<Path> runs; ///< all that the operation touches
+    std::vector<Step> steps;
+
+    /// "the prune of 2026-03-01 14:05"
+    std::string title() const;
+    /// Where `path` lies while it is in the trash.
+    Path trashPlace(const Path& path) const;
+};
+
+/// Oldest first. An entry that is damaged, of a later version, or names a path outside the run is an error.
+Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run);
+/// Atomic and durable.
+Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry);
+Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry);
+
+/// An id that sorts after `newest`, even if that came from a host whose clock is ahead.
+std::string newOperationId(std::string_view newest);
+
+std::string currentUser();
+
+} // namespace cairn

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/plan.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace cairn {
+namespace {
+
+// In the order of the enumeration. The journal stores these.
+constexpr auto operationNames =
+    std::to_array<std::string_view>({"prune", "promote", "compress", "restore", "pin", "unpin", "undo", "empty-trash"});
+
+std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
+{
+    return std::transform_reduce(items.begin(), items.end(), std::uint64_t(0), std::plus(), std::mem_fn(field));
+}
+
+} // namespace
+
+std::string_view nameOf(Operation operation)
+{
+    return operationNames[std::size_t(operation)];
+}
+
+std::optional<Operation> operationNamed(std::string_view name)
+{
+    const auto* found = std::ranges::find(operationNames, name);
+    return found == operationNames.end() ? std::nullopt : std::optional(Operation(found - operationNames.begin()));
+}
+
+std::string_view nounFor(Operation operation)
+{
+    if (operation == Operation::Promote)
+        return "promotion";
+    return operation == Operation::Compress ? "compression" : nameOf(operation);
+}
+
+std::string describe(const std::vector<Reason>& reasons)
+{
+    std::vector<std::string> texts(reasons.size());
+    std::ranges::transform(reasons, texts.begin(), &Reason::text);
+    return join(texts, "; ");
+}
+
+std::uint64_t bytesOf(const std::vector<PlanItem>& items)
+{
+    return sumOf(items, &PlanItem::bytes);
+}
+
+std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items)
+{
+    return sumOf(items, &PlanItem::bytesAfter);
+}
+
+Result<std::string> stateOf(FileSystem& fs, const Path& path)
+{
+    if (!CAIRN_TRY(exists(fs, path)))
+        return "absent";
+    FastDigest digest;
+    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path))) {
+        digest.add(relativePath(entry.path, path).native());
+        if (entry.info.type != FileType::Folder)
+            digest.add(fmt::format("/{} {}/", entry.info.size, entry.info.modified));
+    }
+    return digest.hex();
+}
+
+Result<> expect(FileSystem& fs, RunChange& change, const Path& path)
+{
+    std::string state = CAIRN_TRY(stateOf(fs, path));
+    change.expectations.push_back({path, std::move(state)});
+    return {};
+}
+
+Result<> expect(FileSystem& fs, RunChange& change, const Checkpoint& checkpoint)
+{
+    for (const Path& root : checkpoint.roots())
+        CAIRN_TRY(expect(fs, change, root));
+    // Validation may have taken minutes, and what it judged must be what is there now.
+    for (const TreeEntry& file : checkpoint.files) {
+        const auto info = statTarget(fs, file.path);
+        if (file.info.type == FileType::File
+            && (!info || info->size != file.info.size || info->modified != file.info.modified))
+            return fail(ErrorKind::Refused, file.path, "it changed while the plan was being made; try again");
+    }
+    return {};
+}
+
+Result<Step> recordStep(FileSystem& fs, const Path& file, std::string text)
+{
+    Step step{StepKind::Record, file};
+    if (CAIRN_TRY(exists(fs, file)))
+        step.before = CAIRN_TRY(readFile(fs, file, 64 * MiB));
+    step.after = std::move(text);
+    return step;
+}
+
+} // namespace cairn

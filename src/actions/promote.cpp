@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/journal.h"
+#include "actions/planners.h"
+#include "base/text.h"
+#include "catalog/layouts/layout.h"
+#include "catalog/names.h"
+#include "catalog/runstate.h"
+#include "codec/wrapper.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+#include <set>
+
+namespace cairn {
+namespace {
+
+struct Destination {
+    Path path;
+    bool isFolder = true;
+    std::vector<Path> occupants; ///< what must make way
+    const Checkpoint* previous = nullptr;
+};
+
+/// The run's own `best.*` file or best-model folder, if the source can take its place; otherwise `best_model/`.
+Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpoint& source)
+{
+    const auto container = [](const Path& file) { return extensionOf(nameOf(file)) == "safetensors"; };
+    const auto fitsFile = [&](const Path& best) {
+        return !source.isFolder && container(best) == container(source.path);
+    };
+    // With `best_G` and `best_D`, or one for each metric, the name that shares the most words is meant.
+    const auto closeness = [&](const Path& best) {
+        const std::vector<std::string> words = wordsOf(nameOf(source.path));
+        const std::vector<std::string> own = wordsOf(nameOf(best));
+        return std::pair(
+            std::ranges::count_if(own, [&](const std::string& word) { return std::ranges::count(words, word) > 0; }),
+            -std::ssize(own));
+    };
+    std::optional<Destination> chosen;
+    const auto offer = [&](Destination candidate) {
+        if (!chosen
+            || std::pair(!candidate.isFolder, closeness(candidate.path))
+                   > std::pair(!chosen->isFolder, closeness(chosen->path)))
+            chosen = std::move(candidate);
+    };
+    for (const Checkpoint& copy : run.checkpoints) {
+        if (copy.kind == CheckpointKind::BestCopy
+            && (copy.isFolder ? copy.hasFile(bestModelInfoName) || nameOf(copy.path) == "best_model"
+                              : fitsFile(copy.path)))
+            offer({withoutWrapperSuffix(copy.path.native()), copy.isFolder, copy.roots(), &copy});
+    }
+    for (const Link& link : run.links) {
+        const std::string name = nameOf(link.path);
+        if (hasCheckpointExtension(name) && !run.owner(link.path)
+            && copyKindOf(stemOf(name)) == CheckpointKind::BestCopy && fitsFile(link.path))
+            offer({link.path, false, {link.path}});
+    }
+    if (chosen)
+        return *chosen;
+    Destination fresh{run.path / "best_model"};
+    if (CAIRN_TRY(exists(fs, fresh.path)))
+        fresh.occupants.push_back(fresh.path);
+    return fresh;
+}
+
+std::vector<CopiedFile> filesOfCopy(const Run& run, const Checkpoint& source, const Destination& destination)
+{
+    if (!destination.isFolder)
+        return {{{}, source.path}};
+    std::vector<CopiedFile> files;
+    std::set<Path> names;
+    for (PromotionRecord& record : layoutNamed(run.layout).promotionRecords(source)) {
+        names.insert(record.name);
+        files.push_back({record.name, {}, std::move(record.text)});
+    }
+    for (const TreeEntry& file : source.files) {
+        const Path inner = relativePath(file.path, source.isFolder ? source.path : source.path.parent_path());
+        // Checkpoint files are unpacked, since the copy is for loaders that know no compression.
+        const Path name =
+            hasCheckpointExtension(nameOf(inner)) || !source.isFolder || extensionOf(nameOf(inner)).empty()
+                ? Path(withoutWrapperSuffix(inner.native()))
+                : inner;
+        const bool isDebris =
+            std::any_of(inner.begin(), inner.end(), [](const Path& part) { return isTemporaryName(part.native()); });
+        if (!isDebris && names.insert(name).second)
+            files.push_back({name, file.path});
+    }
+    return files;
+}
+
+Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const std::vector<CopiedFile>& files)
+{
+    std::uint64_t bytes = 0;
+    for (const CopiedFile& file : files) {
+        const SourcePtr source = file.from.empty() ? memorySource(file.text) : CAIRN_TRY(fs.open(file.from));
+        const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+        bytes += wrapper ? CAIRN_TRY(wrapper->innerSize(*source)) : source->size();
+    }
+    return bytes;
+}
+
+Result<> checkSource(const Checkpoint& source, bool force, const PlanContext& context, Plan& plan)
+{
+    if (const auto reason = context.unsettled(source.modified))
+        return fail(ErrorKind::Refused, source.path, "it {}", reason->text);
+    const Validation validation = CAIRN_TRY(context.validate(source));
+    if (validation.verdict == Verdict::Corrupt)
+        return fail(ErrorKind::Refused, source.path, "it is damaged, and cannot be the best ({})",
+                    gravestMessage(validation.findings));
+    if (!validation.finiteWeights && !force)
+        return fail(ErrorKind::Refused, source.path, "its weights are not usable ({})",
+                    gravestMessage(validation.findings));
+    if (validation.verdict != Verdict::Ok)
+        plan.notes.push_back(gravestMessage(validation.findings));
+    return {};
+}
+
+} // namespace
+
+Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, const PlanContext& context)
+{
+    CAIRN_TRY(requireKnownState(run));
+    FileSystem& fs = context.fs;
+    Plan plan{Operation::Promote};
+    const Destination destination = CAIRN_TRY(destinationFor(fs, run, source));
+    if (destination.previous == &source)
+        return fail(ErrorKind::Refused, source.path, "it is the run's copy of its best already");
+    CAIRN_TRY(checkSource(source, force, context, plan));
+
+    RunChange change{run.path};
+    CAIRN_TRY(expect(fs, change, source));
+    CAIRN_TRY(expect(fs, change, destination.path));
+    CAIRN_TRY(expectState(fs, change));
+    Step install{StepKind::Install, destination.path};
+    install.files = filesOfCopy(run, source, destination);
+    install.source = source.path;
+    install.sourceState = CAIRN_TRY(stateOf(fs, source.path));
+    const std::uint64_t bytes = CAIRN_TRY(sizeOfCopy(fs, install.files));
+    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run.path)); free < bytes)
+        return fail(ErrorKind::NoSpace, run.path, "the copy needs {}, and only {} is free", formatBytes(bytes),
+                    formatBytes(free));
+    plan.items.push_back(
+        {source.path, source.bytes, {{Why::Best, "copied, and becomes the best"}}, destination.path, bytes});
+
+    if (const Checkpoint* previous = destination.previous) {
+        if (const auto reason = context.unsettled(previous->modified))
+            return fail(ErrorKind::Refused, previous->path, "it {}", reason->text);
+        if (previous->pinned)
+            return fail(ErrorKind::Refused, previous->path, "it is pinned, and the promotion would replace it");
+        if (previous->source.empty())
+            plan.notes.push_back(
+                fmt::format("{} is the only copy of the previous best. It stays in the trash until that is emptied.",
+                            nameOf(previous->path)));
+    }
+    for (const Path& occupant : destination.occupants) {
+        CAIRN_TRY(expect(fs, change, occupant));
+        change.steps.push_back({StepKind::Trash, occupant});
+        const std::uint64_t size =
+            destination.previous && destination.previous->path == occupant ? destination.previous->bytes : 0;
+        plan.items.push_back({occupant, size, {{Why::Other, "the previous best goes to the trash"}}});
+    }
+    if (!run.trainerBest.empty() && run.trainerBest != source.path && !destination.previous)
+        plan.notes.push_back(
+            fmt::format("The trainer's own record still names {}, which stays protected.", nameOf(run.trainerBest)));
+
+    change.steps.push_back(std::move(install));
+    const Promotion promotion{
+        stateKey(run.path, source.path), stateKey(run.path, destination.path),
+        run.trainerBest.empty() || run.trainerBest == run.promoted ? Path() : stateKey(run.path, run.trainerBest),
+        formatLocalTime(now()), currentUser()};
+    change.steps.push_back(CAIRN_TRY(recordStep(fs, promotionFile(run.path), promotionText(promotion))));
+    plan.changes.push_back(std::move(change));
+    return plan;
+}
+
+} // namespace cairn

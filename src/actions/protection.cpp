@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/protection.h"
+
+#include "base/text.h"
+#include "catalog/ranking.h"
+#include "catalog/runstate.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using Sequence = std::vector<const Checkpoint*>;
+
+class Protector {
+public:
+    Protector(const Run& run, const PlanContext& context)
+        : m_run(run)
+        , m_context(context)
+    {
+    }
+
+    Result<KeepReasons> run()
+    {
+        keep(m_run.promoted, Why::Best, "promoted to best");
+        keep(m_run.trainerBest, Why::Best, "the trainer's best");
+        const auto series = seriesOf(m_run);
+        for (const auto& [name, newestFirst] : series) {
+            m_suffix = series.size() > 1 ? " of " + name : "";
+            CAIRN_TRY(protectBest(name));
+            CAIRN_TRY(protectNewest(newestFirst));
+        }
+        for (const Checkpoint& checkpoint : m_run.checkpoints)
+            protectByNature(checkpoint);
+        for (const std::vector<Link>* links : {&m_run.links, &m_context.links}) {
+            for (const Link& link : *links) {
+                if (const Checkpoint* target = m_run.owner(link.target); target && !target->owns(link.path))
+                    keep(target->path, Why::LinkTarget, relativePath(link.path, m_run.path).native() + " links to it");
+            }
+        }
+        return std::move(m_reasons);
+    }
+
+private:
+    void keep(const Path& path, Why why, std::string text)
+    {
+        if (!path.empty() && std::ranges::count(m_reasons[path], text, &Reason::text) == 0)
+            m_reasons[path].push_back({why, std::move(text)});
+    }
+
+    /// If the best is damaged, the runner-up is protected with it.
+    Result<> protectBest(const std::string& series)
+    {
+        if (!m_run.metric)
+            return {};
+        bool first = true;
+        for (const Checkpoint* checkpoint : rankBy(m_run, *m_run.metric)) {
+            if (checkpoint->series != series)
+                continue;
+            keep(checkpoint->path, Why::Best,
+                 describeRank(*checkpoint, *m_run.metric) + m_suffix
+                     + (first ? "" : " once damaged ones are passed over"));
+            first = false;
+            if (CAIRN_TRY(m_context.validate(*checkpoint)).verdict != Verdict::Corrupt)
+                break;
+        }
+        return {};
+    }
+
+    Result<> protectNewest(const Sequence& newestFirst)
+    {
+        const Checkpoint& newest = *newestFirst.front();
+        keep(newest.path, Why::Newest, "newest" + m_suffix);
+        // A restart from an earlier step makes the order of steps and the order of times disagree.
+        const Checkpoint& lastWritten = *std::ranges::max(newestFirst, {}, &Checkpoint::modified);
+        if (lastWritten.modified > newest.modified + 2 * nanosPerSecond)
+            keep(lastWritten.path, Why::Newest, "written last" + m_suffix);
+
+        bool needSound = true;
+        for (const Checkpoint* checkpoint : newestFirst) {
+            // Neither a save that may yet change nor a backup, which no trainer looks for, can stand in for the rest.
+            const bool dependable =
+                checkpoint->kind == CheckpointKind::Save && !m_context.unsettled(checkpoint->modified);
+            if (!dependable || (!needSound && !checkpoint->resumable))
+                continue;
+            const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
+            if (validation.isSound() && needSound && checkpoint != &newest)
+                keep(checkpoint->path, Why::NewestSound, "newest that is sound" + m_suffix);
+            if (validation.resumable && !needSound)
+                keep(checkpoint->path, Why::NewestResumable, "newest that can resume" + m_suffix);
+            needSound = needSound && !validation.isSound();
+            if (validation.resumable)
+                break;
+        }
+        return {};
+    }
+
+    void protectByNature(const Checkpoint& checkpoint)
+    {
+        if (checkpoint.pinned)
+            keep(checkpoint.path, Why::Pinned, "pinned");
+        if (const auto reason = m_context.unsettled(checkpoint.modified))
+            keep(checkpoint.path, reason->why, reason->text);
+        if (checkpoint.kind == CheckpointKind::Backup)
+            keep(checkpoint.path, Why::Copy, "a backup that is the only copy");
+        else if (checkpoint.kind == CheckpointKind::Export)
+            keep(checkpoint.path, Why::Copy, "the final model");
+        else if (!checkpoint.isOriginal())
+            keep(checkpoint.path, Why::Copy, "scripts open it by name");
+    }
+
+    const Run& m_run;
+    const PlanContext& m_context;
+    std::string m_suffix;
+    KeepReasons m_reasons;
+};
+
+} // namespace
+
+std::optional<Reason> PlanContext::unsettled(Timestamp modified) const
+{
+    // A time in the future, from a server whose clock is ahead, counts as recent.
+    const std::int64_t age = (now() - modified) / nanosPerSecond;
+    if (settleSeconds <= 0 || age >= settleSeconds)
+        return std::nullopt;
+    return Reason{Why::BeingWritten, fmt::format("may still be being written (changed {} ago)", formatDuration(age))};
+}
+
+std::map<std::string, Sequence> seriesOf(const Run& run)
+{
+    std::map<std::string, Sequence> series;
+    for (std::size_t i = run.checkpoints.size(); i-- > 0;) {
+        if (run.checkpoints[i].isOriginal())
+            series[run.checkpoints[i].series].push_back(&run.checkpoints[i]);
+    }
+    return series;
+}
+
+Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context)
+{
+    CAIRN_TRY(requireKnownState(run));
+    return Protector(run, context).run();
+}
+
+Result<> requireKnownState(const Run& run)
+{
+    if (run.stateProblem)
+        return fail(ErrorKind::Refused, run.stateProblem->path, "{}; the run is left as it is",
+                    run.stateProblem->cause);
+    return {};
+}
+
+Result<> expectState(FileSystem& fs, RunChange& change)
+{
+    CAIRN_TRY(expect(fs, change, pinsFile(change.run)));
+    return expect(fs, change, promotionFile(change.run));
+}
+
+} // namespace cairn

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/plan.h"
+#include "analysis/validate.h"
+
+namespace cairn {
+
+inline constexpr std::int64_t defaultSettleSeconds = 120;
+
+/// What planning needs beyond the run itself.
+struct PlanContext {
+    FileSystem& fs;
+    Task& task;
+    /// Validates on demand, and is asked about as few checkpoints as the decision needs.
+    std::function<Result<Validation>(const Checkpoint&)> validate;
+    std::int64_t settleSeconds = defaultSettleSeconds;
+    /// Links from outside the run, which protect their targets as the run's own do.
+    std::vector<Link> links;
+
+    /// A reason if a file that was last changed at that time may still be being written.
+    std::optional<Reason> unsettled(Timestamp modified) const;
+};
+
+/// Reasons to keep checkpoints, by path.
+using KeepReasons = std::map<Path, std::vector<Reason>>;
+
+/// The run's saves and backups by series, newest first.
+std::map<std::string, std::vector<const Checkpoint*>> seriesOf(const Run& run);
+
+/// The checkpoints that no rule may remove or compress. Soundness is checked, not assumed. Needs a deep scan.
+Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
+
+/// Fails if the run's pins or promotion could not be read, since then nobody knows what they protect.
+Result<> requireKnownState(const Run& run);
+/// Makes the change depend on the run's pins and promotion.
+Result<> expectState(FileSystem& fs, RunChange& change);
+
+} // namespace cairn

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/staging.h"
+
+#include "base/digest.h"
+#include "codec/gzipwriter.h"
+#include "codec/wrapper.h"
+
+namespace cairn {
+namespace {
+
+using Producer = std::function<Result<>(ByteSink&)>;
+
+Result<> writeFile(FileSystem& fs, const Path& path, const FileInfo& like, const Producer& produce)
+{
+    const auto file = CAIRN_TRY(fs.create(path));
+    CAIRN_TRY(fs.setAttributes(path, like)); // before the data, which may be private
+    CAIRN_TRY(produce(*file));
+    CAIRN_TRY(file->finish());
+    return fs.setAttributes(path, like);
+}
+
+Failure mismatch(const Path& from)
+{
+    return fail(ErrorKind::Refused, from, "what was written from it did not read back the same, so it stays as it is");
+}
+
+/// Returns the digest of what it wrote.
+Result<std::string> copyFile(FileSystem& fs, const SourcePtr& source, bool unwraps, const Path& to,
+                             const FileInfo& like, Task& task)
+{
+    const Wrapper* wrapper = unwraps ? CAIRN_TRY(wrapperOf(*source)) : nullptr;
+    FastDigest written;
+    CAIRN_TRY(writeFile(fs, to, like, [&](ByteSink& sink) {
+        const auto pass = [&](Bytes block) {
+            written.add(block);
+            return sink.write(block);
+        };
+        return wrapper ? forEachUnwrappedBlock(source, *wrapper, task, pass) : forEachBlock(*source, task, pass);
+    }));
+    if (CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(to)), task)) != written.hex())
+        return mismatch(source->path());
+    return written.hex();
+}
+
+std::string combined(const std::map<Path, std::string>& digests)
+{
+    FastDigest all;
+    for (const auto& [name, digest] : digests)
+        all.add(name.native() + '/' + digest);
+    return all.hex();
+}
+
+} // namespace
+
+Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task)
+{
+    // A file made from text takes after the copied ones, so that the copy does not look as if still being written.
+    FileInfo like;
+    for (const CopiedFile& file : step.files)
+        like = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
+    std::map<Path, std::string> digests;
+    for (const CopiedFile& file : step.files) {
+        const Path to = file.name.empty() ? staged : staged / file.name;
+        const SourcePtr source = file.from.empty() ? memorySource(file.text, step.path) : CAIRN_TRY(fs.open(file.from));
+        const FileInfo own = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
+        const bool unwraps = file.name.empty() || nameOf(file.name) != nameOf(file.from);
+        CAIRN_TRY(makeFolders(fs, to.parent_path()));
+        digests[relativePath(to, staged)] = CAIRN_TRY(copyFile(fs, source, unwraps, to, own, task));
+        CAIRN_TRY(fs.syncFolder(to.parent_path()));
+    }
+    return combined(digests);
+}
+
+Result<> stageCompressed(FileSystem& fs, const Path& from, const Path& staged, int level, Task& task)
+{
+    const SourcePtr source = CAIRN_TRY(fs.open(from));
+    CAIRN_TRY(writeFile(fs, staged, CAIRN_TRY(fs.stat(from)),
+                        [&](ByteSink& sink) { return writeGzip(*source, sink, level, task); }));
+    const auto same = unwrapsTo(CAIRN_TRY(fs.open(staged)), *source, task);
+    if (!same && !same.failedAs(ErrorKind::Corrupt))
+        return Failure(same.error());
+    return same.value_or(false) ? Result<>() : mismatch(from);
+}
+
+Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Task& task)
+{
+    const SourcePtr source = CAIRN_TRY(fs.open(from));
+    CAIRN_TRY(copyFile(fs, source, true, staged, CAIRN_TRY(fs.stat(from)), task));
+    return {};
+}
+
+Result<std::string> digestOfTree(FileSystem& fs, const Path& path, const Task& task)
+{
+    Task quiet = task.quiet();
+    std::map<Path, std::string> digests;
+    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path))) {
+        if (entry.info.type != FileType::Folder)
+            digests[relativePath(entry.path, path)] = entry.info.type == FileType::File
+                                                          ? CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(entry.path)), quiet))
+                                                          : "link";
+    }
+    return combined(digests);
+}
+
+} // namespace cairn

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/plan.h"
+
+namespace cairn {
+
+// Writes new files under a temporary name. On success they are synced, and have been read back and matched.
+// On failure `staged` may hold a part, which the caller removes.
+
+/// Builds the copy that an Install step describes, and returns its digestOfTree().
+Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task);
+
+/// Both keep the permissions and modification time of `from`.
+Result<> stageCompressed(FileSystem& fs, const Path& from, const Path& staged, int level, Task& task);
+Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Task& task);
+
+/// A digest of the names and contents of the files at and beneath `path`.
+Result<std::string> digestOfTree(FileSystem& fs, const Path& path, const Task& task);
+
+} // namespace cairn

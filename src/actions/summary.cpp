@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/summary.h"
+
+#include "base/text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace cairn {
+namespace {
+
+std::string amount(const std::vector<PlanItem>& items, std::string_view noun)
+{
+    return fmt::format("{} ({})", countOf(items.size(), noun), formatBytes(bytesOf(items)));
+}
+
+std::string saving(const std::vector<PlanItem>& items)
+{
+    const std::uint64_t before = bytesOf(items);
+    const std::uint64_t saved = before - std::min(before, bytesAfterOf(items));
+    return fmt::format("{} ({:.1f}%)", formatBytes(saved), before == 0 ? 0 : 100 * double(saved) / double(before));
+}
+
+} // namespace
+
+std::string summarize(const Plan& plan)
+{
+    if (plan.isEmpty())
+        return plan.operation == Operation::EmptyTrash ? "The trash is empty."
+                                                       : fmt::format("There is nothing to {}.", nameOf(plan.operation));
+    switch (plan.operation) {
+    case Operation::Prune:
+        if (plan.permanent)
+            return fmt::format("Deletes {} for good, which frees {}.", countOf(plan.items.size(), "item"),
+                               formatBytes(plan.freedBytes));
+        return fmt::format("Moves {} to the trash. Emptying it then frees {}.", countOf(plan.items.size(), "item"),
+                           formatBytes(plan.freedBytes));
+    case Operation::Promote:
+        return fmt::format("Makes {} the best, with a copy in {}.", nameOf(plan.items[0].path),
+                           nameOf(plan.items[0].output));
+    case Operation::Compress:
+        return fmt::format("Compresses {}, saving about {}.", amount(plan.items, "file"), saving(plan.items));
+    case Operation::Restore:
+        return fmt::format("Unpacks {} to about {}.", amount(plan.items, "file"),
+                           formatBytes(bytesAfterOf(plan.items)));
+    case Operation::Undo:
+        return fmt::format("Takes back the {}, which changed {}.", nounFor(plan.undone),
+                           countOf(plan.items.size(), "item"));
+    case Operation::EmptyTrash:
+        return fmt::format("Emptying the trash deletes {} for good.", amount(plan.items, "item"));
+    case Operation::Pin:
+    case Operation::Unpin:
+        break;
+    }
+    return fmt::format("{} {}.", plan.operation == Operation::Pin ? "Pins" : "Unpins",
+                       countOf(plan.items.size(), "checkpoint"));
+}
+
+std::string summarize(const Plan& plan, const Outcome& outcome)
+{
+    const std::vector<PlanItem>& items = outcome.items;
+    if (items.empty() && outcome.error)
+        return plan.operation == Operation::Undo || plan.operation == Operation::EmptyTrash ? "It did not finish."
+                                                                                            : "Nothing was changed.";
+    switch (plan.operation) {
+    case Operation::Prune:
+        return fmt::format(fmt::runtime(plan.permanent ? "Deleted {} for good." : "Moved {} to the trash."),
+                           amount(items, "item"));
+    case Operation::Promote:
+        return fmt::format("{} is now the best, with a copy in {}.", nameOf(plan.items[0].path),
+                           nameOf(plan.items[0].output));
+    case Operation::Compress:
+        return fmt::format("Compressed {}, saving {}.", countOf(items.size(), "file"), saving(items));
+    case Operation::Restore:
+        return fmt::format("Restored {}.", countOf(items.size(), "file"));
+    case Operation::Undo:
+        return fmt::format("The {} was undone.", nounFor(plan.undone));
+    case Operation::EmptyTrash:
+        return fmt::format("Emptied the trash, freeing {}.", formatBytes(bytesOf(items)));
+    case Operation::Pin:
+    case Operation::Unpin:
+        break;
+    }
+    return fmt::format("{} {}.", plan.operation == Operation::Pin ? "Pinned" : "Unpinned",
+                       countOf(items.size(), "checkpoint"));
+}
+
+std::string_view verbFor(const Plan& plan, const PlanItem& item)
+{
+    switch (plan.operation) {
+    case Operation::Prune:
+        return plan.permanent ? "Delete" : "Remove";
+    case Operation::Promote:
+        return item.output.empty() ? "Replace" : "Promote";
+    case Operation::Compress:
+        return "Compress";
+    case Operation::Restore:
+        return "Restore";
+    case Operation::Undo:
+        return "Undo";
+    case Operation::EmptyTrash:
+        return "Delete";
+    case Operation::Pin:
+        return "Pin";
+    case Operation::Unpin:
+        break;
+    }
+    return "Unpin";
+}
+
+std::vector<PlanItem> passedOver(const Plan& plan, const std::vector<PlanItem>& skipped)
+{
+    std::set<Path> kept;
+    for (const PlanItem& item : plan.keep)
+        kept.insert(item.path);
+    std::vector<PlanItem> rest;
+    std::ranges::copy_if(skipped, std::back_inserter(rest),
+                         [&](const PlanItem& item) { return !kept.contains(item.path); });
+    return rest;
+}
+
+} // namespace cairn

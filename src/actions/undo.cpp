@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/journal.h"
+#include "actions/planners.h"
+#include "actions/staging.h"
+#include "catalog/runstate.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+/// The latest change in a run that is in effect, wholly or in part. Pins are not changes to checkpoints.
+Result<std::optional<JournalEntry>> latestChange(FileSystem& fs, const Path& run)
+{
+    std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
+    std::erase_if(journal, [](const JournalEntry& entry) {
+        return entry.status == JournalStatus::Undone || entry.operation == Operation::Pin
+               || entry.operation == Operation::Unpin;
+    });
+    if (journal.empty())
+        return std::nullopt;
+    return std::move(journal.back());
+}
+
+class UndoPlanner {
+public:
+    UndoPlanner(FileSystem& fs, const JournalEntry& entry, Plan& plan, Task& task)
+        : m_fs(fs)
+        , m_entry(entry)
+        , m_plan(plan)
+        , m_task(task)
+        , m_change{entry.run, entry.steps}
+    {
+    }
+
+    Result<> plan()
+    {
+        if (m_entry.status != JournalStatus::Done)
+            m_plan.notes.push_back(fmt::format("In {} it was interrupted, and is rolled back from where it stopped.",
+                                               nameOf(m_entry.run)));
+        for (const Step& step : m_entry.steps) {
+            if (m_entry.status == JournalStatus::Done)
+                CAIRN_TRY(check(step));
+        }
+        m_plan.changes.push_back(std::move(m_change));
+        return {};
+    }
+
+private:
+    Result<> check(const Step& step)
+    {
+        CAIRN_TRY(expect(m_fs, m_change, step.path));
+        const bool occupied = CAIRN_TRY(exists(m_fs, step.path));
+        switch (step.kind) {
+        case StepKind::Trash:
+            return checkTrashed(step, occupied);
+        case StepKind::Install:
+            if (occupied && CAIRN_TRY(digestOfTree(m_fs, step.path, m_task)) != step.digest)
+                return fail(ErrorKind::Refused, step.path,
+                            "it has been rewritten since {}, and undoing would replace it", m_entry.title());
+            add(step.path, {}, "the promoted copy is taken away");
+            return {};
+        case StepKind::Compress:
+        case StepKind::Restore:
+            if (!occupied && CAIRN_TRY(exists(m_fs, step.output)))
+                add(step.output, step.path, step.kind == StepKind::Compress ? "unpacked again" : "compressed again");
+            else
+                m_plan.skipped.push_back(
+                    {step.output,
+                     0,
+                     {{Why::Other, occupied ? nameOf(step.path) + " is there already" : "it is gone"}}});
+            return {};
+        case StepKind::Record:
+            if (!isWithin(step.path, stateFolder(m_entry.run))
+                && readFile(m_fs, step.path, 64 * MiB).value_or("") != step.after)
+                return fail(ErrorKind::Refused, step.path,
+                            "it has been rewritten since {}, and undoing would replace it", m_entry.title());
+            return {};
+        case StepKind::Purge:
+            break;
+        }
+        return {};
+    }
+
+    Result<> checkTrashed(const Step& step, bool occupied)
+    {
+        const Path place = m_entry.trashPlace(step.path);
+        if (!CAIRN_TRY(exists(m_fs, place)))
+            return fail(ErrorKind::Refused, step.path, "it is no longer in the trash, so {} cannot be undone",
+                        m_entry.title());
+        const bool makesWay = std::ranges::any_of(m_entry.steps, [&](const Step& other) {
+            return other.kind == StepKind::Install && other.path == step.path;
+        });
+        if (occupied && !makesWay)
+            return fail(ErrorKind::Refused, step.path, "something newer has this name, and undoing would overwrite it");
+        add(place, {}, "comes back from the trash");
+        m_plan.items.back().path = step.path;
+        return expect(m_fs, m_change, place);
+    }
+
+    void add(const Path& path, const Path& output, std::string what)
+    {
+        std::uint64_t bytes = 0;
+        for (const TreeEntry& entry : listTree(m_fs, path).value_or(std::vector<TreeEntry>()))
+            bytes += entry.info.type == FileType::File ? entry.info.size : 0;
+        m_plan.items.push_back({path, bytes, {{Why::Other, std::move(what)}}, output});
+    }
+
+    FileSystem& m_fs;
+    const JournalEntry& m_entry;
+    Plan& m_plan;
+    Task& m_task;
+    RunChange m_change;
+};
+
+} // namespace
+
+Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task)
+{
+    std::map<Path, JournalEntry> latest;
+    for (const Path& run : runs) {
+        if (auto entry = CAIRN_TRY(latestChange(fs, run)))
+            latest[run] = std::move(*entry);
+    }
+    if (latest.empty())
+        return fail(ErrorKind::NotFound, folder, "there is nothing to undo");
+    const JournalEntry newest =
+        std::ranges::max_element(latest, {}, [](const auto& entry) { return entry.second.id; })->second;
+    if (newest.permanent)
+        return fail(ErrorKind::Refused, folder, "the latest change, {}, deleted for good and cannot be undone",
+                    newest.title());
+    for (const Path& other : newest.runs) {
+        if (auto entry = latest.contains(other) ? std::nullopt : CAIRN_TRY(latestChange(fs, other)))
+            latest[other] = std::move(*entry);
+    }
+
+    Plan plan{Operation::Undo};
+    plan.undoneId = newest.id;
+    plan.undone = newest.operation;
+    plan.notes.push_back(fmt::format("This takes back {}.", newest.title()));
+    for (const auto& [run, entry] : latest) {
+        if (entry.id == newest.id)
+            CAIRN_TRY(UndoPlanner(fs, entry, plan, task).plan());
+        else if (entry.id > newest.id)
+            return fail(ErrorKind::Refused, run, "{} touched this run too; first undo {} there", newest.title(),
+                        entry.title());
+    }
+    return plan;
+}
+
+} // namespace cairn

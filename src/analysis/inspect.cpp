@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "analysis/inspect.h"
+
+#include "analysis/chunks.h"
+#include "base/digest.h"
+#include "catalog/storedfacts.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+void accumulate(Moments& total, const Moments& part)
+{
+    total.nonFinite.nan += part.nonFinite.nan;
+    total.nonFinite.inf += part.nonFinite.inf;
+    total.count += part.count;
+    total.min = std::min(total.min, part.min);
+    total.max = std::max(total.max, part.max);
+    total.sum += part.sum;
+    total.sumOfSquares += part.sumOfSquares;
+}
+
+Result<> measure(const Tensor& tensor, TensorSummary& summary, const Calculator* calculator, bool sha256, Task& task)
+{
+    Moments total;
+    Sha256 digest;
+    for (const Tensor& part : denseParts(tensor)) {
+        const Tensor ordered = sha256 ? part : inStorageOrder(part);
+        for (ChunkReader chunks(ordered, calculator ? calculator->chunkElements() : 64 * KiB, task); !chunks.atEnd();) {
+            const Chunk chunk = CAIRN_TRY(chunks.next());
+            if (sha256)
+                digest.add(chunk.bytes);
+            if (calculator)
+                accumulate(total, CAIRN_TRY(calculator->moments(chunk)));
+        }
+    }
+    const bool dense = tensor.kind == TensorKind::Dense;
+    if (sha256 && dense)
+        summary.sha256 = digest.finishHex();
+    if (calculator)
+        summary.statistics = {total.nonFinite.nan, total.nonFinite.inf};
+    if (total.count > 0 && dense && !isComplex(tensor.dtype))
+        summary.statistics = {
+            total.nonFinite.nan,          total.nonFinite.inf, total.min, total.max, total.sum / double(total.count),
+            std::sqrt(total.sumOfSquares)};
+    return {};
+}
+
+} // namespace
+
+Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator* calculator,
+                                     bool sha256, Task& task)
+{
+    task.describe("Reading " + nameOf(checkpoint.path));
+    Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    if (contents.format.empty() && !contents.problems.empty())
+        return Failure(contents.problems.front());
+
+    Inspection inspection{checkpoint.path, contents.format, std::move(contents.values), {}, contents.problems};
+    std::uint64_t bytes = 0;
+    for (const Tensor& tensor : contents.tensors) {
+        inspection.tensors.push_back({tensor.name, std::string(tensor.typeName()), tensor.shape, tensor.elements(),
+                                      tensor.bytes(), roleOfTensor(tensor.name, tensor.shape.size())});
+        bytes += tensor.bytes();
+    }
+    if (calculator || sha256) {
+        task.begin(bytes);
+        for (const std::size_t i : readingOrder(contents.tensors))
+            CAIRN_TRY(measure(contents.tensors[i], inspection.tensors[i], calculator, sha256, task));
+    }
+    return inspection;
+}
+
+} // namespace cairn

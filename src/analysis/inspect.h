@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/run.h"
+#include "formats/roles.h"
+#include "formats/value.h"
+
+namespace cairn {
+
+class Calculator;
+
+struct Statistics {
+    std::uint64_t nan = 0;
+    std::uint64_t inf = 0;
+    // Over the finite elements; absent if there are none, and for complex, sparse and quantized tensors.
+    std::optional<double> min;
+    std::optional<double> max;
+    std::optional<double> mean;
+    std::optional<double> l2;
+};
+
+struct TensorSummary {
+    std::string name;
+    std::string dtype;
+    Shape shape;
+    std::uint64_t elements = 0;
+    std::uint64_t bytes = 0;
+    Role role = Role::Weights;
+    std::optional<Statistics> statistics;
+    std::string sha256; ///< of the elements, row-major and little-endian; only of a dense tensor
+};
+
+struct Inspection {
+    Path path;
+    std::string format;
+    std::vector<StoredValue> values;
+    std::vector<TensorSummary> tensors;
+    std::vector<Error> problems; ///< files of the checkpoint that could not be opened
+};
+
+/// Lists a checkpoint. Tensor data is read only for `sha256`, or for statistics if there is a `calculator`.
+Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator* calculator,
+                                     bool sha256, Task& task);
+
+} // namespace cairn

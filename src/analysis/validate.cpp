@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "analysis/validate.h"
+
+#include "analysis/chunks.h"
+#include "analysis/imports.h"
+#include "base/text.h"
+#include "catalog/storedfacts.h"
+#include "codec/wrapper.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+constexpr std::size_t maxFindingsOfAKind = 20;
+
+class Validator {
+public:
+    Validator(FileSystem& fs, const Checkpoint& checkpoint, const Calculator& calculator, Task& task)
+        : m_fs(fs)
+        , m_checkpoint(checkpoint)
+        , m_folder(checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path())
+        , m_calculator(calculator)
+        , m_task(task)
+    {
+    }
+
+    Result<Validation> run()
+    {
+        const Contents contents = CAIRN_TRY(openCheckpoint(m_fs, m_checkpoint, m_task));
+        for (const auto& findings :
+             {m_checkpoint.findings, structuralFindings(m_checkpoint, contents), importFindings(contents, m_folder)}) {
+            for (const Finding& finding : findings)
+                add(finding);
+        }
+        for (const std::size_t i : readingOrder(contents.tensors))
+            CAIRN_TRY(record(checkTensor(contents.tensors[i]), [&] { return contents.tensors[i].name; }));
+        for (const SourcePtr& source : contents.checked)
+            CAIRN_TRY(record(source->verify(m_task), tensorIn(contents, *source)));
+        CAIRN_TRY(record(checkTwin(), {}));
+        for (const auto& [code, count] : m_counts) {
+            if (count > maxFindingsOfAKind)
+                m_result.findings.push_back(
+                    {Verdict::Ok, code, fmt::format("and {} more like it", count - maxFindingsOfAKind)});
+        }
+
+        m_result.path = m_checkpoint.path;
+        m_result.signature = signatureOf(m_checkpoint);
+        m_result.device = m_calculator.device();
+        m_result.tensors = contents.tensors.size();
+        m_result.verdict = verdictOf(m_result.findings);
+        m_result.complete = !m_counts.contains("incomplete");
+        m_result.resumable = m_result.isSound() && m_finiteOptimizer && holdsOptimizerState(contents);
+        return std::move(m_result);
+    }
+
+private:
+    void add(const Finding& finding)
+    {
+        const bool known = std::ranges::count(m_result.findings, finding.message, &Finding::message) > 0;
+        if (!known && ++m_counts[finding.code] <= maxFindingsOfAKind)
+            m_result.findings.push_back(finding);
+    }
+
+    /// Turns an error that is about the file into a finding. `tensor` finds the name of the one affected.
+    Result<> record(Result<> outcome, const std::function<std::string()>& tensor)
+    {
+        if (outcome || outcome.failedAs(ErrorKind::Cancelled) || outcome.failedAs(ErrorKind::Engine))
+            return outcome;
+        Finding finding = findingOf(outcome.error(), m_folder);
+        finding.tensor = tensor ? tensor() : "";
+        if (!finding.tensor.empty())
+            finding.message += fmt::format(" (tensor '{}')", finding.tensor);
+        add(finding);
+        return {};
+    }
+
+    static std::function<std::string()> tensorIn(const Contents& contents, const ByteSource& source)
+    {
+        return [&] {
+            const auto found = std::ranges::find_if(contents.tensors, [&](const Tensor& tensor) {
+                return !tensor.pieces.empty() && tensor.pieces[0].source.get() == &source;
+            });
+            return found == contents.tensors.end() ? std::string() : found->name;
+        };
+    }
+
+    Result<> checkTensor(const Tensor& tensor)
+    {
+        const Role role = roleOfTensor(tensor.name, tensor.shape.size());
+        if (tensor.kind == TensorKind::Placeholder && role == Role::Weights) {
+            m_result.finiteWeights = false;
+            add({Verdict::Warning, "placeholder", fmt::format("'{}' has a shape but no data", tensor.name),
+                 tensor.name});
+        }
+        NonFinite total;
+        for (const Tensor& part : denseParts(tensor)) {
+            if (!isFloating(part.dtype))
+                continue;
+            const Tensor stored = inStorageOrder(part);
+            for (ChunkReader chunks(stored, m_calculator.chunkElements(), m_task); !chunks.atEnd();) {
+                const NonFinite found = CAIRN_TRY(m_calculator.countNonFinite(CAIRN_TRY(chunks.next())));
+                total.nan += found.nan;
+                total.inf += found.inf;
+            }
+        }
+        // Attention masks and the bounds of quantization observers are infinite by design.
+        if (containsAny(tensor.name.substr(tensor.name.find_last_of("./") + 1), {"mask", "min_val", "max_val"}))
+            total.inf = 0;
+        if (role == Role::Other || total.nan + total.inf == 0)
+            return {};
+
+        (role == Role::Weights ? m_result.finiteWeights : m_finiteOptimizer) = false;
+        std::vector<std::string> counts;
+        if (total.nan > 0)
+            counts.push_back(formatCount(total.nan) + " NaN");
+        if (total.inf > 0)
+            counts.push_back(formatCount(total.inf) + " infinite");
+        add({Verdict::Warning, "non-finite",
+             fmt::format("'{}' has {} among its {}", tensor.name, join(counts, " and "),
+                         countOf(tensor.elements(), "value")),
+             tensor.name});
+        return {};
+    }
+
+    Result<> checkTwin()
+    {
+        for (const Path& twin : m_checkpoint.companions) {
+            if (withoutWrapperSuffix(twin.native()) != m_checkpoint.path.native())
+                continue;
+            const SourcePtr plain = CAIRN_TRY(m_fs.open(m_checkpoint.path));
+            const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin)), *plain, m_task);
+            CAIRN_TRY(m_task.check());
+            if (!same.value_or(false))
+                add({Verdict::Warning, "twin-differs",
+                     fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin),
+                                 nameOf(m_checkpoint.path))});
+        }
+        return {};
+    }
+
+    FileSystem& m_fs;
+    const Checkpoint& m_checkpoint;
+    Path m_folder;
+    const Calculator& m_calculator;
+    Task& m_task;
+    Validation m_result;
+    bool m_finiteOptimizer = true;
+    std::map<std::string, std::size_t> m_counts; ///< of findings, by code
+};
+
+} // namespace
+
+Result<Validation> validateCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator& calculator,
+                                      Task& task)
+{
+    task.describe("Validating " + nameOf(checkpoint.path));
+    const std::uint64_t end = task.done() + checkpoint.bytes;
+    auto validation = Validator(fs, checkpoint, calculator, task).run();
+    task.advanceTo(end);
+    return validation;
+}
+
+} // namespace cairn

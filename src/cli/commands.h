@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "workspace/workspace.h"
+
+namespace cairn::cli {
+
+class Console;
+
+/// Every flag of every verb. main.cpp says which verb takes which.
+struct Arguments {
+    std::vector<Path> paths;
+    bool json = false;
+    bool deep = false;
+    bool valid = false;
+    bool yes = false;
+    bool empty = false;
+    bool force = false;
+    InspectOptions inspect;
+    ChangeOptions change;
+    RetentionRules rules;
+    int level = defaultGzipLevel;
+};
+
+struct Context {
+    const Workspace& workspace;
+    const Arguments& arguments;
+    Console& console;
+    Task& task;
+};
+
+/// Prints its result and returns the exit status, or returns an error having printed nothing.
+using Command = Result<int> (*)(const Context&);
+
+Result<int> scan(const Context& context);
+Result<int> history(const Context& context);
+Result<int> inspect(const Context& context);
+Result<int> validate(const Context& context);
+Result<int> compare(const Context& context);
+Result<int> best(const Context& context);
+Result<int> latest(const Context& context);
+Result<int> devices(const Context& context);
+
+Result<int> prune(const Context& context);
+Result<int> promote(const Context& context);
+Result<int> pin(const Context& context);
+Result<int> unpin(const Context& context);
+Result<int> compress(const Context& context);
+Result<int> restore(const Context& context);
+Result<int> undo(const Context& context);
+Result<int> trash(const Context& context);
+
+} // namespace cairn::cli

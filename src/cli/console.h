@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/json.h"
+#include "base/task.h"
+#include "formats/value.h"
+
+#include <chrono>
+
+namespace cairn::cli {
+
+/// Standard output carries the result; standard error carries messages and progress.
+class Console {
+public:
+    Console();
+
+    /// Makes paths at and beneath `real` print the way the user wrote `given`.
+    void addSpelling(const Path& given, const Path& real);
+    /// A form of `path` that opens from the working directory.
+    std::string spell(const Path& path) const;
+
+    /// Text that is already safe to print, such as a Table's.
+    void write(std::string_view text);
+    /// One line, made printable.
+    void line(std::string_view text);
+    /// Strict JSON: numbers that are not finite become strings.
+    void writeJson(Json document);
+    void warn(std::string_view text);
+    void warn(const Error& error);
+
+    /// Draws a bar if standard error is a terminal.
+    void showProgress(const Progress& progress);
+    void clearProgress();
+
+    Json toJson(const Error& error) const;
+
+private:
+    std::vector<std::pair<Path, Path>> m_spellings;
+    bool m_isTerminal;
+    bool m_barShown = false;
+    std::chrono::steady_clock::time_point m_lastDrawn = std::chrono::steady_clock::now();
+};
+
+Json toJson(const Scalar& value);
+
+template <typename T>
+Json toJson(const std::optional<T>& value)
+{
+    return value ? Json(*value) : Json();
+}
+
+/// An integer where the number is whole, as steps and epochs mostly are.
+Json wholeIfPossible(double number);
+
+} // namespace cairn::cli

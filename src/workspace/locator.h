@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/planners.h"
+#include "catalog/scanner.h"
+
+namespace cairn {
+
+/// Works out what the paths in a request mean: a file, a checkpoint, a run or a folder of runs.
+class Locator {
+public:
+    Locator(FileSystem& fs, FactsCache& facts)
+        : m_fs(fs)
+        , m_facts(facts)
+    {
+    }
+
+    /// Absolute, with links followed. A link to a file keeps its own name, since it may be a checkpoint of its run.
+    Result<Path> real(const Path& path) const;
+
+    /// The runs that `paths` touch, each with the part of it that they name.
+    Result<std::vector<Selection>> select(const std::vector<Path>& paths, Depth depth, Task& task) const;
+
+    /// Every checkpoint that `paths` name. One file of a folder checkpoint stands alone.
+    Result<std::vector<Checkpoint>> checkpoints(const std::vector<Path>& paths, Task& task) const;
+    /// Fails if `path` names several.
+    Result<Checkpoint> checkpoint(const Path& path, Task& task) const;
+
+private:
+    /// A file or folder as a checkpoint of no run.
+    Result<Checkpoint> loose(const Path& path) const;
+    Result<Selection> looseSelection(const Path& path, Depth depth, Task& task) const;
+
+    FileSystem& m_fs;
+    FactsCache& m_facts;
+};
+
+} // namespace cairn

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "workspace/workspace.h"
+
+#include "actions/apply.h"
+#include "catalog/storedfacts.h"
+#include "engine/engine.h"
+#include "workspace/locator.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+struct Workspace::Private {
+    explicit Private(FileSystem& fileSystem)
+        : fs(fileSystem)
+    {
+    }
+
+    Result<Validation> validate(const Checkpoint& checkpoint, const Calculator& calculator, Task& task)
+    {
+        Validation validation = CAIRN_TRY(validateCheckpoint(fs, checkpoint, calculator, task));
+        const std::scoped_lock lock(mutex);
+        validations[checkpoint.path] = validation;
+        return validation;
+    }
+
+    /// Planning asks about the same checkpoints whenever a rule is edited, so it reuses answers until a file changes.
+    Result<Validation> validateOnce(const Checkpoint& checkpoint, std::string_view device, Task& task)
+    {
+        {
+            const std::scoped_lock lock(mutex);
+            if (const auto known = validations.find(checkpoint.path);
+                known != validations.end() && known->second.signature == signatureOf(checkpoint))
+                return known->second;
+        }
+        task.begin(checkpoint.bytes);
+        return validate(checkpoint, *CAIRN_TRY(openCalculator(device)), task);
+    }
+
+    PlanContext context(const ChangeOptions& options, Task& task)
+    {
+        return {fs, task,
+                [this, &options, &task](const Checkpoint& checkpoint) {
+                    return validateOnce(checkpoint, options.device, task);
+                },
+                options.settleSeconds};
+    }
+
+    /// The run that holds these checkpoints, and their paths as it knows them.
+    Result<Selection> selectInOneRun(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
+    {
+        std::vector<Selection> selections = CAIRN_TRY(locator.select(checkpoints, depth, task));
+        for (const Selection& selection : selections) {
+            for (const Path& path : selection.paths) {
+                if (const Checkpoint* owner = selection.run.owner(path); owner && owner->path != path)
+                    return fail(ErrorKind::Refused, path, "it is only a part of the checkpoint {}",
+                                owner->path.native());
+                if (selection.isLoose || !selection.run.find(path))
+                    return fail(ErrorKind::Refused, path, "it is not a checkpoint of a run");
+            }
+        }
+        if (selections.size() != 1)
+            return fail(ErrorKind::Usage, {}, "the checkpoints must all be of one run");
+        return std::move(selections[0]);
+    }
+
+    Result<ScanResult> scanSome(const Path& folder, Task& task) const
+    {
+        ScanResult scanned = CAIRN_TRY(scanner.scan(CAIRN_TRY(locator.real(folder)), Depth::Deep, task));
+        if (scanned.runs.empty())
+            return fail(ErrorKind::NotFound, folder, "no checkpoints were found there");
+        return scanned;
+    }
+
+    Result<std::vector<Path>> stateOwners(const Path& path, Task& task) const
+    {
+        return scanner.findStateOwners(CAIRN_TRY(locator.real(path)), task);
+    }
+
+    FileSystem& fs;
+    FactsCache facts;
+    Scanner scanner{fs, facts};
+    Locator locator{fs, facts};
+    std::mutex mutex;
+    std::map<Path, Validation> validations;
+};
+
+namespace {
+
+/// A link in one run may point into another.
+void addLinks(PlanContext& context, const Run& run)
+{
+    std::ranges::copy_if(run.links, std::back_inserter(context.links),
+                         [&](const Link& link) { return !run.owner(link.target); });
+}
+
+} // namespace
+
+Workspace::Workspace(FileSystem& fs)
+    : m_private(std::make_unique<Private>(fs))
+{
+}
+
+Workspace::~Workspace() = default;
+
+Result<Path> Workspace::realPath(const Path& path) const
+{
+    return m_private->locator.real(path);
+}
+
+Result<Path> Workspace::realFolder(const Path& path) const
+{
+    const Path real = CAIRN_TRY(realPath(path));
+    return CAIRN_TRY(m_private->fs.stat(real)).type == FileType::Folder ? real : real.parent_path();
+}
+
+Result<ScanResult> Workspace::scan(const Path& folder, Depth depth, Task& task, const RunObserver& observer) const
+{
+    return m_private->scanner.scan(CAIRN_TRY(realPath(folder)), depth, task, observer);
+}
+
+Result<RunData> Workspace::run(const Path& path, Depth depth, Task& task) const
+{
+    return m_private->scanner.load(CAIRN_TRY(realPath(path)), depth, task);
+}
+
+Result<Inspection> Workspace::inspect(const Path& path, const InspectOptions& options, Task& task) const
+{
+    const Checkpoint checkpoint = CAIRN_TRY(m_private->locator.checkpoint(path, task));
+    // A device that was asked for by name must exist, even if no statistics are.
+    std::unique_ptr<Calculator> calculator;
+    if (options.statistics || (options.device != "auto" && options.device != "cpu"))
+        calculator = CAIRN_TRY(openCalculator(options.device));
+    return inspectCheckpoint(m_private->fs, checkpoint, options.statistics ? calculator.get() : nullptr, options.sha256,
+                             task);
+}
+
+Result<std::vector<Validation>> Workspace::validate(const std::vector<Path>& paths, std::string_view device, Task& task,
+                                                    const std::function<void(const Validation&)>& observer) const
+{
+    const std::vector<Checkpoint> checkpoints = CAIRN_TRY(m_private->locator.checkpoints(paths, task));
+    task.describe("Loading LibTorch");
+    const auto calculator = CAIRN_TRY(openCalculator(device));
+    std::uint64_t bytes = 0;
+    for (const Checkpoint& checkpoint : checkpoints)
+        bytes += checkpoint.bytes;
+    task.begin(bytes);
+    std::vector<Validation> results;
+    for (const Checkpoint& checkpoint : checkpoints) {
+        results.push_back(CAIRN_TRY(m_private->validate(checkpoint, *calculator, task)));
+        if (observer)
+            observer(results.back());
+    }
+    return results;
+}
+
+Result<Comparison> Workspace::compare(const Path& a, const Path& b, std::string_view device, Task& task) const
+{
+    const Checkpoint first = CAIRN_TRY(m_private->locator.checkpoint(a, task));
+    const Checkpoint second = CAIRN_TRY(m_private->locator.checkpoint(b, task));
+    task.describe("Loading LibTorch");
+    return compareCheckpoints(m_private->fs, first, second, *CAIRN_TRY(openCalculator(device)), task);
+}
+
+Result<Pick> Workspace::best(const Path& path, const MetricChoice& metric, Task& task) const
+{
+    return bestAmong(CAIRN_TRY(m_private->scanSome(path, task)).runs, metric);
+}
+
+Result<Pick> Workspace::latest(const Path& path, bool valid, std::string_view device, Task& task) const
+{
+    const Run found = CAIRN_TRY(run(path, Depth::Deep, task)).run;
+    if (!valid && !found.latest.empty())
+        return Pick{found.latest, "newest"};
+    std::vector<const Checkpoint*> candidates;
+    for (const Checkpoint& checkpoint : found.checkpoints) {
+        if (checkpoint.isOriginal() && checkpoint.path != found.latest)
+            candidates.push_back(&checkpoint);
+    }
+    if (const Checkpoint* newest = found.find(found.latest))
+        candidates.push_back(newest);
+    for (; !candidates.empty(); candidates.pop_back()) {
+        const Validation validation = CAIRN_TRY(m_private->validateOnce(*candidates.back(), device, task));
+        if (validation.isSound() || (validation.verdict == Verdict::Unsupported && validation.complete))
+            return Pick{validation.path, "newest that is sound"};
+    }
+    return fail(ErrorKind::NotFound, path, "none of its checkpoints is sound");
+}
+
+Result<EngineInfo> Workspace::engine()
+{
+    return CAIRN_TRY(loadEngine())->info();
+}
+
+Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rules, const ChangeOptions& options,
+                                  Task& task) const
+{
+    CAIRN_TRY(checkRules(rules));
+    ScanResult scanned = CAIRN_TRY(m_private->scanSome(folder, task));
+    PlanContext context = m_private->context(options, task);
+    context.links = scanned.links;
+    for (const Run& run : scanned.runs)
+        addLinks(context, run);
+    if (!rules.nestedRuns && isWithin(scanned.runs.back().path, scanned.runs.front().path))
+        scanned.runs.resize(1);
+    return cairn::planPrune(scanned.runs, rules, context);
+}
+
+Result<Plan> Workspace::planPromote(const Path& checkpoint, bool force, const ChangeOptions& options, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Deep, task));
+    return cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), force,
+                              m_private->context(options, task));
+}
+
+Result<Plan> Workspace::planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
+                                     const ChangeOptions& options, Task& task) const
+{
+    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
+    PlanContext context = m_private->context(options, task);
+    for (const Selection& selection : selections) {
+        addLinks(context, selection.run);
+        std::ranges::copy(selection.outsideLinks, std::back_inserter(context.links));
+    }
+    return cairn::planCompress(selections, compress, context);
+}
+
+Result<Plan> Workspace::planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const
+{
+    return cairn::planRestore(CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task)),
+                              m_private->context(options, task));
+}
+
+Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinned, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Names, task));
+    return cairn::planPin(m_private->fs, selection.run, selection.paths, pinned);
+}
+
+Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
+{
+    return cairn::planUndo(m_private->fs, folder, CAIRN_TRY(m_private->stateOwners(folder, task)), task);
+}
+
+Result<Plan> Workspace::planEmptyTrash(const Path& folder, Task& task) const
+{
+    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)));
+}
+
+Outcome Workspace::apply(const Plan& plan, Task& task) const
+{
+    return applyPlan(m_private->fs, plan, task);
+}
+
+Result<> Workspace::recover(const std::vector<Path>& paths, Task& task) const
+{
+    std::vector<Path> runs;
+    for (const Path& path : paths) {
+        const Path real = CAIRN_TRY(realPath(path));
+        const bool isFile = CAIRN_TRY(m_private->fs.stat(real)).type != FileType::Folder;
+        if (!isFile || std::ranges::none_of(runs, [&](const Path& run) { return isWithin(real, run); }))
+            std::ranges::copy(CAIRN_TRY(m_private->stateOwners(real, task)), std::back_inserter(runs));
+    }
+    for (const Path& run : runs)
+        CAIRN_TRY(recoverRun(m_private->fs, run, task));
+    return {};
+}
+
+} // namespace cairn

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/planners.h"
+#include "analysis/compare.h"
+#include "analysis/inspect.h"
+#include "catalog/scanner.h"
+#include "engine/device.h"
+
+namespace cairn {
+
+/// What every change takes beside its own options.
+struct ChangeOptions {
+    std::int64_t settleSeconds = defaultSettleSeconds;
+    std::string device = "auto"; ///< for the validation that planning does
+};
+
+struct InspectOptions {
+    bool statistics = false;
+    bool sha256 = false;
+    std::string device = "auto";
+};
+
+/// The one way into the core, for the window and for cairnctl. Requests and results are plain values. Paths go in as
+/// the user gave them, and come out absolute and free of links.
+///
+/// Every call may take long and touch the disk. Any number of threads may call at once, each with its own Task.
+class Workspace {
+public:
+    explicit Workspace(FileSystem& fs = realFileSystem());
+    ~Workspace();
+
+    // Looking, which changes nothing.
+
+    Result<Path> realPath(const Path& path) const;
+    /// As realPath(), but a file stands for the folder that it is in.
+    Result<Path> realFolder(const Path& path) const;
+    Result<ScanResult> scan(const Path& folder, Depth depth, Task& task, const RunObserver& observer = {}) const;
+    /// The run that `path` is, or is part of, with its history.
+    Result<RunData> run(const Path& path, Depth depth, Task& task) const;
+    Result<Inspection> inspect(const Path& path, const InspectOptions& options, Task& task) const;
+    /// `observer` sees each result as it comes, so a stop loses none that were finished.
+    Result<std::vector<Validation>> validate(const std::vector<Path>& paths, std::string_view device, Task& task,
+                                             const std::function<void(const Validation&)>& observer = {}) const;
+    Result<Comparison> compare(const Path& a, const Path& b, std::string_view device, Task& task) const;
+    /// The best checkpoint of a run, or of all the runs in a folder.
+    Result<Pick> best(const Path& path, const MetricChoice& metric, Task& task) const;
+    /// With `valid`, passes over damaged, incomplete and non-finite checkpoints.
+    Result<Pick> latest(const Path& path, bool valid, std::string_view device, Task& task) const;
+    /// Loads LibTorch.
+    static Result<EngineInfo> engine();
+
+    // Planning, which changes nothing either.
+
+    Result<Plan> planPrune(const Path& folder, const RetentionRules& rules, const ChangeOptions& options,
+                           Task& task) const;
+    Result<Plan> planPromote(const Path& checkpoint, bool force, const ChangeOptions& options, Task& task) const;
+    Result<Plan> planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
+                              const ChangeOptions& options, Task& task) const;
+    Result<Plan> planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const;
+    /// The checkpoints are of one run.
+    Result<Plan> planPin(const std::vector<Path>& checkpoints, bool pinned, Task& task) const;
+    Result<Plan> planUndo(const Path& folder, Task& task) const;
+    Result<Plan> planEmptyTrash(const Path& folder, Task& task) const;
+
+    // Changing.
+
+    Outcome apply(const Plan& plan, Task& task) const;
+    /// Settles interrupted changes at or beneath `paths`. apply() does so too, but then may find its plan outdated.
+    Result<> recover(const std::vector<Path>& paths, Task& task) const;
+
+private:
+    struct Private;
+    std::unique_ptr<Private> m_private;
+};
+
+} // namespace cairn
