@@ -1,0 +1,3 @@
+width: 64
+optimizer: adam
+lr: 0.002
