@@ -16,7 +16,7 @@ endforeach()
 if(CAIRN_GUI)
     add_subdirectory(src/app)
 endif()
-if(0) #T
+if(CAIRN_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()

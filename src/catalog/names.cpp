@@ -84,7 +84,8 @@ private:
         const std::size_t last = endOfTimestamp(start, end);
         if (!m_name.step && isOneOf(m_stem.substr(end), {"_steps", "-steps", "steps"}))
             return take(m_name.step, value, start, end, false);
-        const bool closes = last == m_stem.size() || (start == 0 && isSeparator(m_stem[end]));
+        const bool closes =
+            last == m_stem.size() || (isSeparator(m_stem[end]) && (start == 0 || isOneOf(word, {"model", "weights"})));
         if (m_name.isNumbered() && (end - start >= 6 || guessDirection(word))) { // a time, or a rounded score
             blank(start, last);
             return last;
@@ -173,14 +174,14 @@ bool namesModel(std::string_view stem)
 bool namesSomethingElse(std::string_view stem)
 {
     const std::vector<std::string> words = wordsOf(stem);
-    return hasWord(stem,
-                   {"data",  "dataset", "batch",  "chunk",       "embedding", "embeddings",  "emb",     "features",
-                    "feats", "latents", "preds",  "predictions", "logits",    "activations", "samples", "sample",
-                    "cache", "tokens",  "buffer", "labels",      "images",    "outputs",     "results", "grads"})
+    return contains(stem, "-of-")
+           || hasWord(stem,
+                      {"data",  "dataset", "batch",  "chunk",       "embedding", "embeddings",  "emb",     "features",
+                       "feats", "latents", "preds",  "predictions", "logits",    "activations", "samples", "sample",
+                       "cache", "tokens",  "buffer", "labels",      "images",    "outputs",     "results", "grads"})
            || (!words.empty() && !parseName(stem).labelled
-               && isOneOf(words.back(),
-                          {"of", "shard", "part", "rank", "layer", "seed", "fold", "run", "trial", "version", "v",
-                           "exp", "split", "client", "consolidated", "dim", "size", "bs", "lr"}));
+               && isOneOf(words.back(), {"shard", "part", "rank", "layer", "seed", "fold", "run", "trial", "version",
+                                         "v", "exp", "split", "client", "consolidated", "dim", "size", "bs", "lr"}));
 }
 
 bool isCheckpointContainer(std::string_view folderName)

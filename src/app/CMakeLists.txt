@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+set(CMAKE_AUTOMOC ON)
+set(CMAKE_AUTOUIC ON)
+set(CMAKE_AUTOUIC_SEARCH_PATHS ${PROJECT_SOURCE_DIR}/ui)
+
+# State, jobs and models, with no widgets.
+add_library(cairn_models STATIC
+    session.cpp theme.cpp
+    jobs/jobrunner.cpp
+    models/checkpointmodel.cpp models/health.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp)
+target_include_directories(cairn_models PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cairn_models PUBLIC cairn_workspace Qt6::Widgets PRIVATE Qt6::Svg)
+file(GLOB icons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/icons/*.svg)
+qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
+    FILES ${icons} ${PROJECT_SOURCE_DIR}/resources/style.qss)
+
+add_library(cairn_views STATIC
+    commands.cpp mainwindow.cpp
+    views/banner.cpp views/comparedialog.cpp views/compressoptions.cpp views/devicechooser.cpp views/elidedlabel.cpp
+    views/emptypage.cpp views/inspector.cpp views/jobstatus.cpp views/metricplot.cpp views/plandialog.cpp
+    views/pruneoptions.cpp views/runpage.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp)
+target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
+
+add_executable(cairn main.cpp)
+target_link_libraries(cairn PRIVATE cairn_views)
+add_dependencies(cairn cairn_torch)

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/jobs/jobrunner.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cairn::app {
+
+// Results cross under a std::mutex and Qt only wakes the UI thread, so ThreadSanitizer can follow every hand-over
+// without an instrumented Qt.
+JobRunner::JobRunner()
+{
+    connect(this, &JobRunner::deliveryPending, this, &JobRunner::deliver, Qt::QueuedConnection);
+}
+
+JobRunner::~JobRunner()
+{
+    for (auto& [id, job] : m_jobs)
+        job.thread.request_stop();
+    m_jobs.clear();
+}
+
+JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
+{
+    const JobId id = ++m_lastId;
+    const auto observe = [this, id](const Progress& progress) {
+        const std::scoped_lock lock(m_mutex);
+        m_progress[id] = progress;
+    };
+    m_jobs[id] = {kind, false, std::jthread([this, id, observe, work = std::move(work)](std::stop_token stop) {
+                      Job job{Task(std::move(stop), observe),
+                              [this, id](std::function<void()> call) { post({id, std::move(call)}); }};
+                      work(job);
+                      post({id, nullptr});
+                  })};
+    Q_EMIT activityChanged();
+    return id;
+}
+
+void JobRunner::post(Delivery delivery)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_deliveries.push_back(std::move(delivery));
+    if (m_deliveries.size() == 1) // one wake-up serves all that arrive before it
+        Q_EMIT deliveryPending({});
+}
+
+void JobRunner::deliver()
+{
+    std::unique_lock lock(m_mutex);
+    const std::vector<Delivery> deliveries = std::exchange(m_deliveries, {});
+    lock.unlock();
+    for (const Delivery& delivery : deliveries) {
+        const auto job = m_jobs.find(delivery.id);
+        if (delivery.call) {
+            if (job != m_jobs.end() && !job->second.abandoned)
+                delivery.call();
+            continue;
+        }
+        m_jobs.erase(delivery.id);
+        lock.lock();
+        m_progress.erase(delivery.id);
+        lock.unlock();
+        Q_EMIT activityChanged();
+    }
+}
+
+void JobRunner::cancel(JobId id)
+{
+    if (const auto job = m_jobs.find(id); job != m_jobs.end())
+        job->second.thread.request_stop();
+}
+
+void JobRunner::abandon(JobId id)
+{
+    if (const auto job = m_jobs.find(id); job != m_jobs.end())
+        job->second.abandoned = true;
+    cancel(id);
+}
+
+bool JobRunner::isChanging() const
+{
+    return std::ranges::any_of(m_jobs, [](const auto& job) { return job.second.kind == JobKind::Change; });
+}
+
+std::optional<JobRunner::Status> JobRunner::foremost() const
+{
+    std::pair best(JobKind::Background, JobId(0));
+    for (const auto& [id, job] : m_jobs) {
+        if (!job.abandoned && job.kind != JobKind::Background)
+            best = std::max(best, std::pair(job.kind, id));
+    }
+    if (best.second == 0)
+        return std::nullopt;
+    const std::scoped_lock lock(m_mutex);
+    const auto progress = m_progress.find(best.second);
+    return Status{best.second, progress == m_progress.end() ? Progress() : progress->second};
+}
+
+} // namespace cairn::app

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/mainwindow.h"
+#include "app/strings.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QScreen>
+
+int main(int argc, char** argv)
+{
+    const QApplication application(argc, argv);
+    QApplication::setApplicationName("cairn");
+    QApplication::setApplicationVersion(CAIRN_VERSION);
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Browse and manage machine-learning checkpoints.");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    parser.addPositionalArgument("folder", "A run, or a folder with runs beneath it.", "[folder]");
+    parser.process(application);
+    if (parser.positionalArguments().size() > 1)
+        parser.showHelp(2);
+
+    cairn::app::theme::apply();
+    cairn::app::MainWindow window;
+    window.resize(window.size().boundedTo(window.screen()->availableSize()));
+    if (!parser.positionalArguments().isEmpty())
+        window.session().open(cairn::app::toPath(parser.positionalArguments().first()));
+    window.show();
+    return QApplication::exec();
+}

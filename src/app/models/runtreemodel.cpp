@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/models/runtreemodel.h"
+
+#include "app/session.h"
+#include "app/strings.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cairn::app {
+namespace {
+
+constexpr int pathRole = Qt::UserRole; // as bytes, since a path need not be valid text
+
+} // namespace
+
+RunTreeModel::RunTreeModel(const Session& session, QObject* parent)
+    : QStandardItemModel(0, 2, parent)
+    , m_session(session)
+    , m_folderIcon(theme::icon("open", Tone::Muted))
+    , m_runIcon(theme::icon("run", Tone::Accent))
+    , m_troubleIcon(theme::icon("warning", Tone::Warning))
+{
+    connect(&session, &Session::folderChanged, this, &RunTreeModel::reset);
+    connect(&session, &Session::runUpdated, this, &RunTreeModel::update);
+    connect(&session, &Session::runRemoved, this, &RunTreeModel::remove);
+}
+
+Path RunTreeModel::runAt(const QModelIndex& index) const
+{
+    return index.siblingAtColumn(0).data(pathRole).toByteArray().toStdString();
+}
+
+QModelIndex RunTreeModel::indexOf(const Path& run) const
+{
+    const auto found = m_nodes.find(run);
+    return found == m_nodes.end() ? QModelIndex() : found->second.name->index();
+}
+
+RunTreeModel::Node& RunTreeModel::nodeFor(const Path& path)
+{
+    if (const auto found = m_nodes.find(path); found != m_nodes.end())
+        return found->second;
+    const Path above = path.parent_path();
+    Node* parent = isWithin(above, m_session.folder()) && above != m_session.folder() ? &nodeFor(above) : nullptr;
+    Node& node = m_nodes[path] = {new QStandardItem(m_folderIcon, shown(nameOf(path))), new QStandardItem, parent};
+    node.name->setSelectable(false);
+    node.size->setSelectable(false);
+    node.size->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    node.size->setForeground(theme::muted);
+
+    QStandardItem* holder = parent ? parent->name : invisibleRootItem();
+    int row = holder->rowCount();
+    while (row > 0 && naturalLess(nameOf(path), holder->child(row - 1)->text().toStdString()))
+        --row;
+    holder->insertRow(row, {node.name, node.size});
+    return node;
+}
+
+void RunTreeModel::setBytes(Node& node, std::uint64_t bytes)
+{
+    const std::uint64_t before = std::exchange(node.ownBytes, bytes);
+    m_totalBytes += bytes - before;
+    for (Node* level = &node; level; level = level->parent) {
+        level->totalBytes += bytes - before;
+        level->size->setText(shown(formatBytes(level->totalBytes)));
+    }
+}
+
+void RunTreeModel::update(const Run& run)
+{
+    Node& node = nodeFor(run.path);
+    QStringList remarks;
+    const auto damaged = std::ranges::count_if(
+        run.checkpoints, [](const Checkpoint& c) { return verdictOf(c.findings) == Verdict::Corrupt; });
+    if (damaged > 0)
+        remarks << shown(countOf(damaged, "damaged checkpoint"));
+    if (!run.leftovers.empty())
+        remarks << shown(countOf(run.leftovers.size(), "leftover"));
+    if (!run.problems.empty())
+        remarks << shown(run.problems[0].text());
+    node.name->setIcon(remarks.isEmpty() ? m_runIcon : m_troubleIcon);
+    node.name->setToolTip(asToolTip((QStringList{shown(run.path.native())} + remarks).join('\n')));
+    node.name->setData(QByteArray::fromStdString(run.path.native()), pathRole);
+    node.name->setSelectable(true);
+    node.size->setSelectable(true);
+    setBytes(node, run.bytes);
+}
+
+void RunTreeModel::remove(const Path& run)
+{
+    Node& node = nodeFor(run);
+    setBytes(node, 0);
+    node.name->setData({}, pathRole);
+    node.name->setIcon(m_folderIcon);
+    for (auto empty = m_nodes.find(run); empty != m_nodes.end();) {
+        QStandardItem* item = empty->second.name;
+        if (item->hasChildren() || item->data(pathRole).isValid())
+            break;
+        const Path above = empty->first.parent_path();
+        m_nodes.erase(empty);
+        removeRow(item->row(), item->index().parent());
+        empty = m_nodes.find(above);
+    }
+}
+
+void RunTreeModel::reset()
+{
+    m_nodes.clear();
+    m_totalBytes = 0;
+    setRowCount(0);
+}
+
+} // namespace cairn::app

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/planners.h"
+
+#include <QWidget>
+
+namespace Ui {
+class CompressOptions;
+}
+
+namespace cairn::app {
+
+class CompressOptionsForm : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit CompressOptionsForm(QWidget* parent = nullptr);
+    ~CompressOptionsForm() override;
+
+    CompressOptions options() const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    std::unique_ptr<Ui::CompressOptions> m_ui;
+};
+
+} // namespace cairn::app

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/views/devicechooser.h"
+
+#include "app/session.h"
+#include "app/strings.h"
+
+#include <utility>
+
+namespace cairn::app {
+
+DeviceChooser::DeviceChooser(Session& session, QWidget* parent)
+    : QComboBox(parent)
+    , m_session(session)
+{
+    setObjectName("deviceChooser");
+    setAccessibleName(tr("Device"));
+    setToolTip(tr("Where tensors are validated and compared"));
+    setSizeAdjustPolicy(AdjustToContents);
+    addItem(tr("Device: automatic"), "auto");
+    addItem(tr("Device: CPU"), "cpu");
+    addItem(tr("Device: CUDA"), "cuda");
+    connect(this, &QComboBox::currentIndexChanged, this,
+            [this] { m_session.setDevice(currentData().toString().toStdString()); });
+}
+
+void DeviceChooser::showPopup()
+{
+    if (!std::exchange(m_asked, true)) {
+        m_session.jobs().start(
+            JobKind::Background, [](Job&) { return Workspace::engine(); },
+            [this](const Result<EngineInfo>& engine) {
+                if (!engine)
+                    return m_session.report(engine.error());
+                setToolTip(toolTip() + tr(", with LibTorch %1").arg(shown(engine->version)));
+                // The CPU and the first GPU are listed already.
+                for (std::size_t i = 2; i < engine->devices.size(); ++i)
+                    addItem(tr("Device: %1").arg(shown(engine->devices[i].description)), shown(engine->devices[i].id));
+                if (engine->devices.size() == 1)
+                    setItemText(findData("cuda"), tr("Device: CUDA (none found)"));
+            });
+    }
+    QComboBox::showPopup();
+}
+
+} // namespace cairn::app

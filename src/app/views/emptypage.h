@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <QWidget>
+
+#include <memory>
+
+namespace Ui {
+class EmptyPage;
+}
+
+namespace cairn::app {
+
+class Session;
+
+/// Stands in for the runs while there are none, and says why.
+class EmptyPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit EmptyPage(QWidget* parent = nullptr);
+    ~EmptyPage() override;
+
+    void explain(const Session& session);
+
+Q_SIGNALS:
+    void openRequested();
+
+private:
+    std::unique_ptr<Ui::EmptyPage> m_ui;
+};
+
+} // namespace cairn::app

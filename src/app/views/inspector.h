@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "analysis/inspect.h"
+#include "app/jobs/jobrunner.h"
+
+#include <QWidget>
+
+namespace Ui {
+class Inspector;
+}
+
+namespace cairn::app {
+
+class Session;
+
+/// The files, stored values and tensors of the selected checkpoint, and what is wrong with it.
+class Inspector : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Inspector(QWidget* parent = nullptr);
+    ~Inspector() override;
+
+    void attach(Session& session);
+
+private:
+    void showSelection();
+    void showContents(Result<Inspection> result);
+    void showFindings();
+
+    std::unique_ptr<Ui::Inspector> m_ui;
+    Session* m_session = nullptr;
+    std::optional<LatestJob> m_job;
+    std::string m_signature; ///< of the checkpoint on show
+    QStringList m_problems;  ///< met while opening it
+};
+
+} // namespace cairn::app

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/views/jobstatus.h"
+
+#include "app/jobs/jobrunner.h"
+#include "app/strings.h"
+#include "app/views/elidedlabel.h"
+
+#include <QHBoxLayout>
+#include <QProgressBar>
+#include <QPushButton>
+
+namespace cairn::app {
+
+JobStatus::JobStatus(JobRunner& jobs, QWidget* parent)
+    : QWidget(parent)
+    , m_jobs(jobs)
+    , m_activity(new ElidedLabel(this))
+    , m_bar(new QProgressBar(this))
+    , m_cancel(new QPushButton(tr("Cancel"), this))
+{
+    m_activity->setProperty("role", "muted");
+    m_bar->setTextVisible(false);
+    m_bar->setFixedWidth(200);
+    m_cancel->setObjectName("cancelJob");
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(14, 0, 8, 0);
+    layout->addWidget(m_activity, 1);
+    layout->addWidget(m_bar);
+    layout->addWidget(m_cancel);
+    setMinimumHeight(m_cancel->sizeHint().height());
+
+    m_timer.setInterval(150);
+    connect(&m_timer, &QTimer::timeout, this, &JobStatus::poll);
+    connect(&jobs, &JobRunner::activityChanged, this, [this] {
+        if (!m_jobs.foremost())
+            poll();
+        else if (!m_timer.isActive())
+            m_timer.start();
+    });
+    connect(m_cancel, &QPushButton::clicked, this, [this] {
+        if (const auto job = m_jobs.foremost())
+            m_jobs.cancel(job->id);
+    });
+    poll();
+}
+
+void JobStatus::poll()
+{
+    const auto job = m_jobs.foremost();
+    m_bar->setVisible(job.has_value());
+    m_cancel->setVisible(job.has_value());
+    if (!job) {
+        m_timer.stop();
+        m_activity->clear();
+        return;
+    }
+    const Progress& progress = job->progress;
+    m_activity->setText(shown(progress.activity) + "…");
+    m_bar->setMaximum(progress.total > 0 ? 1000 : 0);
+    if (progress.total > 0)
+        m_bar->setValue(int(1000 * double(progress.done) / double(progress.total)));
+}
+
+} // namespace cairn::app

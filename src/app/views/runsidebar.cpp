@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/views/runsidebar.h"
+
+#include "app/models/runtreemodel.h"
+#include "app/session.h"
+#include "app/strings.h"
+#include "ui_runsidebar.h"
+
+namespace cairn::app {
+
+RunSidebar::RunSidebar(QWidget* parent)
+    : QWidget(parent)
+    , m_ui(std::make_unique<Ui::RunSidebar>())
+{
+    m_ui->setupUi(this);
+    setAttribute(Qt::WA_StyledBackground);
+}
+
+RunSidebar::~RunSidebar() = default;
+
+void RunSidebar::attach(Session& session)
+{
+    QTreeView* tree = m_ui->runTree;
+    m_model = new RunTreeModel(session, this);
+    tree->setModel(m_model);
+    tree->header()->setStretchLastSection(false);
+    tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    tree->header()->resizeSection(1, fontMetrics().horizontalAdvance("88.8 MB") + 18);
+
+    connect(m_model, &RunTreeModel::rowsInserted, tree, &QTreeView::expand);
+    connect(tree->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+            [this, &session](const QModelIndex& index) {
+                if (const Path run = m_model->runAt(index); session.runs().contains(run))
+                    session.showRun(run);
+            });
+    const auto follow = [this, tree, &session] { tree->setCurrentIndex(m_model->indexOf(session.currentRunPath())); };
+    connect(&session, &Session::currentChanged, this, follow);
+    connect(tree, &QTreeView::clicked, this, [this, tree, follow](const QModelIndex& index) {
+        if (const QModelIndex first = index.siblingAtColumn(0); m_model->runAt(index).empty()) {
+            tree->setAutoScroll(false); // or following would open the folder again
+            tree->setExpanded(first, !tree->isExpanded(first));
+            follow();
+            tree->setAutoScroll(true);
+        }
+    });
+    connect(tree, &QWidget::customContextMenuRequested, this, [this, tree](const QPoint& position) {
+        if (!m_model->runAt(tree->indexAt(position)).empty())
+            Q_EMIT menuRequested(tree->viewport()->mapToGlobal(position));
+    });
+    const auto totals = [this, &session] { showTotals(session); };
+    connect(&session, &Session::runUpdated, this, totals);
+    connect(&session, &Session::scanningChanged, this, totals);
+}
+
+void RunSidebar::showTotals(const Session& session)
+{
+    m_ui->folderName->setText(shown(nameOf(session.folder())));
+    const QString totals = shown(countOf(session.runs().size(), "run") + " · " + formatBytes(m_model->totalBytes()));
+    m_ui->folderTotals->setText(session.isScanning() ? tr("%1 so far").arg(totals) : totals);
+}
+
+} // namespace cairn::app
