@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+set(CMAKE_AUTOMOC ON)
+
+add_library(cairn_testing STATIC support/faultyfilesystem.cpp support/testdir.cpp)
+target_include_directories(cairn_testing PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cairn_testing PUBLIC cairn_workspace Qt6::Test)
+add_dependencies(cairn_testing cairn_torch)
+
+# Paths reach the tests through the environment, which keeps their objects the same in every checkout.
+set(environment
+    CAIRN_SOURCE_DIR=${PROJECT_SOURCE_DIR}
+    QT_QPA_PLATFORM=offscreen
+    QTEST_FUNCTION_TIMEOUT=900000
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan.supp:print_suppressions=0
+    TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
+
+# cairn_test(<layer>/<name> [libraries]) builds <layer>/tst_<name>.cpp.
+function(cairn_test path)
+    cmake_path(GET path PARENT_PATH layer)
+    cmake_path(GET path FILENAME name)
+    add_executable(tst_${name} ${layer}/tst_${name}.cpp)
+    target_link_libraries(tst_${name} PRIVATE cairn_testing ${ARGN})
+    set_target_properties(tst_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    add_test(NAME ${path} COMMAND tst_${name})
+    set_tests_properties(${path} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()
+
+cairn_test(base/base)
+cairn_test(codec/codec)
+cairn_test(formats/formats)
+cairn_test(metrics/logs)
+cairn_test(catalog/catalog)
+cairn_test(analysis/analysis)
+cairn_test(actions/actions)
+cairn_test(actions/interruption)
+cairn_test(cli/cairnctl)
+add_dependencies(tst_cairnctl cairnctl)
+if(CAIRN_GUI)
+    cairn_test(app/models cairn_models)
+    cairn_test(app/window cairn_views)
+endif()

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/json.h"
+#include "base/text.h"
+#include "support/testdir.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+using namespace cairn;
+using namespace cairn::test;
+
+namespace {
+
+const RetentionRules lastOne{1};
+
+std::string reasonsFor(const std::vector<PlanItem>& items, const std::string& name)
+{
+    const auto found = std::ranges::find_if(items, [&](const PlanItem& item) { return nameOf(item.path) == name; });
+    return found == items.end() ? "(not listed)" : describe(found->reasons);
+}
+
+} // namespace
+
+class ActionsTest : public QObject {
+    Q_OBJECT
+
+private:
+    Result<Plan> prune(const Path& path, const RetentionRules& rules)
+    {
+        return m_workspace.planPrune(path, rules, {}, m_task);
+    }
+    Result<Plan> promote(const Path& path) { return m_workspace.planPromote(path, false, {}, m_task); }
+    Result<Plan> compress(const Path& path, bool force = false)
+    {
+        return m_workspace.planCompress({path}, {6, force}, {}, m_task);
+    }
+    Result<Plan> undo(const Path& path) { return m_workspace.planUndo(path, m_task); }
+    Outcome apply(Result<Plan> plan) { return mustApply(m_workspace, std::move(plan)); }
+    Run run(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)).run; }
+
+    Workspace m_workspace;
+    Task m_task;
+
+private Q_SLOTS:
+    void whateverAnyRuleWantsIsKept()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {5, 1, 2, 6, 7, 8, 9});
+        const Snapshot before = dir.snapshot(true);
+        QCOMPARE(dir.names(must(prune(dir.path(), {2})).keep), "step_2.pt step_6.pt step_7.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, 5})).keep), "step_2.pt step_3.pt step_5.pt step_7.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, {}, {"val_loss", Direction::Max}})).keep),
+                 "step_2.pt step_6.pt step_7.pt");
+        QCOMPARE(must(prune(dir.path(), lastOne)).freedBytes, 5 * weights(1).size());
+        QVERIFY(prune(dir.path(), {}).failedAs(ErrorKind::Usage));
+        VERIFY_CONTAINS(errorOf(prune(dir.path(), {{}, 1, {}, {"bleu"}})), "they have val_loss");
+        QCOMPARE(dir.snapshot(true), before);
+    }
+
+    void soundnessIsCheckedNotAssumed()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {1, 2, 3, 4, 5, 6, 7});
+        dir.write("step_4.pt", weights(4, false));
+        dir.write("step_5.pt", weights(NAN));
+        dir.write("step_6.pt", weights(6).substr(0, 500));
+        dir.write("step_7.pt", "");
+        const Plan plan = must(prune(dir.path(), {0}));
+        QCOMPARE(dir.names(plan.items), "step_2.pt step_5.pt");
+        QCOMPARE(reasonsFor(plan.keep, "step_3.pt"), "newest that can resume");
+        QCOMPARE(reasonsFor(plan.keep, "step_4.pt"), "newest that is sound");
+        VERIFY_CONTAINS(reasonsFor(plan.skipped, "step_6.pt"), "removed only on request");
+        QCOMPARE(reasonsFor(plan.keep, "step_7.pt"), "newest");
+        QCOMPARE(dir.names(must(prune(dir.path(), {.damaged = true})).items), "step_6.pt");
+        QCOMPARE(reasonsFor(must(prune(dir.path(), lastOne)).keep, "step_5.pt"), "the last one");
+    }
+
+    void pinsLinksAndFreshFilesAreProtected()
+    {
+        const TestDir dir;
+        dir.writeRun("a", {1, 2, 3, 4, 5, 6, 7});
+        apply(m_workspace.planPin({dir / "a/step_2.pt"}, true, m_task));
+        std::filesystem::create_symlink("a/step_3.pt", dir / "deployed");
+        dir.setAge("a/step_4.pt", 30);
+        dir.setAge("a/step_7.pt", 10);
+        QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "a/step_5.pt"); // 6 stands in while 7 may change
+        QCOMPARE(dir.names(must(compress(dir.path())).items), "a/step_5.pt");
+        apply(m_workspace.planPin({dir / "a/step_2.pt"}, false, m_task));
+        QCOMPARE(dir.names(must(m_workspace.planPrune(dir.path(), lastOne, {0}, m_task)).items),
+                 "a/step_2.pt a/step_4.pt a/step_5.pt a/step_6.pt");
+    }
+
+    void eachSeriesIsJudgedAloneAndCompanionsGoTogether()
+    {
+        const TestDir dir;
+        for (const char* name :
+             {"G_1.pt", "G_2.pt", "G_3.pt", "D_1.pt", "D_2.pt", "optim_G_1.pt", "optim_G_3.pt", "notes.txt"})
+            dir.write(name, weights(1));
+        apply(prune(dir.path(), lastOne));
+        QCOMPARE(dir.snapshot().size(), 4U);
+        QVERIFY(dir.has("G_3.pt") && dir.has("optim_G_3.pt") && dir.has("D_2.pt") && dir.has("notes.txt"));
+    }
+
+    void aBackupGoesOnlyBesideASoundCheckpoint()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/crashed", ".");
+        const RetentionRules leftovers{.leftovers = true};
+        QCOMPARE(dir.names(must(prune(dir.path(), leftovers)).items), "checkpoint-200.backup checkpoint-280-tmp");
+        dir.write("checkpoint-200/pytorch_model.bin", "");
+        VERIFY_CONTAINS(reasonsFor(must(prune(dir.path(), leftovers)).skipped, "checkpoint-200.backup"),
+                        "only good copy");
+        std::filesystem::remove_all(dir / "checkpoint-200");
+        VERIFY_CONTAINS(reasonsFor(must(prune(dir.path(), {1, {}, {}, {}, true})).keep, "checkpoint-200.backup"),
+                        "only copy");
+    }
+
+    void aStalePlanAndASecondCairnAreRefused()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {3, 2, 1});
+        const Plan plan = must(prune(dir.path(), lastOne));
+        std::filesystem::create_directory(dir / ".cairn");
+        {
+            const auto other = must(realFileSystem().lock(dir / ".cairn/lock"));
+            VERIFY_CONTAINS(m_workspace.apply(plan, m_task).error.value().text(), "another Cairn");
+        }
+        std::filesystem::remove(dir / "step_3.pt"); // the one that the plan keeps
+        VERIFY_CONTAINS(m_workspace.apply(plan, m_task).error.value().text(),
+                        "step_3.pt: it has changed since the plan was made");
+        QVERIFY(dir.has("step_1.pt") && dir.has("step_2.pt"));
+    }
+
+    void oneUndoReachesEveryRunAndSurvivesAMove()
+    {
+        const TestDir dir;
+        dir.writeRun("old/a", {2, 1});
+        dir.writeRun("old/b", {2, 1});
+        const Snapshot before = dir.snapshot();
+        apply(prune(dir.path(), lastOne));
+        std::filesystem::rename(dir / "old", dir / "new");
+        dir.write("new/b/step_1.pt", "newer");
+        VERIFY_CONTAINS(errorOf(undo(dir / "new/a")), "undoing would overwrite it");
+        std::filesystem::remove(dir / "new/b/step_1.pt");
+        apply(undo(dir / "new/a"));
+        std::filesystem::rename(dir / "new", dir / "old");
+        QCOMPARE(dir.snapshot(), before);
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "nothing to undo");
+    }
+
+    void onlyEmptyingOrAPermanentPruneFreesSpace()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {4, 3, 2, 1});
+        apply(prune(dir.path(), {3}));
+        QCOMPARE(run(dir.path()).trashBytes, weights(1).size());
+        QCOMPARE(dir.names(apply(m_workspace.planEmptyTrash(dir.path(), m_task)).items), "step_1.pt");
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "no longer in the trash");
+        std::filesystem::create_hard_link(dir / "step_2.pt", dir / "elsewhere");
+        const RetentionRules forGood{.keepLast = 1, .permanent = true};
+        QCOMPARE(must(prune(dir.path(), forGood)).freedBytes, weights(1).size());
+        apply(prune(dir.path(), forGood));
+        QVERIFY(!dir.has("step_3.pt") && run(dir.path()).trashBytes == 0);
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "cannot be undone");
+    }
+
+    void promotionReplacesTheWholeBestFolder()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/crashed", ".");
+        dir.write("best_model/stale.txt", "of the previous best");
+        const Snapshot before = dir.snapshot();
+        apply(compress(dir / "checkpoint-120"));
+        apply(promote(dir / "checkpoint-120"));
+        QVERIFY(contentsOf(dir / "best_model/pytorch_model.bin") == before.at("checkpoint-120/pytorch_model.bin"));
+        QVERIFY(!dir.has("best_model/stale.txt"));
+        const Json info = must(readJsonFile(realFileSystem(), dir / "best_model/best_model_info.json"));
+        QCOMPARE(integerAt(info, "step"), 120);
+        QCOMPARE(nameOf(run(dir.path()).best), "checkpoint-120");
+        QCOMPARE(nameOf(run(dir.path()).trainerBest), "checkpoint-240");
+        VERIFY_CONTAINS(errorOf(promote(dir / "checkpoint-80")), "truncated");
+        apply(promote(dir / "checkpoint-40")); // Cairn's own copy does not count as still being written
+        for (int change = 0; change < 3; ++change)
+            apply(undo(dir.path()));
+        QCOMPARE(dir.snapshot(), before);
+        QCOMPARE(run(dir.path()).trashBytes, 0U);
+    }
+
+    void promotionUsesTheBestFileAndUndoLosesNothing()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {1, 2, 3});
+        dir.write("best.pt", weights(1));
+        dir.write("step_3.pt", weights(NAN));
+        VERIFY_CONTAINS(errorOf(promote(dir / "step_3.pt")), "not usable");
+        apply(promote(dir / "step_2.pt"));
+        QVERIFY(contentsOf(dir / "best.pt") == weights(2));
+        QCOMPARE(std::filesystem::hard_link_count(dir / "best.pt"), 1U);
+
+        dir.write("best.pt", weights(9));
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "has been rewritten");
+        dir.write("best.pt", weights(2));
+        std::filesystem::remove(dir / "step_2.pt"); // the copy is now the only one
+        apply(undo(dir.path()));
+        QVERIFY(contentsOf(dir / "best.pt") == weights(1));
+        QCOMPARE(run(dir.path()).trashBytes, weights(2).size());
+    }
+
+    void compressionKeepsBytesTimesAndPermissions()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {3, 1, 2});
+        std::filesystem::permissions(dir / "step_1.pt", std::filesystem::perms(0640));
+        const Snapshot before = dir.snapshot();
+        const FileInfo original = must(realFileSystem().stat(dir / "step_1.pt"));
+        const Outcome outcome = apply(compress(dir.path()));
+        QCOMPARE(dir.names(outcome.items), "step_1.pt");
+        QCOMPARE(dir.names(outcome.skipped), "step_2.pt step_3.pt");
+        QCOMPARE(outcome.items[0].bytesAfter, std::filesystem::file_size(dir / "step_1.pt.gz"));
+        QVERIFY(!dir.has("step_1.pt"));
+        QCOMPARE(apply(compress(dir.path(), true)).items.size(), 2U);
+        QCOMPARE(nameOf(run(dir.path()).best), "step_2.pt.gz");
+
+        apply(m_workspace.planRestore({dir.path()}, {}, m_task));
+        QCOMPARE(dir.snapshot(), before);
+        const FileInfo restored = must(realFileSystem().stat(dir / "step_1.pt"));
+        QCOMPARE(std::pair(restored.mode, restored.modified), std::pair(original.mode, original.modified));
+        dir.write("step_1.pt.gz", gzipped("other"));
+        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "step_1.pt")).skipped, "step_1.pt"), "is there already");
+    }
+
+    void aFileOutsideAnyRunCanBeCompressed()
+    {
+        const TestDir dir;
+        apply(compress(dir.write("download.safetensors", weights(1))));
+        QVERIFY(dir.has("download.safetensors.gz"));
+        apply(undo(dir.path()));
+        QCOMPARE(dir.snapshot(), (Snapshot{{"download.safetensors", weights(1)}}));
+    }
+
+    void stateOfVersion1StillOpensAndUndoes()
+    {
+        const TestDir dir;
+        dir.copy("tests/fixtures/state-v1", ".");
+        QCOMPARE(nameOf(run(dir.path()).promoted), "step_3.pt");
+        QVERIFY(run(dir.path()).find(dir / "step_4.pt")->pinned);
+        for (const Operation expected : {Operation::Compress, Operation::Prune, Operation::Promote}) {
+            QCOMPARE(must(undo(dir.path())).undone, expected);
+            apply(undo(dir.path()));
+        }
+        QCOMPARE(dir.names(run(dir.path()).checkpoints),
+                 "step_1.pt step_2.pt best.pt step_3.pt step_4.pt step_5.pt step_6.pt");
+        QCOMPARE(nameOf(run(dir.path()).best), "step_2.pt");
+    }
+
+    void stateThatCannotBeTrustedStopsEveryChange()
+    {
+        const TestDir dir;
+        dir.writeRun("run", {2, 1});
+        dir.write("run/.cairn/pins.json", R"({"version": 2, "pins": []})");
+        VERIFY_CONTAINS(errorOf(prune(dir.path(), lastOne)), "a later Cairn wrote it");
+        dir.write("run/.cairn/pins.json", R"({"version": 1, )");
+        VERIFY_CONTAINS(errorOf(compress(dir.path())), "pins.json: its JSON is damaged");
+        dir.write(
+            "run/.cairn/journal/1-a.json",
+            R"({"version": 1, "operation": "prune", "status": "done", "steps": [{"kind": "trash", "path": "../x"}]})");
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "outside the run");
+    }
+
+    void randomRulesKeepTheEssentialsAndUndoRestoresEveryByte()
+    {
+        for (unsigned seed = 1; seed <= 25; ++seed) {
+            std::minstd_rand random(seed);
+            const TestDir dir;
+            std::vector<double> losses(2 + random() % 9);
+            std::ranges::generate(losses, [&] { return double(random() % 1000); });
+            dir.writeRun(".", losses);
+            const std::size_t newestSound = 1 + random() % losses.size();
+            for (std::size_t step = newestSound + 1; step <= losses.size(); ++step)
+                dir.write(fmt::format("step_{}.pt", step), random() % 2 == 0 ? weights(NAN) : "");
+            const Snapshot before = dir.snapshot();
+
+            const Plan plan = must(prune(dir.path(), {random() % 3, random() % 3}));
+            QCOMPARE(plan.keep.size() + plan.items.size(), losses.size());
+            apply(plan);
+            for (const std::size_t step :
+                 {newestSound, losses.size(), std::size_t(std::ranges::min_element(losses) - losses.begin() + 1)})
+                QVERIFY2(dir.has(fmt::format("step_{}.pt", step)), std::to_string(seed).c_str());
+            if (!plan.isEmpty())
+                apply(undo(dir.path()));
+            QCOMPARE(dir.snapshot(), before);
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(ActionsTest)
+#include "tst_actions.moc"

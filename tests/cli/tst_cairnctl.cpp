@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/json.h"
+#include "support/testdir.h"
+
+#include <QProcess>
+
+using namespace cairn;
+using namespace cairn::test;
+
+class CairnctlTest : public QObject {
+    Q_OBJECT
+
+private:
+    struct Reply {
+        int status;
+        std::string out;
+        std::string err;
+    };
+
+    Reply execute(const QString& program, const QStringList& arguments) const
+    {
+        QProcess process;
+        process.setWorkingDirectory(QString::fromStdString(m_dir->path()));
+        process.start(program, arguments);
+        const bool ended = process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
+        return {ended ? process.exitCode() : -1, process.readAllStandardOutput().toStdString(),
+                process.readAllStandardError().toStdString()};
+    }
+
+    Reply ctl(const QString& line) const
+    {
+        return execute(QCoreApplication::applicationDirPath() + "/../bin/cairnctl", QProcess::splitCommand(line));
+    }
+
+    /// Parsed strictly, so that a bare NaN fails the test.
+    Json json(const QString& line, int status = 0) const
+    {
+        const Reply reply = ctl(line + " --json");
+        if (reply.status != status)
+            throw std::runtime_error(fmt::format("exit {}: {}", reply.status, reply.err));
+        return Json::parse(reply.out);
+    }
+
+    std::unique_ptr<TestDir> m_dir;
+
+private Q_SLOTS:
+    void init()
+    {
+        m_dir = std::make_unique<TestDir>();
+        m_dir->copy("resources/samples/classifier", ".");
+    }
+
+    void readingVerbsFollowTheContract()
+    {
+        const Json run = json("scan .").at("runs").at(1);
+        QVERIFY(run.at("path") == "diverged" && run.at("layout") == "plain"
+                && run.at("latest") == "diverged/checkpoints/step_320.pt");
+        QVERIFY(run.at("checkpoints").back().at("metrics").at("loss") == "NaN");
+        QVERIFY(json("history diverged/checkpoints").at("series").at("val_loss").back() == Json({320, "NaN"}));
+        const Json inspected = json("inspect overfit/best.pt --stats --sha256");
+        QVERIFY(inspected.at("values").at("epoch") == 100
+                && inspected.at("tensors").at(0).at("shape") == Json({64, 8}));
+        QVERIFY(json("compare overfit/best.pt overfit/epoch_100.pt").at("identical") == true);
+        QVERIFY(json("validate crashed", 1).at("results").at(1).at("verdict") == "corrupt");
+        QCOMPARE(ctl("best overfit").out, "overfit/epoch_100.pt\n");
+        QCOMPARE(ctl("latest diverged --valid").out, "diverged/checkpoints/step_200.pt\n");
+        VERIFY_CONTAINS(ctl("scan overfit").out, "best: recorded by the trainer");
+    }
+
+    void statusTellsWrongUsageFromAFinding()
+    {
+        for (const char* line : {"", "frobnicate", "scan", "prune .", "prune . --keep-last -1", "compress . --level 12",
+                                 "validate . --device tpu", "compare overfit/best.pt"})
+            QCOMPARE(ctl(line).status, 2);
+        VERIFY_CONTAINS(ctl("validate overfit --device cuda:63").err, "device 'cuda:63' is not available");
+        VERIFY_CONTAINS(ctl("inspect nowhere.pt").err, "nowhere.pt: cannot open: No such file");
+        QVERIFY(json("undo .", 1).at("error").at("kind") == "not-found");
+    }
+
+    void nothingChangesWithoutYes()
+    {
+        const Snapshot before = m_dir->snapshot(true);
+        for (const char* line : {"prune . --keep-last 1 --leftovers", "promote overfit/epoch_020.pt", "compress ."})
+            QVERIFY(json(line).at("applied") == false);
+        QCOMPARE(m_dir->snapshot(true), before);
+
+        const Json pruned = json("prune overfit --keep-last 2 --yes");
+        QVERIFY(pruned.at("applied") == true && pruned.at("remove").size() == 9
+                && pruned.at("remove")[0].at("path") == "overfit/epoch_020.pt");
+        QVERIFY(json("trash . --yes").at("bytes") == pruned.at("freed_bytes"));
+        QVERIFY(json("undo . --yes").at("operation") == "prune");
+        QCOMPARE(m_dir->snapshot(), before);
+    }
+
+    void pythonLoadsWhatCompressWrote()
+    {
+        const Json item = json("compress overfit/epoch_020.pt --level 9 --yes").at("items").at(0);
+        QVERIFY(item.at("output") == "overfit/epoch_020.pt.gz" && item.at("bytes_after") < item.at("bytes_before"));
+        // Debian's PyTorch belongs to Debian's interpreter, whichever one is first on the path.
+        const Reply loaded =
+            execute("/usr/bin/python3", {sourcePath("tests/cli/load_compressed.py").c_str(), "overfit/epoch_020.pt.gz",
+                                         sourcePath("resources/samples/classifier/overfit/epoch_020.pt").c_str()});
+        QVERIFY2(loaded.status == 0, loaded.err.c_str());
+    }
+
+    void namesFromFilesCannotDriveTheTerminal()
+    {
+        m_dir->write("[a,b]", safetensors({{"\\u001b[2Jw", {1}}}));
+        VERIFY_CONTAINS(ctl("inspect [a,b]").out, "\\x1b[2Jw");
+    }
+};
+
+QTEST_GUILESS_MAIN(CairnctlTest)
+#include "tst_cairnctl.moc"

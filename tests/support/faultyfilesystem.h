@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/filesystem.h"
+
+#include <set>
+
+namespace cairn::test {
+
+/// The real file system, with a hook before every call that can make it fail or wait.
+class FaultyFileSystem final : public FileSystem {
+public:
+    /// Before each call that changes the disk, and before each open(). An error takes the place of the call.
+    std::function<Result<>(const Path&)> beforeChange = [](const Path&) { return Result<>(); };
+    std::function<Result<>(const Path&)> beforeRead = beforeChange;
+    /// Flips a bit in whatever is written, as a bad disk would.
+    bool corruptsWrites = false;
+
+    /// Empties every file that was written but not synced, as a power cut may.
+    void dropUnsyncedData();
+
+    Result<FileInfo> stat(const Path& path) override { return m_real.stat(path); }
+    Result<std::vector<DirEntry>> list(const Path& folder) override;
+    Result<Path> resolve(const Path& path) override { return m_real.resolve(path); }
+    Result<SourcePtr> open(const Path& path) override;
+    Result<std::uint64_t> freeSpace(const Path& folder) override { return m_real.freeSpace(folder); }
+    Result<std::unique_ptr<WritableFile>> create(const Path& path) override;
+    Result<> makeFolder(const Path& path) override;
+    Result<> rename(const Path& from, const Path& to) override;
+    Result<> remove(const Path& path) override;
+    Result<> setAttributes(const Path& path, const FileInfo& like) override;
+    Result<> syncFolder(const Path& folder) override { return beforeChange(folder); }
+    Result<std::unique_ptr<FileLock>> lock(const Path& path) override;
+
+private:
+    class File;
+
+    FileSystem& m_real = realFileSystem();
+    std::set<Path> m_unsynced;
+};
+
+} // namespace cairn::test

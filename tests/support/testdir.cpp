@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "support/testdir.h"
+
+#include "base/text.h"
+
+#include <fstream>
+
+namespace cairn::test {
+namespace {
+
+constexpr std::int64_t week = 7 * 86400;
+
+class StringSink final : public ByteSink {
+public:
+    std::string bytes;
+
+    Result<> write(Bytes block) override
+    {
+        bytes.append(block.data(), block.size());
+        return {};
+    }
+};
+
+} // namespace
+
+Path sourcePath(const Path& relative)
+{
+    return Path(qgetenv("CAIRN_SOURCE_DIR").toStdString()) / relative;
+}
+
+std::string contentsOf(const Path& file)
+{
+    return must(readFile(realFileSystem(), file, UINT32_MAX));
+}
+
+std::string safetensors(const Floats& tensors)
+{
+    std::vector<std::string> entries;
+    std::string data;
+    for (const auto& [name, values] : tensors) {
+        const std::size_t start = data.size();
+        data.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+        entries.push_back(fmt::format(R"("{}":{{"dtype":"F32","shape":[{}],"data_offsets":[{},{}]}})", name,
+                                      values.size(), start, data.size()));
+    }
+    const std::string header = "{" + join(entries, ",") + "}";
+    const std::uint64_t length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
+}
+
+std::string weights(float seed, bool withOptimizer)
+{
+    Floats tensors{{"model/fc.weight", std::vector<float>(200, seed)}};
+    if (withOptimizer)
+        tensors["optimizer/state/0/exp_avg"].assign(200, 0.5F);
+    return safetensors(tensors);
+}
+
+std::string gzipped(const std::string& bytes, int level)
+{
+    StringSink sink;
+    Task task;
+    must(writeGzip(*memorySource(bytes), sink, level, task));
+    return sink.bytes;
+}
+
+TestDir::TestDir()
+    : m_path(std::filesystem::canonical(m_folder.path().toStdString()) / "root")
+{
+    std::filesystem::create_directory(m_path);
+}
+
+Path TestDir::write(const Path& relative, std::string_view contents) const
+{
+    Path file = m_path / relative;
+    std::filesystem::create_directories(file.parent_path());
+    std::ofstream(file, std::ios::binary) << contents;
+    setAge(relative, week);
+    return file;
+}
+
+Path TestDir::copy(const Path& source, const Path& relative) const
+{
+    const Path from = sourcePath(source);
+    for (const TreeEntry& entry : must(listTree(realFileSystem(), from))) {
+        if (entry.info.type == FileType::File)
+            write((relative / relativePath(entry.path, from) / "x").lexically_normal().parent_path(),
+                  contentsOf(entry.path));
+    }
+    return absolutePath(m_path / relative);
+}
+
+void TestDir::setAge(const Path& relative, std::int64_t seconds) const
+{
+    FileInfo info = must(realFileSystem().stat(m_path / relative));
+    info.modified = m_created - seconds * nanosPerSecond;
+    must(realFileSystem().setAttributes(m_path / relative, info));
+}
+
+void TestDir::writeRun(const Path& relative, const std::vector<double>& losses) const
+{
+    std::string log = "step,val_loss\n";
+    for (std::size_t step = 1; step <= losses.size(); ++step) {
+        write(relative / fmt::format("step_{}.pt", step), weights(float(step)));
+        log += fmt::format("{},{}\n", step, losses[step - 1]);
+    }
+    write(relative / "log.csv", log);
+}
+
+bool TestDir::has(const Path& relative) const
+{
+    return must(exists(realFileSystem(), m_path / relative));
+}
+
+Snapshot TestDir::snapshot(bool withState) const
+{
+    Snapshot files;
+    for (const TreeEntry& entry : must(listTree(realFileSystem(), m_path))) {
+        if (entry.info.type == FileType::File && (withState || !contains(entry.path.native(), "/.cairn/")))
+            files[relativePath(entry.path, m_path)] = contentsOf(entry.path);
+    }
+    return files;
+}
+
+QString TestDir::names(const std::vector<Path>& paths) const
+{
+    QStringList list;
+    for (const Path& path : paths)
+        list << QString::fromStdString(path.empty() ? Path("-") : relativePath(path, m_path));
+    return list.join(' ');
+}
+
+Outcome mustApply(const Workspace& workspace, Result<Plan> plan)
+{
+    Task task;
+    Outcome outcome = workspace.apply(must(std::move(plan)), task);
+    if (outcome.error)
+        throw std::runtime_error(outcome.error->text());
+    return outcome;
+}
+
+} // namespace cairn::test

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "workspace/workspace.h"
+
+#include <QTemporaryDir>
+#include <QTest>
+
+namespace cairn::test {
+
+Path sourcePath(const Path& relative);
+std::string contentsOf(const Path& file);
+
+using Floats = std::map<std::string, std::vector<float>>;
+/// A safetensors file of float32 vectors.
+std::string safetensors(const Floats& tensors);
+/// Compressible weights that differ with `seed`, with or without optimizer state.
+std::string weights(float seed, bool withOptimizer = true);
+std::string gzipped(const std::string& bytes, int level = 6);
+
+/// Every file beneath a folder with its contents, `.cairn/` aside unless asked for.
+using Snapshot = std::map<std::string, std::string>;
+
+/// A real temporary folder. What it writes is a week old, so that nothing counts as still being written.
+class TestDir {
+public:
+    TestDir();
+
+    const Path& path() const { return m_path; }
+    Path operator/(const Path& relative) const { return m_path / relative; }
+
+    /// Creates the folders that lead to it.
+    Path write(const Path& relative, std::string_view contents) const;
+    /// Copies a file or folder of the source tree.
+    Path copy(const Path& source, const Path& relative) const;
+    void setAge(const Path& relative, std::int64_t seconds) const;
+    /// `step_<n>.pt` for each step from 1, and a log in which that step has the given `val_loss`.
+    void writeRun(const Path& relative, const std::vector<double>& losses) const;
+
+    bool has(const Path& relative) const;
+    Snapshot snapshot(bool withState = false) const;
+    /// The paths from this folder, joined by spaces.
+    QString names(const std::vector<Path>& paths) const;
+
+    template <typename T>
+    QString names(const std::vector<T>& things) const
+    {
+        std::vector<Path> paths;
+        paths.reserve(things.size());
+        for (const T& thing : things)
+            paths.push_back(thing.path);
+        return names(paths);
+    }
+
+private:
+    QTemporaryDir m_folder;
+    Path m_path;
+    Timestamp m_created = now();
+};
+
+/// The value of a result that must have one. Otherwise it throws, which fails the test with the error's text.
+template <typename T>
+T must(Result<T> result)
+{
+    if (!result)
+        throw std::runtime_error(result.error().text());
+    return std::move(result).take();
+}
+
+/// The error's text, or nothing if there is none.
+template <typename T>
+std::string errorOf(const Result<T>& result)
+{
+    return result ? std::string() : result.error().text();
+}
+
+/// Applies a plan that must exist and must succeed.
+Outcome mustApply(const Workspace& workspace, Result<Plan> plan);
+
+} // namespace cairn::test
+
+#define VERIFY_CONTAINS(text, part)                                                                                    \
+    do {                                                                                                               \
+        const std::string whole = (text);                                                                              \
+        QVERIFY2(whole.find(part) != std::string::npos, whole.c_str());                                                \
+    } while (false)
