@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 set(CMAKE_AUTOMOC ON)
-set(CMAKE_AUTOUIC ON)
-set(CMAKE_AUTOUIC_SEARCH_PATHS ${PROJECT_SOURCE_DIR}/ui)
+
 
 # State, jobs and models, with no widgets.
 add_library(cairn_models STATIC
@@ -14,11 +13,14 @@ file(GLOB icons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/icons/*.svg)
 qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
     FILES ${icons} ${PROJECT_SOURCE_DIR}/resources/style.qss)
 
-add_library(cairn_views STATIC
+file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
+qt_wrap_ui(form_headers ${forms})
+add_library(cairn_views STATIC ${form_headers}
     commands.cpp mainwindow.cpp
     views/banner.cpp views/comparedialog.cpp views/compressoptions.cpp views/devicechooser.cpp views/elidedlabel.cpp
     views/emptypage.cpp views/inspector.cpp views/jobstatus.cpp views/metricplot.cpp views/plandialog.cpp
     views/pruneoptions.cpp views/runpage.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp)
+target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 
 add_executable(cairn main.cpp)

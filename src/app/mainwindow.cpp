@@ -34,7 +34,7 @@ MainWindow::MainWindow(FileSystem& fs)
     gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     m_ui->toolBar->addWidget(gap);
     m_ui->toolBar->addWidget(new DeviceChooser(m_session, this));
-    m_ui->statusBar->addPermanentWidget(new JobStatus(m_session.jobs(), this), 1);
+    m_ui->statusBar->addPermanentWidget(new JobStatus(m_session, this), 1);
     m_ui->browser->setStretchFactor(1, 1);
     m_ui->browser->setSizes({220, 830, 310});
     connectActions();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/jobstatus.h"
 
-#include "app/jobs/jobrunner.h"
+#include "app/session.h"
 #include "app/strings.h"
 #include "app/views/elidedlabel.h"
 
@@ -11,9 +11,10 @@
 
 namespace cairn::app {
 
-JobStatus::JobStatus(JobRunner& jobs, QWidget* parent)
+JobStatus::JobStatus(Session& session, QWidget* parent)
     : QWidget(parent)
-    , m_jobs(jobs)
+    , m_session(session)
+    , m_jobs(session.jobs())
     , m_activity(new ElidedLabel(this))
     , m_bar(new QProgressBar(this))
     , m_cancel(new QPushButton(tr("Cancel"), this))
@@ -31,12 +32,14 @@ JobStatus::JobStatus(JobRunner& jobs, QWidget* parent)
 
     m_timer.setInterval(150);
     connect(&m_timer, &QTimer::timeout, this, &JobStatus::poll);
-    connect(&jobs, &JobRunner::activityChanged, this, [this] {
+    const auto follow = [this] {
         if (!m_jobs.foremost())
             poll();
         else if (!m_timer.isActive())
             m_timer.start();
-    });
+    };
+    connect(&m_jobs, &JobRunner::activityChanged, this, follow);
+    connect(&session, &Session::selectionChanged, this, follow);
     connect(m_cancel, &QPushButton::clicked, this, [this] {
         if (const auto job = m_jobs.foremost())
             m_jobs.cancel(job->id);
@@ -51,7 +54,10 @@ void JobStatus::poll()
     m_cancel->setVisible(job.has_value());
     if (!job) {
         m_timer.stop();
-        m_activity->clear();
+        const Path& place = m_session.selection().size() == 1 ? m_session.selection()[0] : m_session.currentRunPath();
+        m_activity->setText(shown(relativePath(place, m_session.folder().parent_path()).native()));
+        if (place.empty())
+            m_activity->clear();
         return;
     }
     const Progress& progress = job->progress;
