@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/gzipwriter.h"
 
-#include "codec/inflater.h"
+#include "codec/checksums.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

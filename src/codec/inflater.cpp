@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/inflater.h"
 
-#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
 #include <algorithm>
@@ -122,11 +121,6 @@ std::unique_ptr<Decoder> gzipDecoder(SourcePtr input)
 std::unique_ptr<Decoder> deflateDecoder(SourcePtr input)
 {
     return std::make_unique<Inflater>(std::move(input), false);
-}
-
-std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes)
-{
-    return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 } // namespace cairn

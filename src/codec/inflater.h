@@ -10,7 +10,4 @@ std::unique_ptr<Decoder> gzipDecoder(SourcePtr input);
 /// Reads a bare deflate stream, as in a zip member.
 std::unique_ptr<Decoder> deflateDecoder(SourcePtr input);
 
-/// Continues the CRC-32 of zip and gzip, which starts at 0.
-std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes);
-
 } // namespace cairn

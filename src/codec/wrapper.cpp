@@ -4,6 +4,7 @@
 #include "base/bytereader.h"
 #include "base/text.h"
 #include "codec/inflater.h"
+#include "codec/zstddecoder.h"
 
 #include <algorithm>
 #include <array>
@@ -24,6 +25,7 @@ Result<std::uint64_t> gzipInnerSize(ByteSource& input)
 constexpr std::array wrappers{
     // With its method byte, since a safetensors header length may begin with the first two.
     Wrapper{"gzip", ".gz", "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
+    Wrapper{"zstd", ".zst", "\x28\xb5\x2f\xfd", zstdDecoder, zstdInnerSize},
 };
 
 } // namespace

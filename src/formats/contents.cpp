@@ -80,13 +80,14 @@ const Scalar* Contents::value(std::string_view name) const
 
 void Contents::absorb(Contents other, std::string_view prefix)
 {
-    std::uint64_t start = 0; // keeps each file's tensors together in reading order
-    for (const Tensor& tensor : tensors)
-        start = std::max(start, tensor.position() + 1);
+    if (nextPosition == 0)
+        nextPosition = 1 + (tensors.empty() ? 0 : std::ranges::max_element(tensors, {}, &Tensor::position)->position());
+    const std::uint64_t start = nextPosition;
     for (Tensor& tensor : other.tensors) {
         tensor.name = joinName(prefix, tensor.name);
         for (TensorPiece& piece : tensor.pieces)
             piece.position += start;
+        nextPosition = std::max(nextPosition, tensor.position() + 1);
         tensors.push_back(std::move(tensor));
     }
     for (StoredValue& stored : other.values)

@@ -64,6 +64,9 @@ struct Contents {
     /// The files of a set that could not be opened.
     std::vector<Error> problems;
 
+    Path base;                      ///< of an incremental file, once its tensors have been added
+    std::uint64_t nextPosition = 0; ///< absorb() keeps each file's tensors together in reading order
+
     void addValue(std::string name, Scalar value);
     const Scalar* value(std::string_view name) const;
     /// Takes in all of `other`, with `prefix/` before each name.

@@ -4,8 +4,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "codec/wrapper.h"
-#include "formats/jsonvalues.h"
+#include "formats/completeness.h"
+#include "formats/distributed.h"
 #include "formats/open.h"
+#include "formats/readers.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -42,6 +44,8 @@ public:
             if (!name.ends_with(indexSuffix))
                 CAIRN_TRY(tolerate(add(name, file)));
         }
+        for (const auto missing : {missingDeepSpeedRanks, missingPipelineParts})
+            std::ranges::copy(missing(m_folder, m_files, m_contents), std::back_inserter(m_contents.problems));
         return std::move(m_contents);
     }
 
@@ -79,19 +83,33 @@ private:
     {
         const std::string base = nameOf(Path(name));
         const std::string extension = extensionOf(base);
+        const std::string place = name.substr(0, name.size() - base.size());
+        if (base == ".metadata")
+            return addDistributed(place, file);
+        if (extension == "distcp")
+            return m_files.contains(place + ".metadata")
+                       ? Result<>()
+                       : corrupt(m_folder / place / ".metadata", "it is missing: the save did not finish");
+        if (isOneOf(base, {"_CHECKPOINT_METADATA", "_METADATA", "saved_model.pb"}) || extension == "index")
+            return fail(ErrorKind::Unsupported, file, "there is no reader for the checkpoints of {}",
+                        base[0] == '_' ? "Orbax" : "TensorFlow");
         if (extension == "json") {
             if (!hasWord(base, {"tokenizer", "vocab", "tokens", "merges"}) && !hasWrapperSuffix(file.native()))
                 m_contents.absorb(CAIRN_TRY(readJsonValues(CAIRN_TRY(m_fs.open(file)), m_task)), name);
             return {};
         }
-        if (base.starts_with('.') || hasWord(base, {"tokenizer", "spiece", "sentencepiece", "tfevents"})
+        if (base.starts_with('.') || base.ends_with(".tune_metadata")
+            || hasWord(base, {"tokenizer", "spiece", "sentencepiece", "tfevents"})
             || isOneOf(extension,
                        {"md", "txt", "log", "yaml", "yml", "csv", "jsonl", "py", "png", "jpg", "html", "jinja"}))
             return {};
 
         // Only a name that promises a checkpoint makes content that is not one a problem.
         const SourcePtr source = CAIRN_TRY(m_fs.open(file));
-        if (!hasCheckpointExtension(base) && !CAIRN_TRY(isTensorFile(*source)) && !CAIRN_TRY(wrapperOf(*source)))
+        const bool promises = hasCheckpointExtension(base) || base == "checkpoint"
+                              || (extension.empty() && hasWrapperSuffix(file.native()));
+        if (!promises && !CAIRN_TRY(isTensorFile(*source))
+            && !(extension.empty() && looksLikeJson(CAIRN_TRY(source->head(64)))))
             return {};
         Contents contents = CAIRN_TRY(openSource(source, m_task));
         const auto shard = m_shards.find(name);
@@ -108,10 +126,25 @@ private:
         return {};
     }
 
+    Result<> addDistributed(const std::string& place, const Path& metadata)
+    {
+        const auto openData = [&](const std::string& name) -> Result<SourcePtr> {
+            const auto file = m_files.find(place + name);
+            if (file == m_files.end())
+                return corrupt(m_folder / place / name, "this data file is missing; .metadata lists it");
+            // Unless its name says so, a file that starts as compressed has only its first slice compressed.
+            const SourcePtr source = CAIRN_TRY(m_fs.open(file->second));
+            return hasWrapperSuffix(file->second.native()) ? unwrapFully(source, m_task) : source;
+        };
+        const std::string_view prefix = std::string_view(place).substr(0, place.size() - 1);
+        m_contents.absorb(CAIRN_TRY(readDistributed(CAIRN_TRY(m_fs.open(metadata)), openData, m_task)), prefix);
+        return {};
+    }
+
     FileSystem& m_fs;
     const Path& m_folder;
     const Task& m_task;
-    std::map<std::string, Path> m_files; ///< by name within the set
+    FileNames m_files;
     std::map<std::string, Shard> m_shards;
     Contents m_contents;
 };
@@ -121,19 +154,6 @@ private:
 Result<Contents> openFileSet(FileSystem& fs, const Path& folder, const std::vector<Path>& files, const Task& task)
 {
     return FileSet(fs, folder, files, task).open();
-}
-
-Result<Contents> openPath(FileSystem& fs, const Path& path, const Task& task)
-{
-    if (CAIRN_TRY(statTarget(fs, path)).type != FileType::Folder)
-        return openFile(fs, path, task);
-    const Path real = CAIRN_TRY(fs.resolve(path));
-    std::vector<Path> files;
-    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, real))) {
-        if (entry.info.type == FileType::File || entry.info.type == FileType::Link)
-            files.push_back(path / relativePath(entry.path, real));
-    }
-    return openFileSet(fs, path, files, task);
 }
 
 } // namespace cairn

@@ -11,7 +11,4 @@ namespace cairn {
 /// passed over. A file that cannot be opened, or a missing shard, goes in `problems`; only a stop fails the call.
 Result<Contents> openFileSet(FileSystem& fs, const Path& folder, const std::vector<Path>& files, const Task& task);
 
-/// A file, or all the files beneath a folder.
-Result<Contents> openPath(FileSystem& fs, const Path& path, const Task& task);
-
 } // namespace cairn

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "formats/jsonvalues.h"
-
 #include "base/json.h"
+#include "base/text.h"
+#include "formats/readers.h"
 
 namespace cairn {
 namespace {
@@ -27,6 +27,12 @@ void addValues(Contents& contents, const Json& value, const std::string& name)
 }
 
 } // namespace
+
+bool looksLikeJson(std::string_view head)
+{
+    const std::string_view text = trimmed(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
+    return (text.starts_with('{') || text.starts_with('[')) && !contains(text, {"", 1});
+}
 
 Result<Contents> readJsonValues(const SourcePtr& source, const Task& task)
 {

@@ -24,13 +24,22 @@ struct Format {
 constexpr std::array formats{
     Format{looksLikeSafetensors, readSafetensors},
     Format{looksLikeZip, readTorchZip},
+    Format{looksLikeNpy, readNpy},
+    Format{looksLikeGguf, readGguf},
     Format{looksLikePickle, readPickleFile},
+    Format{looksLikeTar, readTorchTar},
 };
 
 const Format* formatOf(std::string_view head)
 {
     const auto* found = std::ranges::find_if(formats, [&](const Format& format) { return format.matches(head); });
     return found == formats.end() ? nullptr : found;
+}
+
+bool promisesTensors(const Path& path)
+{
+    return isOneOf(extensionOf(nameOf(path)), {"pt", "pth", "pth.tar", "safetensors", "npy", "npz", "gguf"})
+           || (nameOf(path).starts_with("pytorch_model") && extensionOf(nameOf(path)) == "bin");
 }
 
 /// Says what a file is that no reader takes: damage where that is certain, and otherwise an unknown format.
@@ -45,13 +54,12 @@ Failure unrecognised(const Path& path, std::string_view head)
         return corrupt(path, "it is a web page, probably from a download that failed");
     if (head.starts_with("\x89HDF"))
         return fail(ErrorKind::Unsupported, path, "there is no reader for HDF5");
-    if (head.size() > 262 && head.substr(257, 5) == "ustar")
-        return fail(ErrorKind::Unsupported, path, "there is no reader for tar archives");
+
     const std::string extension = extensionOf(nameOf(path));
-    if (isOneOf(extension, {"pt", "pth", "pth.tar", "safetensors", "npy", "npz", "gguf"})
-        || nameOf(path).starts_with("pytorch_model")) {
-        if (head.find_first_not_of('\0') == std::string_view::npos)
-            return corrupt(path, "it begins with zeros where its header should be");
+    if (head.find_first_not_of('\0') == std::string_view::npos
+        && (extension != "bin" || contains(nameOf(path), "model")))
+        return corrupt(path, "it begins with zeros where its header should be");
+    if (promisesTensors(path)) {
         return corrupt(path, "it does not begin as a .{} file does: its header is damaged, or it is something else",
                        extension);
     }
@@ -60,28 +68,46 @@ Failure unrecognised(const Path& path, std::string_view head)
 
 } // namespace
 
-Result<Contents> openSource(SourcePtr source, const Task& task)
+Result<SourcePtr> unwrapFully(SourcePtr source, const Task& task, std::string* wrappers)
 {
-    std::string wrappers;
     for (int depth = 0; depth <= maxWrappers; ++depth) {
-        const std::string head = CAIRN_TRY(source->head(headSize));
-        if (const Format* format = formatOf(head)) {
-            Contents contents = CAIRN_TRY(format->read(source, task));
-            contents.format += wrappers;
-            return contents;
-        }
-        const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+        const Wrapper* wrapper =
+            looksLikeSafetensors(CAIRN_TRY(source->head(16))) ? nullptr : CAIRN_TRY(wrapperOf(*source));
         if (!wrapper)
-            return unrecognised(source->path(), head);
-        wrappers.insert(0, fmt::format("+{}", wrapper->name));
+            return source;
+        if (wrappers)
+            wrappers->insert(0, fmt::format("+{}", wrapper->name));
         source = CAIRN_TRY(unwrap(source, *wrapper, task));
     }
     return fail(ErrorKind::Unsupported, source->path(), "it is compressed more than {} times over", maxWrappers);
 }
 
+Result<Contents> openSource(SourcePtr source, const Task& task)
+{
+    std::string wrappers;
+    source = CAIRN_TRY(unwrapFully(std::move(source), task, &wrappers));
+    const std::string head = CAIRN_TRY(source->head(headSize));
+    const Format* format = formatOf(head);
+    // JSON under a name that promises tensors is a server's error message, not a checkpoint.
+    if (!format && (!looksLikeJson(head) || promisesTensors(source->path())))
+        return unrecognised(source->path(), head);
+    Contents contents = CAIRN_TRY(format ? format->read(source, task) : readJsonValues(source, task));
+    contents.format += wrappers;
+    return contents;
+}
+
 Result<Contents> openFile(FileSystem& fs, const Path& path, const Task& task)
 {
+    if (extensionOf(nameOf(path)) == "distcp")
+        return fail(ErrorKind::Unsupported, path, "it is one part of a distributed checkpoint; open its folder");
     return openSource(CAIRN_TRY(fs.open(path)), task);
+}
+
+Result<bool> isTorchFile(ByteSource& source)
+{
+    const std::string head = CAIRN_TRY(source.head(headSize));
+    return (looksLikeZip(head) && contains(head, "/data.pkl"))
+           || (looksLikePickle(head) && contains(head.substr(0, 32), legacyMagic));
 }
 
 Result<bool> isTensorFile(ByteSource& source)

@@ -74,23 +74,39 @@ std::string_view nameOf(Role role)
 
 Role roleOfFile(std::string_view fileName)
 {
-    if (namesOptimizer(stemOf(fileName)) && !hasWord(fileName, {"model"}))
+    // OPT is also a family of models, so "opt" counts only where no size follows it.
+    const std::string stem = lowered(stemOf(fileName));
+    const bool namesOpt =
+        containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"}) && !hasWord(stem, {"optim", "optimizer"});
+    if (namesOptimizer(stem) && !namesOpt && !hasWord(stem, {"model", "adam"}))
         return Role::Optimizer;
-    return namesBookkeeping(fileName) || stemOf(fileName) == "tokenizer" ? Role::Other : Role::Weights;
+    // A name such as `resnet_random_crop_epoch3` describes an experiment, so only its first word can say otherwise.
+    const std::vector<std::string> words = wordsOf(stem);
+    const bool isOther = (!words.empty() && (namesBookkeeping(words[0]) || words[0] == "tokenizer")
+                          && !hasWord(stem, {"model", "epoch", "step"}))
+                         || hasWord(stem, {"scheduler", "rng", "scaler", "args"});
+    return isOther ? Role::Other : Role::Weights;
 }
 
 Role roleOfTensor(std::string_view name, std::size_t rank)
 {
+    if (contains(name, "fp32_flat_groups")) // under ZeRO-3, the only copy of the weights
+        return Role::Weights;
     const std::vector<std::string_view> parts = split(name, '/');
     for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
         const bool perParameterState = parts[i] == "state" && i + 2 < parts.size() && parseInteger(parts[i + 1]);
-        if (perParameterState || namesOptimizer(parts[i]))
+        const bool isOptimizer =
+            hasCheckpointExtension(parts[i]) ? roleOfFile(parts[i]) == Role::Optimizer : namesOptimizer(parts[i]);
+        if (perParameterState || isOptimizer)
             return Role::Optimizer;
-        if (namesBookkeeping(parts[i]))
+        if (hasCheckpointExtension(parts[i]) ? roleOfFile(parts[i]) == Role::Other : namesBookkeeping(parts[i]))
             return Role::Other;
     }
     // A dotted name is a module's own; a lone scalar beside the model is a counter or a score.
     const std::string_view leaf = parts.back();
+    if (parts.size() == 1 && isOneOf(extensionOf(leaf), {"pt", "pth", "bin", "npy"})
+        && roleOfFile(leaf) != Role::Weights) // a file that is one bare tensor
+        return roleOfFile(leaf);
     if (contains(leaf, "."))
         return Role::Weights;
     const bool scalarBesideModel = rank == 0 && parts.size() == 1 && !leaf.empty();

@@ -72,6 +72,8 @@ public:
             return {};
         }
         const Axis axis = axes.empty() ? Axis{1, 0, 0} : axes[0];
+        if (axis.from == size && axis.to == size && axis.count * size >= 4 * KiB && !m_piece.bigEndian)
+            return m_piece.source->read(from, {to, axis.count * size});
         for (std::uint64_t i = 0; i < axis.count; ++i, from += axis.from) {
             if (from < m_start || from + size > m_start + m_window.size())
                 CAIRN_TRY(moveWindow(from));

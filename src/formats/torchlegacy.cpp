@@ -10,8 +10,7 @@ using pickle::Pickle;
 
 bool isLegacyMagic(const Pickle& first)
 {
-    return first.root.kind == pickle::Kind::BigInt
-           && first.blobs[first.root.bits].data == "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+    return first.root.kind == pickle::Kind::BigInt && first.blobs[first.root.bits].data == legacyMagic;
 }
 
 /// After the pickles, each storage is a count of elements and then its data, in the order of the list of keys.
@@ -70,6 +69,25 @@ Result<Contents> readLegacy(const Pickle& magic, const Task& task)
     return contents;
 }
 
+Result<Contents> listPlainPickle(const Pickle& graph, const Task& task)
+{
+    const Path& path = graph.source->path();
+    std::map<std::string, ImportUse> nestedImports;
+    pickle::Container container;
+    container.nestedFile = [&](const SourcePtr& bytes) -> Result<Contents> {
+        const Pickle magic = CAIRN_TRY(pickle::readPickle(bytes, 0, task));
+        if (!isLegacyMagic(magic))
+            return corrupt(path, "a storage inside it is damaged");
+        Contents nested = CAIRN_TRY(readLegacy(magic, task));
+        nestedImports.merge(nested.imports[path]);
+        return nested;
+    };
+    Contents contents = CAIRN_TRY(pickle::listContents(graph, container, task));
+    contents.imports[path].merge(nestedImports);
+    contents.format = "pickle";
+    return contents;
+}
+
 } // namespace
 
 bool looksLikePickle(std::string_view head)
@@ -77,29 +95,18 @@ bool looksLikePickle(std::string_view head)
     if (head.size() >= 2 && head[0] == '\x80')
         return head[1] >= 2 && head[1] <= 5;
     return head.starts_with("(dp0\n") || head.starts_with("(dp1\n") || head.starts_with("(lp0\n")
-           || head.starts_with("}q");
+           || head.starts_with("}q") || head.starts_with("ccollections\n") || head.starts_with("ccopy_reg\n");
 }
 
 Result<Contents> readPickleFile(const SourcePtr& source, const Task& task)
 {
     const Pickle first = CAIRN_TRY(pickle::readPickle(source, 0, task));
-    if (isLegacyMagic(first))
-        return readLegacy(first, task);
+    return isLegacyMagic(first) ? readLegacy(first, task) : listPlainPickle(first, task);
+}
 
-    std::map<std::string, ImportUse> nestedImports;
-    pickle::Container container;
-    container.nestedFile = [&](const SourcePtr& bytes) -> Result<Contents> {
-        const Pickle magic = CAIRN_TRY(pickle::readPickle(bytes, 0, task));
-        if (!isLegacyMagic(magic))
-            return corrupt(source->path(), "a storage inside it is damaged");
-        Contents nested = CAIRN_TRY(readLegacy(magic, task));
-        nestedImports.merge(nested.imports[source->path()]);
-        return nested;
-    };
-    Contents contents = CAIRN_TRY(pickle::listContents(first, container, task));
-    contents.imports[source->path()].merge(nestedImports);
-    contents.format = "pickle";
-    return contents;
+Result<Contents> readPlainPickle(const SourcePtr& source, std::uint64_t offset, const Task& task)
+{
+    return listPlainPickle(CAIRN_TRY(pickle::readPickle(source, offset, task)), task);
 }
 
 } // namespace cairn

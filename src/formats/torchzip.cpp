@@ -4,6 +4,8 @@
 #include "formats/readers.h"
 #include "formats/zip.h"
 
+#include <algorithm>
+
 namespace cairn {
 namespace {
 
@@ -33,7 +35,8 @@ public:
         CAIRN_TRY(data->verify(quiet));
         Contents contents = CAIRN_TRY(pickle::listContents(CAIRN_TRY(std::move(graph)), container, task));
         contents.format = scripted ? "torchscript" : "torch-zip";
-        contents.checked = membersInOrder(m_index);
+        for (const auto& [name, member] : membersByPosition(m_index))
+            contents.checked.push_back(member.data);
         return contents;
     }
 
@@ -100,6 +103,8 @@ Result<Contents> readTorchZip(const SourcePtr& source, const Task& task)
             return TorchArchive(source->path(), index, folder).read(task);
         hasStorages = hasStorages || name == folder + "data/0";
     }
+    if (!index.empty() && std::ranges::all_of(index, [](const auto& member) { return member.first.ends_with(".npy"); }))
+        return readNpz(index, task);
     if (hasStorages)
         return corrupt(source->path(), "the record 'data.pkl', which describes its tensors, is missing");
     return fail(ErrorKind::Unsupported, source->path(), "it is a zip archive that PyTorch did not write");

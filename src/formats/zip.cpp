@@ -2,6 +2,7 @@
 #include "formats/zip.h"
 
 #include "base/bytereader.h"
+#include "codec/checksums.h"
 #include "codec/inflater.h"
 #include "formats/contents.h"
 
@@ -192,15 +193,11 @@ Result<ZipIndex> readZipIndex(const SourcePtr& archive, const Task& task)
     return index;
 }
 
-std::vector<SourcePtr> membersInOrder(const ZipIndex& index)
+std::vector<std::pair<std::string, ZipMember>> membersByPosition(const ZipIndex& index)
 {
-    std::vector<ZipMember> members;
-    for (const auto& [name, member] : index)
-        members.push_back(member);
-    std::ranges::sort(members, {}, &ZipMember::position);
-    std::vector<SourcePtr> sources(members.size());
-    std::ranges::transform(members, sources.begin(), &ZipMember::data);
-    return sources;
+    std::vector<std::pair<std::string, ZipMember>> members(index.begin(), index.end());
+    std::ranges::sort(members, {}, [](const auto& member) { return member.second.position; });
+    return members;
 }
 
 } // namespace cairn

@@ -19,6 +19,6 @@ using ZipIndex = std::map<std::string, ZipMember, std::less<>>;
 Result<ZipIndex> readZipIndex(const SourcePtr& archive, const Task& task);
 
 /// The members in the order in which they are stored.
-std::vector<SourcePtr> membersInOrder(const ZipIndex& index);
+std::vector<std::pair<std::string, ZipMember>> membersByPosition(const ZipIndex& index);
 
 } // namespace cairn

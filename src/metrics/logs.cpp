@@ -11,8 +11,10 @@ namespace cairn {
 namespace {
 
 struct LogFormat {
-    bool (*named)(std::string_view lowerCaseName);
+    bool (*named)(const Path& file, std::string_view lowerCaseName);
     Result<History> (*read)(ByteSource& source, const Task& task);
+    /// A tool names such files, and starts a new one for each attempt. Others may be data, so their content decides.
+    bool namedByTool = false;
 };
 
 bool soundsLikeLog(std::string_view name)
@@ -20,12 +22,12 @@ bool soundsLikeLog(std::string_view name)
     return containsAny(name, {"log", "metric", "history", "result", "progress", "stats", "scalars", "loss"});
 }
 
-bool namedAsCsv(std::string_view name)
+bool namedAsCsv(const Path&, std::string_view name)
 {
     return name.ends_with(".csv") || name.ends_with(".tsv");
 }
 
-bool namedAsJsonLines(std::string_view name)
+bool namedAsJsonLines(const Path&, std::string_view name)
 {
     return name.ends_with(".jsonl") || name.ends_with(".ndjson")
            || (soundsLikeLog(name) && (name.ends_with(".json") || name.ends_with(".log") || name.ends_with(".txt")));
@@ -33,14 +35,18 @@ bool namedAsJsonLines(std::string_view name)
 
 // Where formats log the same metric, the earlier one here is believed.
 constexpr std::array formats{
+    LogFormat{[](const Path& file, std::string_view) { return !mlflowMetricName(file).empty(); }, readMlflowLog, true},
     LogFormat{namedAsJsonLines, readJsonLinesLog},
     LogFormat{namedAsCsv, readCsvLog},
+    LogFormat{[](const Path&, std::string_view name) { return contains(name, ".tfevents."); }, readEventLog, true},
+    LogFormat{[](const Path&, std::string_view name) { return name.ends_with(".wandb"); }, readWandbLog, true},
 };
 
 const LogFormat* formatOf(const Path& file)
 {
     const std::string name = lowered(nameOf(file));
-    const auto* found = std::ranges::find_if(formats, [&](const LogFormat& format) { return format.named(name); });
+    const auto* found =
+        std::ranges::find_if(formats, [&](const LogFormat& format) { return format.named(file, name); });
     return found == formats.end() ? nullptr : found;
 }
 
@@ -49,8 +55,23 @@ struct Log {
     const LogFormat* format;
     History history;
 
-    /// Logs whose paths differ only in their digits are attempts at the same thing.
-    std::vector<std::string> family() const { return wordsOf(file.native()); }
+    /// Logs of one family are attempts at the same thing: their paths differ only in numbers, times and hosts.
+    std::vector<std::string> family() const
+    {
+        if (!format->namedByTool)
+            return wordsOf(file.native());
+        const std::string folder = nameOf(file.parent_path());
+        return std::ranges::count_if(folder, isDigit) >= 6 ? std::vector<std::string>() : wordsOf(folder);
+    }
+
+    /// Tools put the time in the name of the file or of its folder.
+    std::string order() const
+    {
+        const std::string folder = replaceAll(nameOf(file.parent_path()), "offline-", "");
+        if (!format->namedByTool)
+            return file.parent_path() / file.stem();
+        return file.extension() == ".wandb" ? folder : nameOf(file);
+    }
 };
 
 /// Moves an epoch-keyed log to steps, if `epochs` gives the step of any of its points.
@@ -112,7 +133,7 @@ bool isLog(FileSystem& fs, const Path& file)
     if (!format)
         return false;
     const std::string name = lowered(nameOf(file));
-    if (soundsLikeLog(name) && (namedAsCsv(name) || name.ends_with(".jsonl")))
+    if (format->namedByTool || (soundsLikeLog(name) && (namedAsCsv(file, name) || name.ends_with(".jsonl"))))
         return true; // so that the user hears of it if it cannot be read
     const auto source = fs.open(file);
     const auto head = source ? (*source)->head(64 * KiB) : std::string();
@@ -143,7 +164,9 @@ Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis pr
         if (!history->series.empty())
             logs.push_back({file, format, std::move(*history)});
     }
-    std::ranges::stable_sort(logs, {}, &Log::format);
+    std::ranges::stable_sort(logs, [](const Log& a, const Log& b) {
+        return a.format == b.format ? naturalLess(a.order(), b.order()) : a.format < b.format;
+    });
 
     for (Log& log : logs) {
         if (log.history.axis == Axis::Epoch)

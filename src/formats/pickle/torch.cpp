@@ -57,7 +57,11 @@ public:
     {
         if (value.kind == Kind::Persistent || m_pickle.maker(value) == "torch.storage._load_from_bytes")
             return CAIRN_TRY(storage(value));
-        return call(m_pickle.maker(value), m_pickle.arguments(value));
+        // Early versions make an empty parameter, and then give it its data as state.
+        const bool fromState =
+            m_pickle.maker(value) == "torch.nn.parameter.Parameter" && m_pickle.arguments(value).empty();
+        return call(m_pickle.maker(value),
+                    fromState ? m_pickle.items(m_pickle.object(value)->state) : m_pickle.arguments(value));
     }
 
 private:
@@ -102,6 +106,12 @@ private:
     /// A whole storage, as a vector.
     Result<Tensor> storage(Value value)
     {
+        if (value.kind == Kind::Persistent && m_container.tensorByKey) {
+            const auto key = m_pickle.text(m_pickle.sequences[value.bits][0]);
+            Tensor tensor = CAIRN_TRY(m_container.tensorByKey(parseInteger(key.value_or("")).value_or(-1)));
+            tensor.name = m_name;
+            return tensor;
+        }
         if (value.kind == Kind::Persistent && m_container.storage) {
             const StorageId id = CAIRN_TRY(parseStorageId(m_pickle, m_pickle.sequences[value.bits][0]));
             const Storage found = CAIRN_TRY(m_container.storage(id));
@@ -212,6 +222,12 @@ private:
 };
 
 } // namespace
+
+std::optional<DType> dtypeOfStorage(std::string_view storageClass)
+{
+    const auto* type = std::ranges::find(storageClasses, lastComponent(storageClass), &StorageClass::name);
+    return type == storageClasses.end() ? std::nullopt : std::optional(type->dtype);
+}
 
 Result<StorageId> parseStorageId(const Pickle& pickle, Value id)
 {

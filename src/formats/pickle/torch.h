@@ -18,6 +18,9 @@ struct StorageId {
 
 Result<StorageId> parseStorageId(const Pickle& pickle, Value id);
 
+/// For a global such as "torch.FloatStorage".
+std::optional<DType> dtypeOfStorage(std::string_view storageClass);
+
 struct Storage {
     SourcePtr source;
     std::uint64_t position = 0;
@@ -27,6 +30,8 @@ struct Storage {
 /// What the file around a pickle provides. Any of it may be left empty.
 struct Container {
     std::function<Result<Storage>(const StorageId&)> storage;
+    /// In the tar format a persistent id is the number of a whole tensor.
+    std::function<Result<Tensor>(std::int64_t key)> tensorByKey;
     /// Opens the bytes of a storage that was pickled by itself, which are a whole legacy torch file.
     std::function<Result<Contents>(const SourcePtr&)> nestedFile;
     /// The parameters and buffers that a TorchScript class declares.

@@ -129,7 +129,9 @@ public:
                 m_pickle.end = m_in.position();
                 return std::move(m_pickle);
             }
-            CAIRN_TRY(execute(op));
+            if (auto executed = execute(op); !executed) [[unlikely]]
+                return isJoblib() ? fail(ErrorKind::Unsupported, m_in.path(), "there is no reader for joblib's arrays")
+                                  : Failure(executed.error());
         }
         return fail(ErrorKind::Unsupported, m_in.path(), "its pickle has more than {} operations", maxOpcodes);
     }
@@ -275,6 +277,9 @@ private:
         }
         return damaged(fmt::format("0x{:02x} is no operation", int(op)));
     }
+
+    /// joblib puts raw array data between the operations, which only looks like damage.
+    bool isJoblib() const { return m_pickle.imports.contains("joblib.numpy_pickle.NumpyArrayWrapper"); }
 
     Failure damaged(std::string_view why) const
     {

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codec/checksums.h"
+
+#include <isa-l/crc.h>
+
+namespace cairn {
+
+std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes)
+{
+    return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::uint32_t crc32c(Bytes bytes)
+{
+    return ~crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), int(bytes.size()), ~0U);
+}
+
+} // namespace cairn
