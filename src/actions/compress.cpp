@@ -10,6 +10,8 @@
 namespace cairn {
 namespace {
 
+constexpr std::string_view zstdNote = "Cairn writes no zstd, so undoing this leaves those files unpacked.";
+
 void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason)
 {
     plan.skipped.push_back({path, bytes, {{Why::Other, std::move(reason)}}});
@@ -69,6 +71,8 @@ Result<> addRestoration(FileSystem& fs, Plan& plan, RunChange& change, const Che
 {
     const SourcePtr source = CAIRN_TRY(fs.open(file.path));
     const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+    if (wrapper && wrapper != &gzipWrapper() && std::ranges::count(plan.notes, zstdNote) == 0)
+        plan.notes.emplace_back(zstdNote);
     if (!wrapper) {
         skip(plan, file.path, file.info.size, "it is not compressed, whatever its name says");
         return {};
@@ -78,11 +82,11 @@ Result<> addRestoration(FileSystem& fs, Plan& plan, RunChange& change, const Che
                    {file.path, source->size(), {}, withoutWrapperSuffix(file.path.native()), size}, defaultGzipLevel);
 }
 
-Result<> finish(FileSystem& fs, Plan& plan, RunChange change)
+Result<> finish(FileSystem& fs, Plan& plan, RunChange change, const Run& run)
 {
     if (!change.steps.empty()) {
-        CAIRN_TRY(expectState(fs, change));
-        plan.changes.push_back(std::move(change));
+        CAIRN_TRY(expectState(fs, change, run));
+        plan.add(std::move(change));
     }
     return {};
 }
@@ -103,9 +107,11 @@ Result<Plan> planCompress(const std::vector<Selection>& selections, const Compre
     for (const Selection& selection : selections) {
         CAIRN_TRY(requireKnownState(selection.run));
         KeepReasons protections;
-        if (!options.force && !selection.isLoose)
+        if (!options.force && !selection.isLoose) {
             protections = CAIRN_TRY(protectionsOf(selection.run, context));
-        RunChange change{selection.run.path};
+            protectBases(selection.run, [](const Checkpoint&) { return true; }, protections);
+        }
+        RunChange change{selection.run.home};
         for (const Checkpoint& checkpoint : selection.run.checkpoints) {
             const std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
             if (files.empty())
@@ -127,7 +133,7 @@ Result<Plan> planCompress(const std::vector<Selection>& selections, const Compre
                 }
             }
         }
-        CAIRN_TRY(finish(context.fs, plan, std::move(change)));
+        CAIRN_TRY(finish(context.fs, plan, std::move(change), selection.run));
     }
     if (options.force && !plan.isEmpty())
         plan.notes.emplace_back("Protected checkpoints are included. Until they are restored, the trainer may not find "
@@ -139,7 +145,7 @@ Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanCon
 {
     Plan plan{Operation::Restore};
     for (const Selection& selection : selections) {
-        RunChange change{selection.run.path};
+        RunChange change{selection.run.home};
         for (const Checkpoint& checkpoint : selection.run.checkpoints) {
             std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
             std::erase_if(files, [&](const TreeEntry& file) {
@@ -158,7 +164,7 @@ Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanCon
             for (const TreeEntry& file : files)
                 CAIRN_TRY(addRestoration(context.fs, plan, change, checkpoint, file));
         }
-        CAIRN_TRY(finish(context.fs, plan, std::move(change)));
+        CAIRN_TRY(finish(context.fs, plan, std::move(change), selection.run));
     }
     return plan;
 }

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/runstate.h"
+#include "codec/wrapper.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -112,6 +113,11 @@ std::string JournalEntry::title() const
 Path JournalEntry::trashPlace(const Path& path) const
 {
     return trashFolder(run) / id / relativePath(path, run);
+}
+
+bool canBeReversed(const Step& step)
+{
+    return step.kind != StepKind::Restore || lowered(step.path.extension().native()) == gzipWrapper().suffix;
 }
 
 Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run)

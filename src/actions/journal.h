@@ -25,6 +25,9 @@ struct JournalEntry {
     Path trashPlace(const Path& path) const;
 };
 
+/// False for the restoring of a wrapper that Cairn cannot write.
+bool canBeReversed(const Step& step);
+
 /// Oldest first. An entry that is damaged, of a later version, or names a path outside the run is an error.
 Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run);
 /// Atomic and durable.

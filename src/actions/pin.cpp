@@ -7,8 +7,8 @@ namespace cairn {
 Result<Plan> planPin(FileSystem& fs, const Run& run, const std::vector<Path>& checkpoints, bool pinned)
 {
     Plan plan{pinned ? Operation::Pin : Operation::Unpin};
-    RunChange change{run.path};
-    CAIRN_TRY(expectState(fs, change));
+    RunChange change{run.home};
+    CAIRN_TRY(expectState(fs, change, run));
     std::set<Path> pins = CAIRN_TRY(readRunState(fs, run.path)).pins;
     for (const Path& checkpoint : checkpoints) {
         const Path key = stateKey(run.path, checkpoint);

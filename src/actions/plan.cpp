@@ -47,6 +47,15 @@ std::string describe(const std::vector<Reason>& reasons)
     return join(texts, "; ");
 }
 
+void Plan::add(RunChange change)
+{
+    const auto same = std::ranges::find(changes, change.run, &RunChange::run);
+    if (same == changes.end())
+        return changes.push_back(std::move(change));
+    std::ranges::move(change.steps, std::back_inserter(same->steps));
+    std::ranges::move(change.expectations, std::back_inserter(same->expectations));
+}
+
 std::uint64_t bytesOf(const std::vector<PlanItem>& items)
 {
     return sumOf(items, &PlanItem::bytes);

@@ -91,7 +91,7 @@ struct Expectation {
 };
 
 struct RunChange {
-    Path run;
+    Path run; ///< the run's home, which the runs of a registry share
     std::vector<Step> steps;
     std::vector<Expectation> expectations;
 };
@@ -110,6 +110,8 @@ struct Plan {
     std::vector<RunChange> changes;
 
     bool isEmpty() const { return changes.empty(); }
+    /// Joins it to any other change in the same home, so that one lock and one journal entry serve both.
+    void add(RunChange change);
 };
 
 /// What applying a plan did. It is filled in even if the work stopped early.

@@ -103,6 +103,10 @@ Result<> checkSource(const Checkpoint& source, bool force, const PlanContext& co
 {
     if (const auto reason = context.unsettled(source.modified))
         return fail(ErrorKind::Refused, source.path, "it {}", reason->text);
+    if (!source.bases.empty())
+        return fail(ErrorKind::Refused, source.path,
+                    "it holds only what differs from {}, so a copy of it would not load alone",
+                    nameOf(source.bases[0]));
     const Validation validation = CAIRN_TRY(context.validate(source));
     if (validation.verdict == Verdict::Corrupt)
         return fail(ErrorKind::Refused, source.path, "it is damaged, and cannot be the best ({})",
@@ -127,10 +131,10 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, c
         return fail(ErrorKind::Refused, source.path, "it is the run's copy of its best already");
     CAIRN_TRY(checkSource(source, force, context, plan));
 
-    RunChange change{run.path};
+    RunChange change{run.home};
     CAIRN_TRY(expect(fs, change, source));
     CAIRN_TRY(expect(fs, change, destination.path));
-    CAIRN_TRY(expectState(fs, change));
+    CAIRN_TRY(expectState(fs, change, run));
     Step install{StepKind::Install, destination.path};
     install.files = filesOfCopy(run, source, destination);
     install.source = source.path;

@@ -24,6 +24,8 @@ public:
     {
         keep(m_run.promoted, Why::Best, "promoted to best");
         keep(m_run.trainerBest, Why::Best, "the trainer's best");
+        if (const Checkpoint* latest = m_run.find(m_run.latest); latest && m_run.home != m_run.path)
+            keep(latest->path, Why::Newest, "the trainer's latest");
         const auto series = seriesOf(m_run);
         for (const auto& [name, newestFirst] : series) {
             m_suffix = series.size() > 1 ? " of " + name : "";
@@ -35,7 +37,7 @@ public:
         for (const std::vector<Link>* links : {&m_run.links, &m_context.links}) {
             for (const Link& link : *links) {
                 if (const Checkpoint* target = m_run.owner(link.target); target && !target->owns(link.path))
-                    keep(target->path, Why::LinkTarget, relativePath(link.path, m_run.path).native() + " links to it");
+                    keep(target->path, Why::LinkTarget, relativePath(link.path, m_run.path).native() + " refers to it");
             }
         }
         return std::move(m_reasons);
@@ -150,10 +152,28 @@ Result<> requireKnownState(const Run& run)
     return {};
 }
 
-Result<> expectState(FileSystem& fs, RunChange& change)
+void protectBases(const Run& run, const std::function<bool(const Checkpoint&)>& isKept, KeepReasons& reasons)
 {
-    CAIRN_TRY(expect(fs, change, pinsFile(change.run)));
-    return expect(fs, change, promotionFile(change.run));
+    std::vector<const Checkpoint*> pending;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.bases.empty() && isKept(checkpoint))
+            pending.push_back(&checkpoint);
+    }
+    for (std::size_t i = 0; i < pending.size(); ++i) {
+        for (const Path& path : pending[i]->bases) {
+            const Checkpoint* base = run.owner(path);
+            if (base && std::ranges::count(reasons[base->path], Why::Base, &Reason::why) == 0) {
+                reasons[base->path].push_back({Why::Base, "the base of " + nameOf(pending[i]->path)});
+                pending.push_back(base);
+            }
+        }
+    }
+}
+
+Result<> expectState(FileSystem& fs, RunChange& change, const Run& run)
+{
+    CAIRN_TRY(expect(fs, change, pinsFile(run.path)));
+    return expect(fs, change, promotionFile(run.path));
 }
 
 } // namespace cairn

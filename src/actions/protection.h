@@ -34,6 +34,9 @@ Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
 /// Fails if the run's pins or promotion could not be read, since then nobody knows what they protect.
 Result<> requireKnownState(const Run& run);
 /// Makes the change depend on the run's pins and promotion.
-Result<> expectState(FileSystem& fs, RunChange& change);
+Result<> expectState(FileSystem& fs, RunChange& change, const Run& run);
+
+/// Protects what the kept checkpoints depend on, and in turn what those do.
+void protectBases(const Run& run, const std::function<bool(const Checkpoint&)>& isKept, KeepReasons& reasons);
 
 } // namespace cairn

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/planners.h"
 #include "base/text.h"
+#include "catalog/layouts/layout.h"
 
 #include <algorithm>
 
@@ -36,7 +37,7 @@ public:
         , m_rules(rules)
         , m_context(context)
         , m_plan(plan)
-        , m_change{run.path}
+        , m_change{run.home}
     {
     }
 
@@ -54,6 +55,13 @@ public:
             if (m_rules.keepEvery)
                 keepEvery(newestFirst);
         }
+        protectBases(
+            m_run,
+            [this](const Checkpoint& c) {
+                return !m_protected[c.path].empty() || !m_wanted[c.path].empty() || !m_rules.thinsOut()
+                       || !m_damage[c.path].empty() || verdictOf(c.findings) == Verdict::Corrupt;
+            },
+            m_protected);
         for (const Checkpoint& checkpoint : m_run.checkpoints)
             CAIRN_TRY(decide(checkpoint));
         for (const Leftover& leftover : m_run.leftovers) {
@@ -62,8 +70,8 @@ public:
         }
         if (m_change.steps.empty())
             return {};
-        CAIRN_TRY(expectState(m_context.fs, m_change));
-        m_plan.changes.push_back(std::move(m_change));
+        CAIRN_TRY(expectState(m_context.fs, m_change, m_run));
+        m_plan.add(std::move(m_change));
         return {};
     }
 
@@ -210,6 +218,19 @@ Result<std::optional<RankingMetric>> metricFor(const Run& run, const RetentionRu
     return CAIRN_TRY(resolveMetric(run, rules.metric));
 }
 
+/// The record changes first, so that at no instant does it name a file that is gone.
+Result<> rewriteRecords(FileSystem& fs, const Layout& layout, RunChange& change)
+{
+    std::vector<Path> removed(change.steps.size());
+    std::ranges::transform(change.steps, removed.begin(), &Step::path);
+    FolderTree tree(fs);
+    if (auto rewrite = CAIRN_TRY(layout.recordsAfterRemoving(tree, change.run, removed))) {
+        CAIRN_TRY(expect(fs, change, rewrite->file));
+        change.steps.insert(change.steps.begin(), CAIRN_TRY(recordStep(fs, rewrite->file, std::move(rewrite->text))));
+    }
+    return {};
+}
+
 void noteDoubts(const Run& run, const RetentionRules& rules, Plan& plan)
 {
     if (!rules.thinsOut() || !rules.metric.isEmpty() || !run.promoted.empty() || !run.trainerBest.empty())
@@ -252,9 +273,11 @@ Result<Plan> planPrune(const std::vector<Run>& runs, const RetentionRules& rules
         }
     }
     FreedSpace freed;
-    for (const RunChange& change : plan.changes) {
+    for (RunChange& change : plan.changes) {
         for (const Step& step : change.steps)
             CAIRN_TRY(freed.add(context.fs, step.path));
+        CAIRN_TRY(
+            rewriteRecords(context.fs, layoutNamed(std::ranges::find(runs, change.run, &Run::home)->layout), change));
     }
     plan.freedBytes = freed.bytes();
     return plan;

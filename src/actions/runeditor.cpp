@@ -141,6 +141,7 @@ Result<> RunEditor::takeStep(const JournalEntry& entry, std::size_t index)
     case StepKind::Restore:
         return transcode(step, true, stagedPlace(entry, index), step.kind == StepKind::Compress);
     case StepKind::Record:
+        CAIRN_TRY(makeFolders(m_fs, step.path.parent_path()));
         return writeAtomically(m_fs, step.path, step.after);
     case StepKind::Purge:
         break;
@@ -219,7 +220,7 @@ Result<> RunEditor::reverseStep(const JournalEntry& entry, std::size_t index)
     }
     case StepKind::Compress:
     case StepKind::Restore:
-        if (occupied)
+        if (occupied || !canBeReversed(step))
             return dropDuplicate(step, step.output);
         CAIRN_TRY(requireInsideRun(step.output));
         return CAIRN_TRY(exists(m_fs, step.output)) ? transcode(step, false, stagedPlace(entry, index), false)

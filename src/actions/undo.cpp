@@ -62,7 +62,10 @@ private:
             return {};
         case StepKind::Compress:
         case StepKind::Restore:
-            if (!occupied && CAIRN_TRY(exists(m_fs, step.output)))
+            if (!canBeReversed(step))
+                m_plan.skipped.push_back(
+                    {step.output, 0, {{Why::Other, "it stays unpacked, since Cairn writes only gzip"}}});
+            else if (!occupied && CAIRN_TRY(exists(m_fs, step.output)))
                 add(step.output, step.path, step.kind == StepKind::Compress ? "unpacked again" : "compressed again");
             else
                 m_plan.skipped.push_back(
@@ -71,7 +74,7 @@ private:
                      {{Why::Other, occupied ? nameOf(step.path) + " is there already" : "it is gone"}}});
             return {};
         case StepKind::Record:
-            if (!isWithin(step.path, stateFolder(m_entry.run))
+            if (step.path.parent_path().filename() != stateFolder({})
                 && readFile(m_fs, step.path, 64 * MiB).value_or("") != step.after)
                 return fail(ErrorKind::Refused, step.path,
                             "it has been rewritten since {}, and undoing would replace it", m_entry.title());

@@ -58,7 +58,8 @@ Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoin
     if (contents.format.empty() && !contents.problems.empty())
         return Failure(contents.problems.front());
 
-    Inspection inspection{checkpoint.path, contents.format, std::move(contents.values), {}, contents.problems};
+    Inspection inspection{checkpoint.path,   contents.format, std::move(contents.values), {},
+                          contents.problems, contents.base};
     std::uint64_t bytes = 0;
     for (const Tensor& tensor : contents.tensors) {
         inspection.tensors.push_back({tensor.name, std::string(tensor.typeName()), tensor.shape, tensor.elements(),

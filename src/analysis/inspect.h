@@ -36,6 +36,7 @@ struct Inspection {
     std::vector<StoredValue> values;
     std::vector<TensorSummary> tensors;
     std::vector<Error> problems; ///< files of the checkpoint that could not be opened
+    Path base;                   ///< of an incremental file, whose tensors are listed with its own
 };
 
 /// Lists a checkpoint. Tensor data is read only for `sha256`, or for statistics if there is a `calculator`.

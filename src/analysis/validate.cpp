@@ -26,7 +26,7 @@ public:
     {
     }
 
-    Result<Validation> run()
+    Result<Validation> run(const std::vector<std::string>& requiredKeys)
     {
         const Contents contents = CAIRN_TRY(openCheckpoint(m_fs, m_checkpoint, m_task));
         for (const auto& findings :
@@ -34,6 +34,14 @@ public:
             for (const Finding& finding : findings)
                 add(finding);
         }
+        checkKeys(contents, requiredKeys);
+        checkHollowWeights(contents);
+        if (!contents.base.empty())
+            add({hasWrapperSuffix(contents.base.native()) ? Verdict::Warning : Verdict::Ok, "incremental",
+                 fmt::format("it needs its base, {}{}", nameOf(contents.base),
+                             hasWrapperSuffix(contents.base.native())
+                                 ? ", which the trainer cannot read while it is compressed"
+                                 : "")});
         for (const std::size_t i : readingOrder(contents.tensors))
             CAIRN_TRY(record(checkTensor(contents.tensors[i]), [&] { return contents.tensors[i].name; }));
         for (const SourcePtr& source : contents.checked)
@@ -86,6 +94,47 @@ private:
         };
     }
 
+    /// In a folder, a key may be in any of its files.
+    void checkKeys(const Contents& contents, const std::vector<std::string>& keys)
+    {
+        for (const std::string& key : keys) {
+            const auto isUnder = [&](std::string_view name) { return name == key || name.starts_with(key + "/"); };
+            const auto matches = [&](const auto& thing) {
+                return isUnder(thing.name)
+                       || (m_checkpoint.isFolder
+                           && isUnder(std::string_view(thing.name).substr(thing.name.find('/') + 1)));
+            };
+            if (!contents.format.empty() && std::ranges::none_of(contents.tensors, matches)
+                && std::ranges::none_of(contents.values, matches))
+                add({Verdict::Corrupt, "missing-key", fmt::format("it has no '{}', which was required", key)});
+        }
+    }
+
+    /// Saving a sharded model without gathering it writes parameters of no elements. DeepSpeed's own files do so too,
+    /// but have the weights beside them.
+    void checkHollowWeights(const Contents& contents)
+    {
+        std::vector<const Tensor*> hollow;
+        std::size_t weights = 0;
+        for (const Tensor& tensor : contents.tensors) {
+            if (roleOfTensor(tensor.name, tensor.shape.size()) != Role::Weights
+                || contains(tensor.name, "zero_pp_rank_"))
+                continue;
+            ++weights;
+            if (tensor.shape == Shape{0})
+                hollow.push_back(&tensor);
+        }
+        const bool anyIsAWeight =
+            std::ranges::any_of(hollow, [](const Tensor* tensor) { return tensor->name.ends_with(".weight"); });
+        if (anyIsAWeight || 2 * hollow.size() > weights) {
+            m_result.finiteWeights = false;
+            add({Verdict::Warning, "placeholder",
+                 fmt::format("{} of its {} are empty placeholders, first '{}'", hollow.size(),
+                             countOf(weights, "tensor"), hollow[0]->name),
+                 hollow[0]->name});
+        }
+    }
+
     Result<> checkTensor(const Tensor& tensor)
     {
         const Role role = roleOfTensor(tensor.name, tensor.shape.size());
@@ -126,17 +175,16 @@ private:
 
     Result<> checkTwin()
     {
-        for (const Path& twin : m_checkpoint.companions) {
-            if (withoutWrapperSuffix(twin.native()) != m_checkpoint.path.native())
-                continue;
-            const SourcePtr plain = CAIRN_TRY(m_fs.open(m_checkpoint.path));
-            const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin)), *plain, m_task);
-            CAIRN_TRY(m_task.check());
-            if (!same.value_or(false))
-                add({Verdict::Warning, "twin-differs",
-                     fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin),
-                                 nameOf(m_checkpoint.path))});
-        }
+        const TreeEntry* twin = m_checkpoint.twin();
+        if (!twin)
+            return {};
+        const SourcePtr plain = CAIRN_TRY(m_fs.open(m_checkpoint.path));
+        const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin->path)), *plain, m_task);
+        CAIRN_TRY(m_task.check());
+        if (!same.value_or(false))
+            add({Verdict::Warning, "twin-differs",
+                 fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin->path),
+                             nameOf(m_checkpoint.path))});
         return {};
     }
 
@@ -153,11 +201,11 @@ private:
 } // namespace
 
 Result<Validation> validateCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator& calculator,
-                                      Task& task)
+                                      const std::vector<std::string>& requiredKeys, Task& task)
 {
     task.describe("Validating " + nameOf(checkpoint.path));
     const std::uint64_t end = task.done() + checkpoint.bytes;
-    auto validation = Validator(fs, checkpoint, calculator, task).run();
+    auto validation = Validator(fs, checkpoint, calculator, task).run(requiredKeys);
     task.advanceTo(end);
     return validation;
 }

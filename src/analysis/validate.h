@@ -28,6 +28,6 @@ struct Validation {
 /// Damage is a finding. Only a stop or a failure of the engine fails the call. Advances `task` by the checkpoint's
 /// size.
 Result<Validation> validateCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator& calculator,
-                                      Task& task);
+                                      const std::vector<std::string>& requiredKeys, Task& task);
 
 } // namespace cairn

@@ -96,7 +96,7 @@ void Commands::runValidation(const std::vector<Path>& paths)
     m_session.jobs().start(
         JobKind::Reading,
         [&session = m_session, paths, device = m_session.device()](Job& job) {
-            return session.workspace().validate(paths, device, job.task, [&](const Validation& validation) {
+            return session.workspace().validate(paths, {device}, job.task, [&](const Validation& validation) {
                 job.post([&session, validation] { session.record(validation); });
             });
         },

@@ -2,6 +2,8 @@
 #include "catalog/assemble.h"
 
 #include "base/json.h"
+#include "base/text.h"
+#include "catalog/incremental.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
 #include "catalog/ranking.h"
@@ -32,17 +34,20 @@ public:
         const Layout& layout = *parts.holdings.front().layout;
         gather(parts);
         m_run.layout = layout.name();
-        layout.describe(m_tree, m_data);
+        m_run.home = layout.homeOf(m_run.path);
+        if (m_depth == Depth::Names)
+            parts.logs.clear();
+        layout.describe(m_tree, m_data, parts.logs, m_task);
+        CAIRN_TRY(m_task.check());
         const std::vector<std::string> namedMetrics = m_run.metricNames();
 
-        if (m_data.history.series.empty() && m_depth != Depth::Names)
+        if (m_data.history.series.empty())
             m_data.history =
                 CAIRN_TRY(readLogs(m_tree.fs(), parts.logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
         std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
-        for (Checkpoint& checkpoint : m_run.checkpoints) {
-            if (m_depth == Depth::Deep)
-                layout.interpret(*CAIRN_TRY(readInside(checkpoint)), checkpoint, m_run);
-        }
+        if (m_depth == Depth::Deep && !m_run.checkpoints.empty())
+            CAIRN_TRY(readAllInside(layout));
+        followPointers(parts);
         CAIRN_TRY(traceCopies());
         applyState();
         placeOnTimeline(m_data);
@@ -76,11 +81,41 @@ private:
         return std::ranges::none_of(m_run.checkpoints, [](const Checkpoint& c) { return c.epoch && !c.step; });
     }
 
+    Result<> readAllInside(const Layout& layout)
+    {
+        std::vector<std::shared_ptr<const StoredFacts>> held;
+        std::vector<const StoredFacts*> all;
+        for (Checkpoint& checkpoint : m_run.checkpoints) {
+            const StoredFacts* facts = held.emplace_back(CAIRN_TRY(readInside(checkpoint))).get();
+            all.push_back(facts);
+            if (facts->storedBase)
+                checkpoint.bases = findBases(m_tree.fs(), checkpoint.path, *facts->storedBase);
+            if (facts->value("is_full") && &layout == &plainLayout())
+                m_run.layout = "incremental";
+        }
+        layout.interpret(all, m_run);
+        return {};
+    }
+
+    /// Some trainers resume from whatever a small text file names, which makes it as good as a link.
+    void followPointers(const RunParts& parts)
+    {
+        for (const Holding& holding : parts.holdings) {
+            for (const std::string_view name : {"latest", "last_checkpoint"}) {
+                const Path file = holding.folder / name;
+                const auto text =
+                    m_tree.find(holding.folder, name) ? readFile(m_tree.fs(), file, 4 * KiB) : std::string();
+                if (const Checkpoint* target = findByStoredPath(m_run, trimmed(text.value_or(""))))
+                    m_run.links.push_back({file, target->path});
+            }
+        }
+    }
+
     /// Names and records come first; what is stored inside fills the gaps.
     Result<std::shared_ptr<const StoredFacts>> readInside(Checkpoint& checkpoint)
     {
         auto facts = CAIRN_TRY(m_facts.read(m_tree.fs(), checkpoint, m_task));
-        checkpoint.step = checkpoint.step ? checkpoint.step : facts->step;
+        checkpoint.step = checkpoint.step || checkpoint.counterIsIndex ? checkpoint.step : facts->step;
         checkpoint.epoch = checkpoint.epoch ? checkpoint.epoch : facts->epoch;
         for (const auto& [name, value] : facts->metrics) // a name has it rounded
             checkpoint.metrics[name] = value;
@@ -165,10 +200,16 @@ private:
 
     void applyState()
     {
+        if (m_tree.find(m_run.home, stateFolderName)) {
+            for (const DirEntry& operation : m_tree.list(trashFolder(m_run.home))) {
+                const Path own =
+                    absolutePath(trashFolder(m_run.home) / operation.name / relativePath(m_run.path, m_run.home));
+                for (const TreeEntry& file : m_tree.filesUnder(own))
+                    m_run.trashBytes += file.info.size;
+            }
+        }
         if (!m_tree.find(m_run.path, stateFolderName))
             return;
-        for (const TreeEntry& file : m_tree.filesUnder(trashFolder(m_run.path)))
-            m_run.trashBytes += file.info.size;
         const auto state = readRunState(m_tree.fs(), m_run.path);
         if (!state) {
             m_run.stateProblem = m_run.problems.emplace_back(state.error());

@@ -84,7 +84,10 @@ private:
     {
         const Path path = m_folder / entry.name;
         const ParsedName name = parseName(entry.name);
-        if (!name.labelled) {
+        if (parseInteger(entry.name)
+            && m_tree.find(path, "_CHECKPOINT_METADATA")) { // Orbax names a save by its step alone
+            add(entry, CheckpointKind::Save);
+        } else if (!name.labelled) {
             const auto kind =
                 m_tree.find(path, "best_model_info.json") ? CheckpointKind::BestCopy : copyKindOf(entry.name);
             if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
@@ -129,9 +132,9 @@ private:
                    if (entry.info.type == FileType::Folder)
                        return depth > 0 && holdsWeights(folder / entry.name, depth - 1);
                    return (hasCheckpointExtension(entry.name) && !namesSomethingElse(stemOf(entry.name)))
-                          || containsAny(entry.name, {"-of-", "_rank_"})
-                          || isOneOf(withoutWrapperSuffix(entry.name), {"trainer_state.json", "training_state.json",
-                                                                        "checkpoint", "_CHECKPOINT_METADATA"});
+                          || containsAny(entry.name, {"-of-", "_rank_", "_METADATA"}) || entry.name == ".metadata"
+                          || isOneOf(withoutWrapperSuffix(entry.name),
+                                     {"trainer_state.json", "training_state.json", "checkpoint"});
                });
     }
 
@@ -151,13 +154,15 @@ private:
                                    "md", "bak"}))
             return;
         const ParsedName name = parseName(stem);
-        if (!known && !(name.labelled && isTensorFileByContent(entry)))
+        const bool isBareSave = extension.empty() && name.counter && name.series == "checkpoint_*"; // as Flax writes
+        if (!known && !isBareSave && !(name.labelled && isTensorFileByContent(entry)))
             return;
         if (namesSomethingElse(stem))
             return;
 
         // Arrays and pickles are mostly data, so their names must say that they are models.
-        const bool mostlyData = isOneOf(extension, {"npy", "npz", "pkl", "pickle", "h5", "hdf5", "bin"});
+        const bool mostlyData = isOneOf(extension, {"npy", "npz", "pkl", "pickle", "h5", "hdf5", "bin"})
+                                && !(name.labelled && (extension[0] == 'h' || wasSavedByTorch(entry)));
         if (!name.isNumbered()) {
             // A link such as `latest.pt` is no checkpoint of its own; it protects its target.
             if (const auto kind = copyKindOf(stem); kind && entry.info.type == FileType::File)
@@ -181,6 +186,13 @@ private:
         return m_seriesSizes[name.series] > 1;
     }
 
+    bool wasSavedByTorch(const DirEntry& entry) const
+    {
+        const auto source = m_tree.fs().open(m_folder / entry.name);
+        const auto inner = source ? unwrapFully(*source, {}) : source;
+        return inner && isTorchFile(**inner).value_or(false);
+    }
+
     bool isTensorFileByContent(const DirEntry& entry) const
     {
         const auto source = m_tree.fs().open(m_folder / entry.name);
@@ -190,15 +202,8 @@ private:
 
     void addFile(const DirEntry& entry, CheckpointKind kind)
     {
-        std::vector<Checkpoint>& group = roleOfFile(entry.name) == Role::Weights ? m_holding.checkpoints : m_companions;
-        const Path plain = m_folder / withoutWrapperSuffix(entry.name);
-        const auto twin = std::find_if(group.rbegin(), group.rend(), [&](const Checkpoint& c) {
-            return !hasWrapperSuffix(entry.name) || c.path == plain;
-        });
-        if (hasWrapperSuffix(entry.name) && twin != group.rend())
-            addCompanion(*twin, make(entry, kind));
-        else
-            group.push_back(make(entry, kind));
+        addOrPairTwin(roleOfFile(entry.name) == Role::Weights ? m_holding.checkpoints : m_companions,
+                      make(entry, kind));
     }
 
     /// A folder with no weights is a failed save if others like it have them.
@@ -280,6 +285,18 @@ Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info
     checkpoint.metrics = std::move(name.metrics);
     checkpoint.series = name.series + (checkpoint.isFolder ? "/" : "." + extensionOf(fullName));
     return checkpoint;
+}
+
+void addOrPairTwin(std::vector<Checkpoint>& checkpoints, Checkpoint checkpoint)
+{
+    const Path plain = withoutWrapperSuffix(checkpoint.path.native());
+    const auto twin =
+        std::find_if(checkpoints.rbegin(), checkpoint.compressed ? checkpoints.rend() : checkpoints.rbegin(),
+                     [&](const Checkpoint& other) { return other.path == plain; });
+    if (checkpoint.compressed && twin != checkpoints.rend())
+        addCompanion(*twin, checkpoint);
+    else
+        checkpoints.push_back(std::move(checkpoint));
 }
 
 Leftover leftoverAt(FolderTree& tree, const Path& path, const FileInfo& info, std::string reason)

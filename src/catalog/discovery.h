@@ -23,6 +23,8 @@ Holding discoverByName(FolderTree& tree, const Path& folder);
 
 /// A checkpoint with its files, size and time filled in, and whatever its name says.
 Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind);
+/// Adds a checkpoint, unless it is the compressed twin of one that is there, which then takes it in.
+void addOrPairTwin(std::vector<Checkpoint>& checkpoints, Checkpoint checkpoint);
 Leftover leftoverAt(FolderTree& tree, const Path& path, const FileInfo& info, std::string reason);
 
 } // namespace cairn

@@ -192,8 +192,8 @@ bool isCheckpointContainer(std::string_view folderName)
 
 bool isLogContainer(std::string_view folderName)
 {
-    return isOneOf(lowered(folderName),
-                   {"logs", "log", "tb", "tensorboard", "tb_logs", "runs", "wandb", "metrics", "summaries"});
+    return isOneOf(lowered(folderName), {"logs", "log", "tb", "tensorboard", "tb_logs", "lightning_logs", "train",
+                                         "validation", "val", "eval", "runs", "wandb", "metrics", "summaries"});
 }
 
 } // namespace cairn

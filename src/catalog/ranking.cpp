@@ -68,6 +68,23 @@ Result<> chooseBest(Run& run, const MetricChoice& choice)
     return {};
 }
 
+Result<Pick> pickAtStep(const Run& run, std::int64_t step)
+{
+    const Checkpoint* found = nullptr;
+    std::vector<std::string> nearest(2);
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.step == step && (!found || checkpoint.isOriginal()))
+            found = &checkpoint;
+        else if (checkpoint.step && (*checkpoint.step < step || nearest[1].empty()))
+            nearest[*checkpoint.step < step ? 0 : 1] = std::to_string(*checkpoint.step);
+    }
+    if (found)
+        return Pick{found->path, fmt::format("saved at step {}", step)};
+    std::erase(nearest, "");
+    return fail(ErrorKind::NotFound, run.path, "it has no checkpoint at step {}{}{}", step,
+                nearest.empty() ? "" : "; nearest: ", join(nearest, " and "));
+}
+
 Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice)
 {
     if (runs.size() == 1) {

@@ -32,6 +32,14 @@ std::vector<Path> Checkpoint::roots() const
     return all;
 }
 
+const TreeEntry* Checkpoint::twin() const
+{
+    const auto found = std::ranges::find_if(files, [&](const TreeEntry& file) {
+        return file.path != path && withoutWrapperSuffix(file.path.native()) == path.native();
+    });
+    return found == files.end() ? nullptr : &*found;
+}
+
 bool Checkpoint::owns(const Path& file) const
 {
     return isWithin(file, path)

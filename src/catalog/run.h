@@ -3,6 +3,7 @@
 
 #include "base/filesystem.h"
 #include "catalog/finding.h"
+#include "formats/value.h"
 #include "metrics/direction.h"
 #include "metrics/history.h"
 
@@ -33,7 +34,9 @@ struct Checkpoint {
     std::optional<std::int64_t> step; ///< on the axis of the run's history
     std::optional<double> epoch;
     std::optional<std::int64_t> counter; ///< a number in its name that may be either
+    bool counterIsIndex = false;         ///< it is neither, and only gives the order
     Metrics metrics;
+    bool superseded = false; ///< what the log says at its step is of another save
 
     std::vector<TreeEntry> files; ///< with those of the companions; a link is described by its target
     std::uint64_t bytes = 0;
@@ -42,11 +45,16 @@ struct Checkpoint {
 
     std::vector<Finding> findings; ///< what shows without reading tensor data
     bool resumable = false;        ///< known from its files, or after a deep scan from its contents
+    bool mayLackTensors = false;   ///< its trainer takes any payload as a checkpoint
     bool pinned = false;
+    std::vector<Path>
+        bases;   ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
     Path source; ///< what a copy was made from, if that is still there
 
     /// `path` and the companions.
     std::vector<Path> roots() const;
+    /// The compressed file beside a plain one, if there is one.
+    const TreeEntry* twin() const;
     /// Whether it is one of the roots, or inside one.
     bool owns(const Path& file) const;
     /// Whether it is part of the run's own sequence, and no copy or export.
@@ -77,8 +85,10 @@ struct RankingMetric {
 
 struct Run {
     Path path;
+    Path home; ///< where its lock, journal and trash are: the run itself, or the folder of its registry
     std::string layout;
-    std::uint64_t bytes = 0; ///< of everything in it but `.cairn/` and runs nested inside
+    std::vector<StoredValue> parameters; ///< of a trial in a sweep
+    std::uint64_t bytes = 0;             ///< of everything in it but `.cairn/` and runs nested inside
     std::uint64_t trashBytes = 0;
     Axis axis = Axis::Step;
     std::vector<Checkpoint> checkpoints; ///< oldest first
@@ -104,6 +114,8 @@ struct Run {
 struct RunData {
     Run run;
     History history;
+    /// What to add to a checkpoint's epoch to get the log's, where the trainer is known.
+    std::optional<double> epochShift;
 };
 
 } // namespace cairn

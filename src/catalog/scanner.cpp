@@ -46,7 +46,10 @@ public:
         for (int level = 0; level < maxClimb; ++level) {
             if (!logsOf(folder).empty() || m_tree.find(folder, stateFolderName))
                 return folder;
-            if (!isCheckpointContainer(nameOf(folder)) && !(level == 0 && isOnlyHoldingBesideLog(folder)))
+            const bool isArtifact = nameOf(folder.parent_path()) == "artifacts"
+                                    && m_tree.find(folder.parent_path().parent_path(), "meta.yaml");
+            if (!isCheckpointContainer(nameOf(folder)) && !isArtifact
+                && !(level == 0 && isOnlyHoldingBesideLog(folder)))
                 break;
             folder = folder.parent_path();
         }
@@ -221,7 +224,7 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
     RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
     result.problems = std::move(rest.problems);
     result.links = std::move(rest.links);
-    result.stateOwners = std::move(walk.stateOwners);
+
     std::ranges::sort(result.runs, naturalLess, [](const Run& run) { return std::string_view(run.path.native()); });
     return result;
 }
@@ -248,13 +251,19 @@ Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
 Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task) const
 {
     FolderTree tree(m_fs);
-    Walk walk(tree, task, [](const RunParts&) { return Result<>(); });
+    std::set<Path> homes;
+    Walk walk(tree, task, [&](const RunParts& parts) {
+        if (const Path home = parts.holdings.front().layout->homeOf(parts.path); tree.find(home, stateFolderName))
+            homes.insert(home);
+        return Result<>();
+    });
     const auto start = startOfScan(tree, path);
     if (!start.failedAs(ErrorKind::NotFound) || !m_fs.stat(path))
         CAIRN_TRY(walk.run(CAIRN_TRY(start)));
     else if (tree.find(path.parent_path(), stateFolderName)) // a file outside any run
-        walk.stateOwners.push_back(path.parent_path());
-    return std::move(walk.stateOwners);
+        homes.insert(path.parent_path());
+    homes.insert(walk.stateOwners.begin(), walk.stateOwners.end());
+    return std::vector(homes.begin(), homes.end());
 }
 
 } // namespace cairn

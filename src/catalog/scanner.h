@@ -6,10 +6,9 @@
 namespace cairn {
 
 struct ScanResult {
-    std::vector<Run> runs;         ///< in the order of their paths
-    std::vector<Error> problems;   ///< folders outside any run that could not be listed
-    std::vector<Link> links;       ///< those outside any run
-    std::vector<Path> stateOwners; ///< every folder that has a `.cairn/`
+    std::vector<Run> runs;       ///< in the order of their paths
+    std::vector<Error> problems; ///< folders outside any run that could not be listed
+    std::vector<Link> links;     ///< those outside any run
 };
 
 using RunObserver = std::function<void(const Run&)>;
@@ -29,7 +28,7 @@ public:
     /// The run that `path` is, or is part of. NotFound if there is none.
     Result<RunData> load(const Path& path, Depth depth, Task& task) const;
 
-    /// As ScanResult::stateOwners, without reading any run.
+    /// Every folder with a `.cairn/` that holds state for what is at or beneath `path`. Reads no run.
     Result<std::vector<Path>> findStateOwners(const Path& path, Task& task) const;
 
 private:

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "catalog/incremental.h"
 #include "codec/wrapper.h"
 #include "formats/fileset.h"
 #include "formats/open.h"
@@ -67,6 +68,8 @@ void deriveProgress(StoredFacts& facts)
         return std::nullopt;
     };
     facts.epoch = firstOf({"epoch", "current_epoch", "meta/epoch"});
+    if (facts.epoch.value_or(0) < 0) // -1 marks a finished model
+        facts.epoch.reset();
     if (const auto step =
             firstOf({"global_step", "global_steps", "step", "steps", "iteration", "iter", "iter_num", "meta/iter"}))
         facts.step = wholeNumber(*step);
@@ -89,13 +92,20 @@ std::string sampleWeights(const Contents& contents, const Task& task)
         if (tensor.kind == TensorKind::Dense && roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights)
             weights.push_back(&tensor);
     }
-    FastDigest digest;
-    for (std::size_t i = 0; i < weights.size(); i += weights.size() / maxSamples + 1) {
-        std::string sample(std::min<std::uint64_t>(weights[i]->bytes(), 64), '\0');
+    // Read in the order of storage, since going backwards in a compressed file is slow, and digested in their own.
+    std::vector<std::size_t> chosen;
+    for (std::size_t i = 0; i < weights.size(); i += weights.size() / maxSamples + 1)
+        chosen.push_back(i);
+    std::ranges::sort(chosen, {}, [&](std::size_t i) { return weights[i]->position(); });
+    std::map<std::size_t, std::string> samples;
+    for (const std::size_t i : chosen) {
+        std::string& sample = samples[i] = std::string(std::min<std::uint64_t>(weights[i]->bytes(), 64), '\0');
         if (!TensorReader(*weights[i], task, sample.size()).read(sample))
             return {};
-        digest.add(sample);
     }
+    FastDigest digest;
+    for (const auto& [i, sample] : samples)
+        digest.add(sample);
     return weights.empty() ? std::string() : digest.hex();
 }
 
@@ -122,6 +132,7 @@ Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, co
         else
             all.absorb(std::move(*contents), name);
     }
+    CAIRN_TRY(addBaseTensors(fs, checkpoint.path, all, task));
     return all;
 }
 
@@ -140,7 +151,9 @@ std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Cont
     const bool hasWeights = std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
         return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
     });
-    if (checkpoint.isFolder && !hasWeights && !weightsUnknown && verdictOf(checkpoint.findings) != Verdict::Corrupt)
+    const bool hasPayload = checkpoint.mayLackTensors && (!contents.values.empty() || !contents.tensors.empty());
+    if (checkpoint.isFolder && !hasWeights && !hasPayload && !weightsUnknown
+        && verdictOf(checkpoint.findings) != Verdict::Corrupt)
         findings.push_back({Verdict::Corrupt, "missing-weights", "the folder holds no model weights"});
     return findings;
 }
@@ -185,11 +198,13 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
     deriveProgress(*facts);
     facts->findings = structuralFindings(checkpoint, contents);
     facts->hasOptimizer = holdsOptimizerState(contents);
+    facts->storedBase = storedBaseOf(contents);
     facts->weightsSample = sampleWeights(contents, task);
     CAIRN_TRY(task.check());
 
     const std::scoped_lock lock(m_mutex);
-    m_known[checkpoint.path] = {signature, facts};
+    if (!facts->storedBase) // the signature does not cover a base
+        m_known[checkpoint.path] = {signature, facts};
     return facts;
 }
 

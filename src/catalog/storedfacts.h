@@ -25,7 +25,8 @@ struct StoredFacts {
     std::vector<StoredValue> values; ///< those near the top, with scalar tensors among them
     std::vector<Finding> findings;
     bool hasOptimizer = false;
-    std::string weightsSample; ///< equal for copies of the same weights; empty if there are none
+    std::optional<std::string> storedBase; ///< of an incremental file
+    std::string weightsSample;             ///< equal for copies of the same weights; empty if there are none
 
     const Scalar* value(std::string_view name) const;
 };

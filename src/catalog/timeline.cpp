@@ -56,7 +56,7 @@ void interpretCounters(RunData& data)
     const bool areEpochs = counters.last <= lastEpoch + 1
                            && (data.history.axis == Axis::Epoch || stepsOf(data.history).last > 2 * (lastEpoch + 1));
     for (Checkpoint& checkpoint : data.run.checkpoints) {
-        if (!checkpoint.counter || *checkpoint.counter >= smallestTimestamp)
+        if (!checkpoint.counter || checkpoint.counterIsIndex || *checkpoint.counter >= smallestTimestamp)
             continue;
         if (areEpochs && (!checkpoint.epoch || data.history.axis == Axis::Epoch))
             checkpoint.epoch = double(*checkpoint.counter);
@@ -68,6 +68,21 @@ void interpretCounters(RunData& data)
 /// What to add to a checkpoint's epoch to get the log's, where one counts from 0 and the other from 1.
 double epochShift(const RunData& data)
 {
+    if (data.epochShift)
+        return *data.epochShift;
+    // A value that a checkpoint stores and the log repeats settles it.
+    const History& history = data.history;
+    for (const double shift : {0, 1, -1}) {
+        for (const Checkpoint& checkpoint : data.run.checkpoints) {
+            for (const auto& [name, value] : checkpoint.metrics) {
+                const auto series = history.series.find(name);
+                if (history.axis == Axis::Epoch && checkpoint.epoch && series != history.series.end()
+                    && valueAt(series->second, *checkpoint.epoch + shift) == value
+                    && !hasWord(name, {"acc", "accuracy"}))
+                    return shift;
+            }
+        }
+    }
     Range saved;
     for (const Checkpoint& checkpoint : data.run.checkpoints) {
         if (checkpoint.epoch && checkpoint.isOriginal())
@@ -90,7 +105,7 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     } else if (checkpoint.step && !checkpoint.epoch) {
         checkpoint.epoch = valueAt(history.epochs, double(*checkpoint.step));
     }
-    if (!checkpoint.step)
+    if (!checkpoint.step || checkpoint.superseded)
         return;
 
     // A log that counts from 0 has the metrics of the save after step 30 at 29. Anything older is of other weights.
@@ -104,7 +119,8 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     }
 }
 
-void historyFromCheckpoints(RunData& data)
+/// With no log, epochs are the axis if only they are known.
+void chooseAxis(RunData& data)
 {
     const auto allHave = [&](auto field) {
         return std::ranges::all_of(data.run.checkpoints, [&](const Checkpoint& c) {
@@ -116,13 +132,21 @@ void historyFromCheckpoints(RunData& data)
     for (Checkpoint& checkpoint : data.run.checkpoints) {
         if (byEpoch)
             checkpoint.step = wholeNumber(checkpoint.epoch.value_or(0.5));
-        if (!checkpoint.step || (!checkpoint.isOriginal() && !checkpoint.source.empty()))
+    }
+}
+
+/// Metrics that no log has get a series from the checkpoints themselves.
+void addOwnMetrics(RunData& data)
+{
+    History own;
+    for (const Checkpoint& checkpoint : data.run.checkpoints) {
+        if (!checkpoint.step || checkpoint.superseded || !checkpoint.source.empty())
             continue;
         for (const auto& [name, value] : checkpoint.metrics)
-            data.history.series[name].push_back({double(*checkpoint.step), value});
+            own.series[name].push_back({double(*checkpoint.step), value});
     }
-    data.history.settle();
-    data.history.resumes.clear();
+    own.settle();
+    data.history.series.merge(own.series);
 }
 
 } // namespace
@@ -131,12 +155,13 @@ void placeOnTimeline(RunData& data)
 {
     interpretCounters(data);
     if (data.history.series.empty()) {
-        historyFromCheckpoints(data);
+        chooseAxis(data);
     } else {
         const double shift = epochShift(data);
         for (Checkpoint& checkpoint : data.run.checkpoints)
             place(checkpoint, data.history, shift);
     }
+    addOwnMetrics(data);
     data.run.axis = data.history.axis;
 
     for (Checkpoint& copy : data.run.checkpoints) {
@@ -181,7 +206,7 @@ void orderCheckpoints(Run& run)
                               : copy.modified > latest->modified + 2 * nanosPerSecond))
             latest = &copy;
     }
-    if (!run.checkpoints.empty())
+    if (!run.checkpoints.empty() && run.latest.empty())
         run.latest = (latest ? *latest : run.checkpoints.back()).path;
 }
 

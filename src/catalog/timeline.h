@@ -9,7 +9,7 @@ namespace cairn {
 /// A run with no log gets a history made of its checkpoints' own metrics.
 void placeOnTimeline(RunData& data);
 
-/// Sorts the checkpoints, oldest first, and names the latest.
+/// Sorts the checkpoints, oldest first, and names the latest unless the trainer's records have.
 void orderCheckpoints(Run& run);
 
 } // namespace cairn

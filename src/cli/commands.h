@@ -20,6 +20,8 @@ struct Arguments {
     ChangeOptions change;
     RetentionRules rules;
     int level = defaultGzipLevel;
+    std::int64_t step = 0;
+    std::vector<std::string> requiredKeys;
 };
 
 struct Context {
@@ -39,6 +41,8 @@ Result<int> validate(const Context& context);
 Result<int> compare(const Context& context);
 Result<int> best(const Context& context);
 Result<int> latest(const Context& context);
+Result<int> find(const Context& context);
+Result<int> stats(const Context& context);
 Result<int> devices(const Context& context);
 
 Result<int> prune(const Context& context);

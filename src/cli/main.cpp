@@ -108,13 +108,24 @@ private:
         inspectVerb.add_flag("--stats", m_arguments.inspect.statistics, "Add each tensor's range, mean and norm");
         inspectVerb.add_flag("--sha256", m_arguments.inspect.sha256, "Add a hash of each tensor's elements");
         addDevice(inspectVerb);
-        addDevice(verb("validate", validate, "PATH", -1, "Check files, checkpoints or runs for damage and NaN"));
+        CLI::App& validateVerb =
+            verb("validate", validate, "PATH", -1, "Check files, checkpoints or runs for damage and NaN");
+        validateVerb
+            .add_option("--require", m_arguments.requiredKeys,
+                        "Count a checkpoint without this key as corrupt; may be repeated")
+            ->type_name("KEY")
+            ->allow_extra_args(false);
+        addDevice(validateVerb);
         addDevice(verb("compare", compare, "A_AND_B", 2, "Measure how the tensors of two checkpoints differ"));
         addMetric(verb("best", best, "RUN", 1, "Print the path of the best checkpoint"));
 
         CLI::App& latestVerb = verb("latest", latest, "RUN", 1, "Print the path of the newest checkpoint");
         latestVerb.add_flag("--valid", m_arguments.valid, "Pass over damaged, incomplete and NaN checkpoints");
         addDevice(latestVerb);
+        verb("find", find, "RUN", 1, "Print the path of the checkpoint saved at a step")
+            .add_option("--step", m_arguments.step)
+            ->required();
+        verb("stats", stats, "DIR", 1, "Count and size the checkpoints of each run, and name its best");
         verb("devices", devices, "", 0, "Show the LibTorch version and its devices");
     }
 

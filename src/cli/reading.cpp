@@ -19,6 +19,19 @@ std::string shown(const std::optional<double>& number)
     return number ? formatNumber(*number) : "";
 }
 
+std::string formatMegabytes(double megabytes)
+{
+    return formatBytes(std::max<std::int64_t>(wholeNumber(std::round(megabytes * MiB)).value_or(0), 0));
+}
+
+Json toJson(const std::vector<StoredValue>& values)
+{
+    Json object = Json::object();
+    for (const StoredValue& stored : values)
+        object[stored.name] = cli::toJson(stored.value);
+    return object;
+}
+
 Json toJson(const std::vector<Finding>& findings)
 {
     Json list = Json::array();
@@ -39,17 +52,21 @@ Json toJson(const Run& run, const Path& root)
               {"bytes", run.bytes},         {"trash_bytes", run.trashBytes},
               {"best", name(run.best)},     {"why_best", run.best.empty() ? Json() : Json(run.whyBest)},
               {"latest", name(run.latest)}, {"checkpoints", Json::array()},
-              {"leftovers", Json::array()}};
+              {"leftovers", Json::array()}, {"parameters", toJson(run.parameters)}};
     for (const Checkpoint& c : run.checkpoints)
-        json["checkpoints"].push_back({{"path", name(c.path)},
-                                       {"step", cli::toJson(c.step)},
-                                       {"epoch", c.epoch ? wholeIfPossible(*c.epoch) : Json()},
-                                       {"bytes", c.bytes},
-                                       {"metrics", c.metrics},
-                                       {"kind", nameOf(c.kind)},
-                                       {"compressed", c.compressed},
-                                       {"pinned", c.pinned},
-                                       {"findings", toJson(c.findings)}});
+        json["checkpoints"].push_back(
+            {{"path", name(c.path)},
+             {"step", cli::toJson(c.step)},
+             {"epoch", c.epoch ? wholeIfPossible(*c.epoch) : Json()},
+             {"bytes", c.bytes},
+             {"metrics", c.metrics},
+             {"kind", nameOf(c.kind)},
+             {"compressed", c.compressed},
+             {"pinned", c.pinned},
+             {"series", c.series},
+             {"base", name(c.bases.empty() ? Path() : c.bases[0])},
+             {"twin", c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json()},
+             {"findings", toJson(c.findings)}});
     for (const Leftover& leftover : run.leftovers)
         json["leftovers"].push_back(
             {{"path", name(leftover.path)}, {"bytes", leftover.bytes}, {"reason", leftover.reason}});
@@ -67,6 +84,11 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
         remarks.emplace_back("pinned");
     if (!checkpoint.source.empty())
         remarks.push_back("copy of " + nameOf(checkpoint.source));
+    if (!checkpoint.bases.empty())
+        remarks.push_back("on top of " + nameOf(checkpoint.bases[0]));
+    if (const TreeEntry* twin = checkpoint.twin())
+        remarks.push_back(fmt::format("{} plain and {} as {}", formatBytes(checkpoint.files[0].info.size),
+                                      formatBytes(twin->info.size), nameOf(twin->path)));
     if (!checkpoint.findings.empty())
         remarks.push_back(gravestMessage(checkpoint.findings));
     return join(remarks, "; ");
@@ -76,6 +98,11 @@ void printRun(Console& console, const Run& run)
 {
     console.line(fmt::format("{}  ({}, {}, {})", console.spell(run.path), run.layout,
                              countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes)));
+    std::vector<std::string> parameters;
+    for (const StoredValue& parameter : run.parameters)
+        parameters.push_back(parameter.name + "=" + formatScalar(parameter.value));
+    if (!parameters.empty())
+        console.line("  " + join(parameters, ", "));
     std::vector<std::string> metrics = run.metricNames();
     metrics.resize(std::min(metrics.size(), metricColumns));
     std::vector<std::string> headings{"CHECKPOINT", ">STEP", ">EPOCH", ">SIZE"};
@@ -138,6 +165,8 @@ void printInspection(Console& console, const Inspection& inspection)
     }
     console.line(fmt::format("{}  ({}, {})", console.spell(inspection.path), inspection.format,
                              countOf(inspection.tensors.size(), "tensor")));
+    if (!inspection.base.empty())
+        console.line("  incremental, on top of " + console.spell(inspection.base));
     for (const std::string& text : {values.text("  "), tensors.text("  ")})
         console.write(text.empty() ? text : "\n" + text);
 }
@@ -284,11 +313,10 @@ Result<int> inspect(const Context& context)
     const Json problems = report(console, inspection.problems);
     if (arguments.json) {
         Json json{{"format", inspection.format},
-                  {"values", Json::object()},
+                  {"values", toJson(inspection.values)},
                   {"tensors", Json::array()},
-                  {"problems", problems}};
-        for (const StoredValue& stored : inspection.values)
-            json["values"][stored.name] = cli::toJson(stored.value);
+                  {"problems", problems},
+                  {"base", inspection.base.empty() ? Json() : Json(console.spell(inspection.base))}};
         for (const TensorSummary& tensor : inspection.tensors)
             json["tensors"].push_back(toJson(tensor));
         console.writeJson(std::move(json));
@@ -311,7 +339,7 @@ Result<int> validate(const Context& context)
             context.console.line(fmt::format("{:<11}    {}", "", finding.message));
     };
     const auto results =
-        CAIRN_TRY(workspace.validate(arguments.paths, arguments.change.device, task,
+        CAIRN_TRY(workspace.validate(arguments.paths, {arguments.change.device, arguments.requiredKeys}, task,
                                      arguments.json ? std::function<void(const Validation&)>() : print));
     if (arguments.json) {
         Json list = Json::array();
@@ -349,6 +377,41 @@ Result<int> latest(const Context& context)
     const Arguments& arguments = context.arguments;
     return printPick(context, CAIRN_TRY(context.workspace.latest(arguments.paths[0], arguments.valid,
                                                                  arguments.change.device, context.task)));
+}
+
+Result<int> find(const Context& context)
+{
+    return printPick(
+        context, CAIRN_TRY(context.workspace.atStep(context.arguments.paths[0], context.arguments.step, context.task)));
+}
+
+Result<int> stats(const Context& context)
+{
+    const auto models = CAIRN_TRY(context.workspace.statistics(context.arguments.paths[0], context.task));
+    const auto orNull = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    Json list = Json::object();
+    Table table({"RUN", ">CHECKPOINTS", ">SIZE", "BEST", "METRIC", ">VALUE", "LATEST"});
+    ModelStatistics total;
+    for (const auto& [name, m] : models) {
+        total.checkpoints += m.checkpoints;
+        total.sizeMb += m.sizeMb;
+        list[name] = {{"checkpoint_count", m.checkpoints},    {"total_size_mb", m.sizeMb},
+                      {"metric", orNull(m.metric)},           {"best_performance", cli::toJson(m.bestValue)},
+                      {"best_checkpoint_id", orNull(m.best)}, {"latest_checkpoint", orNull(m.latest)}};
+        table.add({name, formatCount(m.checkpoints), formatMegabytes(m.sizeMb), m.best, m.metric, shown(m.bestValue),
+                   m.latest});
+    }
+    if (context.arguments.json) {
+        context.console.writeJson({{"total_models", models.size()},
+                                   {"total_checkpoints", total.checkpoints},
+                                   {"total_size_mb", total.sizeMb},
+                                   {"models", list}});
+    } else {
+        context.console.write(table.text());
+        context.console.line(fmt::format("{}, {}, {}", countOf(models.size(), "run"),
+                                         countOf(total.checkpoints, "checkpoint"), formatMegabytes(total.sizeMb)));
+    }
+    return 0;
 }
 
 Result<int> devices(const Context& context)

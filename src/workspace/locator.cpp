@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "workspace/locator.h"
 
+#include "base/text.h"
 #include "catalog/storedfacts.h"
 #include "formats/roles.h"
 
@@ -24,7 +25,9 @@ Result<Checkpoint> Locator::loose(const Path& path) const
         // Its own files, or a pipeline's index, must show it to be one model and not a shelf of them.
         const bool isModel = std::ranges::any_of(tree.list(path), [](const DirEntry& entry) {
             return entry.info.type != FileType::Folder
-                   && (hasCheckpointExtension(entry.name) || entry.name == "model_index.json");
+                   && (hasCheckpointExtension(entry.name)
+                       || isOneOf(entry.name,
+                                  {"model_index.json", ".metadata", "_CHECKPOINT_METADATA", "saved_model.pb"}));
         });
         if (!isModel)
             return tree.problem(path) ? Failure(*tree.problem(path))
@@ -40,6 +43,7 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
         checkpoint.findings = CAIRN_TRY(m_facts.read(m_fs, checkpoint, task))->findings;
     Selection selection{{}, {path}, true};
     selection.run.path = checkpoint.isFolder ? path : path.parent_path();
+    selection.run.home = selection.run.path;
     selection.run.checkpoints.push_back(std::move(checkpoint));
     return selection;
 }

@@ -16,11 +16,13 @@ struct Workspace::Private {
     {
     }
 
-    Result<Validation> validate(const Checkpoint& checkpoint, const Calculator& calculator, Task& task)
+    Result<Validation> validate(const Checkpoint& checkpoint, const Calculator& calculator,
+                                const std::vector<std::string>& requiredKeys, Task& task)
     {
-        Validation validation = CAIRN_TRY(validateCheckpoint(fs, checkpoint, calculator, task));
+        Validation validation = CAIRN_TRY(validateCheckpoint(fs, checkpoint, calculator, requiredKeys, task));
         const std::scoped_lock lock(mutex);
-        validations[checkpoint.path] = validation;
+        if (requiredKeys.empty())
+            validations[checkpoint.path] = validation;
         return validation;
     }
 
@@ -34,7 +36,7 @@ struct Workspace::Private {
                 return known->second;
         }
         task.begin(checkpoint.bytes);
-        return validate(checkpoint, *CAIRN_TRY(openCalculator(device)), task);
+        return validate(checkpoint, *CAIRN_TRY(openCalculator(device)), {}, task);
     }
 
     PlanContext context(const ChangeOptions& options, Task& task)
@@ -87,9 +89,15 @@ struct Workspace::Private {
 
 namespace {
 
-/// A link in one run may point into another.
+/// A link in one run may point into another, and so may the base of an incremental file.
 void addLinks(PlanContext& context, const Run& run)
 {
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        for (const Path& base : checkpoint.bases) {
+            if (!run.owner(base))
+                context.links.push_back({checkpoint.path, base});
+        }
+    }
     std::ranges::copy_if(run.links, std::back_inserter(context.links),
                          [&](const Link& link) { return !run.owner(link.target); });
 }
@@ -135,19 +143,20 @@ Result<Inspection> Workspace::inspect(const Path& path, const InspectOptions& op
                              task);
 }
 
-Result<std::vector<Validation>> Workspace::validate(const std::vector<Path>& paths, std::string_view device, Task& task,
+Result<std::vector<Validation>> Workspace::validate(const std::vector<Path>& paths, const ValidateOptions& options,
+                                                    Task& task,
                                                     const std::function<void(const Validation&)>& observer) const
 {
     const std::vector<Checkpoint> checkpoints = CAIRN_TRY(m_private->locator.checkpoints(paths, task));
     task.describe("Loading LibTorch");
-    const auto calculator = CAIRN_TRY(openCalculator(device));
+    const auto calculator = CAIRN_TRY(openCalculator(options.device));
     std::uint64_t bytes = 0;
     for (const Checkpoint& checkpoint : checkpoints)
         bytes += checkpoint.bytes;
     task.begin(bytes);
     std::vector<Validation> results;
     for (const Checkpoint& checkpoint : checkpoints) {
-        results.push_back(CAIRN_TRY(m_private->validate(checkpoint, *calculator, task)));
+        results.push_back(CAIRN_TRY(m_private->validate(checkpoint, *calculator, options.requiredKeys, task)));
         if (observer)
             observer(results.back());
     }
@@ -185,6 +194,17 @@ Result<Pick> Workspace::latest(const Path& path, bool valid, std::string_view de
             return Pick{validation.path, "newest that is sound"};
     }
     return fail(ErrorKind::NotFound, path, "none of its checkpoints is sound");
+}
+
+Result<Pick> Workspace::atStep(const Path& path, std::int64_t step, Task& task) const
+{
+    return pickAtStep(CAIRN_TRY(run(path, Depth::Deep, task)).run, step);
+}
+
+Result<std::map<std::string, ModelStatistics>> Workspace::statistics(const Path& folder, Task& task) const
+{
+    const Path real = CAIRN_TRY(realPath(folder));
+    return statisticsOf(m_private->fs, real, CAIRN_TRY(scan(real, Depth::Deep, task)).runs);
 }
 
 Result<EngineInfo> Workspace::engine()

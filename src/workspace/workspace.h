@@ -5,6 +5,7 @@
 #include "analysis/compare.h"
 #include "analysis/inspect.h"
 #include "catalog/scanner.h"
+#include "catalog/statistics.h"
 #include "engine/device.h"
 
 namespace cairn {
@@ -19,6 +20,11 @@ struct InspectOptions {
     bool statistics = false;
     bool sha256 = false;
     std::string device = "auto";
+};
+
+struct ValidateOptions {
+    std::string device = "auto";
+    std::vector<std::string> requiredKeys; ///< a checkpoint that lacks one is corrupt
 };
 
 /// The one way into the core, for the window and for cairnctl. Requests and results are plain values. Paths go in as
@@ -40,13 +46,16 @@ public:
     Result<RunData> run(const Path& path, Depth depth, Task& task) const;
     Result<Inspection> inspect(const Path& path, const InspectOptions& options, Task& task) const;
     /// `observer` sees each result as it comes, so a stop loses none that were finished.
-    Result<std::vector<Validation>> validate(const std::vector<Path>& paths, std::string_view device, Task& task,
+    Result<std::vector<Validation>> validate(const std::vector<Path>& paths, const ValidateOptions& options, Task& task,
                                              const std::function<void(const Validation&)>& observer = {}) const;
     Result<Comparison> compare(const Path& a, const Path& b, std::string_view device, Task& task) const;
     /// The best checkpoint of a run, or of all the runs in a folder.
     Result<Pick> best(const Path& path, const MetricChoice& metric, Task& task) const;
     /// With `valid`, passes over damaged, incomplete and non-finite checkpoints.
     Result<Pick> latest(const Path& path, bool valid, std::string_view device, Task& task) const;
+    /// The checkpoint saved at a step.
+    Result<Pick> atStep(const Path& path, std::int64_t step, Task& task) const;
+    Result<std::map<std::string, ModelStatistics>> statistics(const Path& folder, Task& task) const;
     /// Loads LibTorch.
     static Result<EngineInfo> engine();
 

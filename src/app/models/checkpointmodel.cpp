@@ -106,6 +106,12 @@ Cell CheckpointModel::nameCell(const Checkpoint& checkpoint) const
         cell.badges.append({tr("pinned"), Tone::Good});
     if (!checkpoint.source.empty())
         cell.badges.append({tr("copy"), Tone::Muted});
+    if (!checkpoint.bases.empty())
+        cell.badges.append({tr("incremental"), Tone::Muted});
+    if (const TreeEntry* twin = checkpoint.twin())
+        cell.badges.append(
+            {tr("+ %1, %2").arg(shown(twin->path.extension().native()), shown(formatBytes(twin->info.size))),
+             Tone::Muted});
     if (checkpoint.compressed && checkpoint.isFolder)
         cell.badges.append({tr("compressed"), Tone::Muted});
     return cell;

@@ -76,7 +76,10 @@ void Inspector::showContents(Result<Inspection> result)
         m_problems << shown(
             findingOf(problem, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()).message);
     QStringList facts{shown(formatBytes(checkpoint.bytes))};
+    QString origin = checkpoint.source.empty() ? QString() : tr("\nA copy of %1").arg(shown(nameOf(checkpoint.source)));
     if (result) {
+        if (!result->base.empty())
+            origin += tr("\nIncremental, on top of %1").arg(shown(nameOf(result->base)));
         const auto inspection = std::make_shared<const Inspection>(std::move(*result));
         std::uint64_t parameters = 0;
         for (const TensorSummary& tensor : inspection->tensors)
@@ -87,8 +90,6 @@ void Inspector::showContents(Result<Inspection> result)
         m_ui->tensorTable->setRows(tensorRows(inspection));
         m_ui->valueTable->setRows(valueRows(inspection));
     }
-    const QString origin =
-        checkpoint.source.empty() ? QString() : tr("\nA copy of %1").arg(shown(nameOf(checkpoint.source)));
     m_ui->checkpointFacts->setText(facts.join(" · ") + origin);
     showFindings();
 }

@@ -106,8 +106,10 @@ void RunPage::showSummary()
 {
     const Run& run = m_session->current()->run;
     m_ui->runName->setText(shown(nameOf(run.path)));
-    m_ui->runFacts->setText(
-        joined({shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))}));
+    QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
+    for (const StoredValue& parameter : run.parameters)
+        facts << shown(parameter.name + "=" + formatScalar(parameter.value));
+    m_ui->runFacts->setText(joined(facts));
     if (const Checkpoint* best = run.find(run.best))
         m_ui->bestCard->setContent(joined({tr("Best"), placeOf(run, *best)}), displayName(run, *best),
                                    shown(run.whyBest));

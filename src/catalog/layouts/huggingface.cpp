@@ -19,7 +19,7 @@ public:
         return anyHasFile(holding, stateName) || anyHasFile(holding, "training_args.bin");
     }
 
-    void describe(FolderTree& tree, RunData& data) const override
+    void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task&) const override
     {
         Run& run = data.run;
         for (Checkpoint& checkpoint : run.checkpoints) {

@@ -4,6 +4,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "codec/wrapper.h"
+#include "metrics/logs.h"
+
+#include <set>
 
 #include <algorithm>
 #include <array>
@@ -15,9 +18,8 @@ namespace {
 const auto& layouts()
 {
     static const std::array all{
-        &huggingFaceLayout(),
-        &stepdirsLayout(),
-        &plainLayout(),
+        &registryLayout(),  &rayTuneLayout(),     &huggingFaceLayout(), &stepdirsLayout(), &rollingLayout(),
+        &lightningLayout(), &ultralyticsLayout(), &deepSpeedLayout(),   &plainLayout(),
     };
     return all;
 }
@@ -50,6 +52,28 @@ const Layout& layoutNamed(std::string_view name)
 {
     const auto* found = std::ranges::find(layouts(), name, &Layout::name);
     return found == layouts().end() ? plainLayout() : **found;
+}
+
+void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves)
+{
+    std::set<Path> paths;
+    for (const Checkpoint& save : saves)
+        paths.insert(save.path);
+    std::ranges::copy_if(holding.checkpoints, std::back_inserter(saves),
+                         [&](const Checkpoint& c) { return !paths.contains(c.path); });
+    holding.checkpoints = std::move(saves);
+}
+
+History readLogsNamed(FolderTree& tree, const std::vector<Path>& logs, Words names, const Task& task)
+{
+    History history;
+    for (const std::string_view name : names) {
+        const auto log = std::ranges::find_if(logs, [&](const Path& file) { return nameOf(file) == name; });
+        if (log != logs.end() && history.series.empty())
+            history =
+                readLogs(tree.fs(), {*log}, Axis::Step, task).value_or(History()); // the caller sees a stop itself
+    }
+    return history;
 }
 
 bool anyHasFile(const Holding& holding, std::string_view name)

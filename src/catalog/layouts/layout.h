@@ -13,6 +13,12 @@ struct PromotionRecord {
     std::string text;
 };
 
+/// New text for one of a trainer's own files.
+struct Rewrite {
+    Path file;
+    std::string text;
+};
+
 /// What one trainer writes. A layout has no state, and any thread may call it.
 class Layout {
 public:
@@ -26,12 +32,22 @@ public:
     /// Whether the folder that holds the checkpoints is the run, whatever logs lie above it.
     virtual bool keepsOwnLog() const { return false; }
 
+    /// Where the run's lock, journal and trash go.
+    virtual Path homeOf(const Path& run) const { return run; }
+
     /// Adds what the trainer's records say: steps, metrics, missing files, the best, and perhaps the history.
     /// A history left empty is read from the run's logs.
-    virtual void describe(FolderTree&, RunData&) const {}
+    virtual void describe(FolderTree&, RunData&, const std::vector<Path>& /*logs*/, const Task&) const {}
 
-    /// Adds what the values inside one checkpoint mean to this trainer. Only in a deep scan.
-    virtual void interpret(const StoredFacts&, Checkpoint&, Run&) const {}
+    /// Adds what the values inside the checkpoints mean to this trainer. Only in a deep scan, and if there are any.
+    virtual void interpret(const std::vector<const StoredFacts*>&, Run&) const {}
+
+    /// What must be rewritten in `home` when these files are removed from its runs.
+    virtual Result<std::optional<Rewrite>> recordsAfterRemoving(FolderTree&, const Path& /*home*/,
+                                                                const std::vector<Path>&) const
+    {
+        return std::nullopt;
+    }
 
     /// What to write into the best-model folder when `source` is promoted.
     virtual std::vector<PromotionRecord> promotionRecords(const Checkpoint& source) const;
@@ -42,6 +58,12 @@ std::optional<Holding> findHolding(FolderTree& tree, const Path& folder);
 const Layout& layoutNamed(std::string_view name);
 
 // One for each file in this folder. layout.cpp lists them.
+const Layout& registryLayout();
+const Layout& rayTuneLayout();
+const Layout& rollingLayout();
+const Layout& lightningLayout();
+const Layout& ultralyticsLayout();
+const Layout& deepSpeedLayout();
 const Layout& huggingFaceLayout();
 const Layout& stepdirsLayout();
 const Layout& plainLayout();
@@ -50,6 +72,11 @@ const Layout& plainLayout();
 
 inline constexpr std::string_view bestModelInfoName = "best_model_info.json";
 
+/// Puts `saves` in the holding, in place of what the names alone made of the same files.
+void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves);
+/// The history in the first of these files that is among `logs` and has any.
+History readLogsNamed(FolderTree& tree, const std::vector<Path>& logs, std::initializer_list<std::string_view> names,
+                      const Task& task);
 /// Whether any folder checkpoint has a file of that name.
 bool anyHasFile(const Holding& holding, std::string_view name);
 /// The original checkpoint that a stored path means. It goes by the last component, since runs get moved.

@@ -14,7 +14,7 @@ public:
     bool claim(FolderTree&, Holding& holding) const override { return anyHasFile(holding, stateName); }
     bool keepsOwnLog() const override { return true; }
 
-    void describe(FolderTree& tree, RunData& data) const override
+    void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task&) const override
     {
         std::optional<double> bestValue;
         for (Checkpoint& checkpoint : data.run.checkpoints) {

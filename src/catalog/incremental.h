@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/run.h"
+
+namespace cairn {
+
+struct Contents;
+
+// An incremental file has `is_full` false, and in `model_state_dict` only the tensors that differ from those of the
+// file that `base_checkpoint` names. Such files have no index or log, so only their contents tell them apart.
+
+/// The path of the base as the trainer stored it; nothing for a full file.
+std::optional<std::string> storedBaseOf(const Contents& contents);
+
+/// The files that a stored path may mean now that the run may have moved, the likeliest first.
+std::vector<Path> findBases(FileSystem& fs, const Path& dependent, const std::string& stored);
+
+/// Lays the tensors of a dependent file over those of its base, one level only, as the trainer's loader does.
+/// A base that is missing or unreadable goes in `problems`.
+Result<> addBaseTensors(FileSystem& fs, const Path& dependent, Contents& contents, const Task& task);
+
+} // namespace cairn

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/layouts/layout.h"
+
+namespace cairn {
+namespace {
+
+/// `weights/{best,last,epoch<n>}.pt` under `results.csv` and `args.yaml`.
+class UltralyticsLayout final : public Layout {
+public:
+    std::string_view name() const override { return "ultralytics"; }
+
+    bool claim(FolderTree& tree, Holding& holding) const override
+    {
+        return !holding.checkpoints.empty() && nameOf(holding.folder) == "weights"
+               && tree.find(holding.folder.parent_path(), "args.yaml");
+    }
+
+    void describe(FolderTree& tree, RunData& data, const std::vector<Path>& logs, const Task& task) const override
+    {
+        data.history = readLogsNamed(tree, logs, {"results.csv"}, task);
+        data.epochShift = 1; // the names count from 0, and the log from 1
+        // What its own measure of fitness rests on, for each task.
+        for (const char* metric :
+             {"metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)", "metrics/accuracy_top1"}) {
+            if (!data.run.metric && data.history.series.contains(metric))
+                data.run.metric = {metric, Direction::Max};
+        }
+    }
+};
+
+} // namespace
+
+const Layout& ultralyticsLayout()
+{
+    static const UltralyticsLayout layout;
+    return layout;
+}
+
+} // namespace cairn
