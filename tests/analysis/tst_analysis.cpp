@@ -30,7 +30,7 @@ class AnalysisTest : public QObject {
     Q_OBJECT
 
 private:
-    Validation validate(const Path& path) { return must(m_workspace.validate({path}, "cpu", m_task)).at(0); }
+    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
 
     Comparison compare(const Floats& a, const Floats& b)
     {
@@ -75,6 +75,18 @@ private Q_SLOTS:
         const Floats tensors{
             {"h.0.attn_mask", {0, -INFINITY}}, {"callbacks/kth_value", {INFINITY}}, {"fc.weight", {1}}};
         QCOMPARE(validate(dir.write("a", safetensors(tensors))).verdict, Verdict::Ok);
+    }
+
+    void requiredKeysAndUngatheredWeightsAreChecked()
+    {
+        const Path file = sourcePath("tests/fixtures/files/training_legacy.pth");
+        QCOMPARE(must(m_workspace.validate({file}, {"cpu", {"epoch", "model", "args/lr"}}, m_task)).at(0).verdict,
+                 Verdict::Ok);
+        const Validation lacking = must(m_workspace.validate({file}, {"cpu", {"mode"}}, m_task)).at(0);
+        QVERIFY(lacking.verdict == Verdict::Corrupt && lacking.findings.at(0).code == "missing-key");
+        const TestDir dir;
+        QCOMPARE(validate(dir.write("a", safetensors({{"fc.weight", {}}, {"fc.bias", {1}}}))).findings.at(0).code,
+                 "placeholder");
     }
 
     void aFlippedBitIsFoundAndItsTensorNamed()
@@ -164,7 +176,7 @@ private Q_SLOTS:
             if (progress.done > 0)
                 stop.request_stop();
         });
-        QVERIFY(m_workspace.validate({file}, "cpu", task).failedAs(ErrorKind::Cancelled));
+        QVERIFY(m_workspace.validate({file}, {"cpu"}, task).failedAs(ErrorKind::Cancelled));
         QVERIFY(last.done <= MiB && last.total > 2'000'000);
     }
 };

@@ -83,7 +83,7 @@ private Q_SLOTS:
         session.open(dir.path());
         QTRY_VERIFY(session.jobs().isIdle());
         Task task;
-        session.record(must(session.workspace().validate({dir.path()}, "cpu", task)).at(0));
+        session.record(must(session.workspace().validate({dir.path()}, {"cpu"}, task)).at(0));
         QVERIFY(session.validationOf(session.current()->run.checkpoints[0]));
         dir.setAge("step_1.pt", 1000);
         session.refresh();

@@ -64,6 +64,11 @@ private Q_SLOTS:
         QVERIFY(json("validate crashed", 1).at("results").at(1).at("verdict") == "corrupt");
         QCOMPARE(ctl("best overfit").out, "overfit/epoch_100.pt\n");
         QCOMPARE(ctl("latest diverged --valid").out, "diverged/checkpoints/step_200.pt\n");
+        QCOMPARE(ctl("find overfit --step 160").out, "overfit/epoch_040.pt\n");
+        QCOMPARE(ctl("validate --require epoch overfit/best.pt --require ema").status, 1);
+        const Json stats = json("stats .");
+        QVERIFY(stats.at("total_checkpoints") == 28
+                && stats.at("models").at("overfit").at("best_checkpoint_id") == "epoch_100");
         VERIFY_CONTAINS(ctl("scan overfit").out, "best: recorded by the trainer");
     }
 

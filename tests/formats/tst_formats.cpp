@@ -90,7 +90,7 @@ private Q_SLOTS:
             QVERIFY2(std::visit([](const auto& value) { return Json(value); }, stored->value) == want.value(),
                      want.key().c_str());
         }
-        const Validation validation = must(workspace.validate({found.path}, "cpu", task)).at(0);
+        const Validation validation = must(workspace.validate({found.path}, {"cpu"}, task)).at(0);
         QCOMPARE(std::string(nameOf(validation.verdict)), expected["verdict"].get<std::string>());
     }
 

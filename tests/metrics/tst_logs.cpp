@@ -118,6 +118,45 @@ private Q_SLOTS:
         QCOMPARE(textOf(glued), "loss 2:3");
     }
 
+    void eventFilesAreReadInOrderOfTimeAndMayBeCutOff()
+    {
+        const std::string first = contentsOf(sourcePath("tests/fixtures/logs/events.out.tfevents.1000.hosta"));
+        const std::string resumed = contentsOf(sourcePath("tests/fixtures/logs/events.out.tfevents.1001.hostb"));
+        const History history = historyOf({{"events.out.tfevents.1000.b", resumed.substr(0, resumed.size() - 60)},
+                                           {"events.out.tfevents.999.a", first}});
+        QCOMPARE(textOf(history),
+                 "loss 1:1 2:0.5 3:0.3333333 4:0.25 5:-0.2 6:-0.1666667 7:-0.1428571 8:-0.125 9:-0.1111111");
+        QVERIFY(history.resumes == std::vector<double>{5} && history.problems.empty()
+                && valueAt(history.epochs, 6) == 1);
+
+        std::string damaged = first;
+        damaged[damaged.find("loss")] = 'b';
+        const History rest = historyOf({{"events.out.tfevents.1.a", damaged}});
+        QCOMPARE(rest.series.at("loss").size(), 7U);
+        VERIFY_CONTAINS(rest.problems.at(0).cause, "is damaged, and was left out");
+    }
+
+    void wandbRecordsSpanBlocksAndDamageCostsOneBlock()
+    {
+        std::string bytes = contentsOf(sourcePath("tests/fixtures/logs/run-a.wandb"));
+        const History whole = historyOf({{"run-a.wandb", bytes}});
+        QVERIFY(whole.series.size() == 2 && whole.series.at("loss").size() == 10
+                && valueAt(whole.series.at("val/acc"), 5) == 0.5);
+        QVERIFY(historyOf({{"run-a.wandb", bytes.substr(0, 33'000)}}).problems.empty());
+        bytes[20'000] ^= 1;
+        const History rest = historyOf({{"run-a.wandb", bytes}});
+        QVERIFY(rest.problems.size() == 1 && valueAt(rest.series.at("loss"), 4) == 0.25
+                && valueAt(rest.series.at("loss"), 10) == 0.1);
+    }
+
+    void mlflowNamesAMetricByItsPath()
+    {
+        const std::string metrics = std::string(32, 'f') + "/metrics/";
+        QCOMPARE(textOf(historyOf({{metrics + "val/acc", "17 0.5 1\r\n18 nan 2 name digest\n19 0."},
+                                   {metrics + "unstepped", "1 7 0\n2 8 0\n"}})),
+                 "unstepped 0:7 1:8; val/acc 1:0.5 2:NaN");
+    }
+
     void dataSetsAreNotLogs()
     {
         const TestDir dir;
