@@ -114,6 +114,7 @@ struct Run {
 struct RunData {
     Run run;
     History history;
+    bool hasLog = false; ///< if not, the history is made of the checkpoints' own metrics
     /// What to add to a checkpoint's epoch to get the log's, where the trainer is known.
     std::optional<double> epochShift;
 };

@@ -154,7 +154,8 @@ void addOwnMetrics(RunData& data)
 void placeOnTimeline(RunData& data)
 {
     interpretCounters(data);
-    if (data.history.series.empty()) {
+    data.hasLog = !data.history.series.empty();
+    if (!data.hasLog) {
         chooseAxis(data);
     } else {
         const double shift = epochShift(data);

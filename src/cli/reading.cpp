@@ -270,10 +270,11 @@ Result<int> scan(const Context& context)
 Result<int> history(const Context& context)
 {
     const auto& [workspace, arguments, console, task] = context;
-    History found = CAIRN_TRY(workspace.run(arguments.paths[0], Depth::Shallow, task)).history;
-    if (found.series.empty()) // with no log, the checkpoints themselves are the record
-        found = CAIRN_TRY(workspace.run(arguments.paths[0], Depth::Deep, task)).history;
-    const Json problems = report(console, found.problems);
+    RunData data = CAIRN_TRY(workspace.run(arguments.paths[0], Depth::Shallow, task));
+    if (!data.hasLog) // the checkpoints themselves are then the record
+        data = CAIRN_TRY(workspace.run(arguments.paths[0], Depth::Deep, task));
+    const History& found = data.history;
+    const Json problems = report(console, data.run.problems);
     const std::string axis = found.axis == Axis::Step ? "step" : "epoch";
     if (arguments.json) {
         Json series = Json::object();

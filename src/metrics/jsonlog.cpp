@@ -8,6 +8,8 @@
 namespace cairn {
 namespace {
 
+constexpr std::uint64_t largestArray = 512 * MiB; // unlike lines, one array of records is parsed whole
+
 /// Nested objects give names joined with `/`; one called `metrics` adds nothing to them.
 void addFields(RowTable& table, const Json& record, const std::string& prefix)
 {
@@ -42,6 +44,10 @@ void addRecords(RowTable& table, const Json& records)
 
 Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
 {
+    if (trimmed(CAIRN_TRY(source.head(64))).starts_with('[') && source.size() <= largestArray) {
+        if (const auto records = parseJson(CAIRN_TRY(source.head(largestArray)), source.path()))
+            return historyFromRecords(*records, source.path());
+    }
     RowTable table;
     TextLines lines(source);
     std::size_t damaged = 0;

@@ -139,6 +139,8 @@ bool isLog(FileSystem& fs, const Path& file)
     const auto head = source ? (*source)->head(64 * KiB) : std::string();
     if (!head)
         return false;
+    if (trimmed(*head).starts_with('[') && containsAny(*head, {R"("step")", R"("epoch")"}))
+        return true; // the start of an array does not parse alone
     const auto history = format->read(*memorySource(*head), {});
     // A file of one JSON object is a summary, and only a .jsonl file may have a single line so far.
     const std::size_t fewest = name.ends_with(".json") && name != "result.json" ? 2 : 1;

@@ -62,6 +62,7 @@ private Q_SLOTS:
         const QString wide = QChar(QChar::ByteOrderMark) + QString("step\tloss\r\n1\t0.5\r\n1000\t0.25\r\n");
         csv("UTF-16", QByteArray(reinterpret_cast<const char*>(wide.utf16()), 2 * wide.size()));
         jsonl("lines", "{\"step\": 1, \"loss\": 0.5, \"ok\": true}\r\n\n{\"step\": 1000, \"loss\": 0.25}");
+        jsonl("one array", "[\n {\n  \"step\": 1,\n  \"loss\": 0.5\n },\n {\"step\": 1000, \"loss\": 0.25}\n]");
         jsonl("nested, cut off",
               "{\"step\": 1, \"metrics\": {\"loss\": 0.5}}\n{\"step\": 1000, \"loss\": \"0.25\"}\n{\"step\": 10");
     }
