@@ -22,7 +22,7 @@ std::vector<TreeEntry> selectedFiles(const Selection& selection, const Checkpoin
     std::vector<TreeEntry> files;
     std::ranges::copy_if(checkpoint.files, std::back_inserter(files), [&](const TreeEntry& file) {
         return (selection.includes(file.path) || selection.includes(checkpoint.path))
-               && !isTemporaryName(nameOf(file.path));
+               && !isWithinTemporary(relativePath(file.path, checkpoint.path.parent_path()).native());
     });
     return files;
 }

@@ -66,6 +66,14 @@ std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items)
     return sumOf(items, &PlanItem::bytesAfter);
 }
 
+Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path)
+{
+    std::uint64_t bytes = 0;
+    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path)))
+        bytes += entry.info.type == FileType::File ? entry.info.size : 0;
+    return bytes;
+}
+
 Result<std::string> stateOf(FileSystem& fs, const Path& path)
 {
     if (!CAIRN_TRY(exists(fs, path)))

@@ -125,6 +125,8 @@ struct Outcome {
 std::uint64_t bytesOf(const std::vector<PlanItem>& items);
 std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items);
 
+/// Of the files at and beneath `path`.
+Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path);
 /// A digest of the names, sizes and times of the files at and beneath `path`, which tells whether they changed.
 Result<std::string> stateOf(FileSystem& fs, const Path& path);
 /// Makes the change depend on `path` staying as it is now, be that present or absent.

@@ -58,8 +58,12 @@ Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpo
     if (chosen)
         return *chosen;
     Destination fresh{run.path / "best_model"};
-    if (CAIRN_TRY(exists(fs, fresh.path)))
+    if (const auto info = fs.stat(fresh.path)) { // some trainers make it, empty, as they start
+        if (info->type == FileType::File || (info->type == FileType::Folder && !CAIRN_TRY(fs.list(fresh.path)).empty()))
+            return fail(ErrorKind::Refused, fresh.path,
+                        "it is in the way, and is not a copy of a checkpoint; move it first");
         fresh.occupants.push_back(fresh.path);
+    }
     return fresh;
 }
 
@@ -80,12 +84,20 @@ std::vector<CopiedFile> filesOfCopy(const Run& run, const Checkpoint& source, co
             hasCheckpointExtension(nameOf(inner)) || !source.isFolder || extensionOf(nameOf(inner)).empty()
                 ? Path(withoutWrapperSuffix(inner.native()))
                 : inner;
-        const bool isDebris =
-            std::any_of(inner.begin(), inner.end(), [](const Path& part) { return isTemporaryName(part.native()); });
+        const bool isDebris = isWithinTemporary(inner.native());
         if (!isDebris && names.insert(name).second)
             files.push_back({name, file.path});
     }
     return files;
+}
+
+Result<Step> installStep(FileSystem& fs, const Path& destination, const Path& source, std::vector<CopiedFile> files)
+{
+    Step step{StepKind::Install, destination};
+    step.files = std::move(files);
+    step.source = source;
+    step.sourceState = CAIRN_TRY(stateOf(fs, source));
+    return step;
 }
 
 Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const std::vector<CopiedFile>& files)
@@ -97,6 +109,31 @@ Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const std::vector<CopiedFile>& 
         bytes += wrapper ? CAIRN_TRY(wrapper->innerSize(*source)) : source->size();
     }
     return bytes;
+}
+
+/// `best_optimizer.pt` beside `best_model.pt` gets the source's own file of that role, or is reported as lost.
+Result<std::vector<Step>> companionCopies(FileSystem& fs, const Checkpoint& source, const Destination& destination,
+                                          Plan& plan)
+{
+    std::vector<Step> steps;
+    std::vector<Path> unused = source.companions;
+    for (const Path& old :
+         destination.previous && !destination.isFolder ? destination.previous->companions : std::vector<Path>()) {
+        const Role role = roleOfFile(nameOf(old));
+        const auto match =
+            std::ranges::find_if(unused, [&](const Path& file) { return roleOfFile(nameOf(file)) == role; });
+        if (role == Role::Weights) // a compressed twin
+            continue;
+        if (match == unused.end()) {
+            plan.notes.push_back(
+                fmt::format("{} has nothing to replace {} with, so training cannot resume from the new best.",
+                            nameOf(source.path), nameOf(old)));
+            continue;
+        }
+        steps.push_back(CAIRN_TRY(installStep(fs, withoutWrapperSuffix(old.native()), *match, {{{}, *match}})));
+        unused.erase(match);
+    }
+    return steps;
 }
 
 Result<> checkSource(const Checkpoint& source, bool force, const PlanContext& context, Plan& plan)
@@ -135,11 +172,12 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, c
     CAIRN_TRY(expect(fs, change, source));
     CAIRN_TRY(expect(fs, change, destination.path));
     CAIRN_TRY(expectState(fs, change, run));
-    Step install{StepKind::Install, destination.path};
-    install.files = filesOfCopy(run, source, destination);
-    install.source = source.path;
-    install.sourceState = CAIRN_TRY(stateOf(fs, source.path));
-    const std::uint64_t bytes = CAIRN_TRY(sizeOfCopy(fs, install.files));
+    std::vector<Step> installs = CAIRN_TRY(companionCopies(fs, source, destination, plan));
+    installs.push_back(
+        CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(run, source, destination))));
+    std::uint64_t bytes = 0;
+    for (const Step& install : installs)
+        bytes += CAIRN_TRY(sizeOfCopy(fs, install.files));
     if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run.path)); free < bytes)
         return fail(ErrorKind::NoSpace, run.path, "the copy needs {}, and only {} is free", formatBytes(bytes),
                     formatBytes(free));
@@ -159,15 +197,14 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, c
     for (const Path& occupant : destination.occupants) {
         CAIRN_TRY(expect(fs, change, occupant));
         change.steps.push_back({StepKind::Trash, occupant});
-        const std::uint64_t size =
-            destination.previous && destination.previous->path == occupant ? destination.previous->bytes : 0;
+        const std::uint64_t size = CAIRN_TRY(sizeOfTree(fs, occupant));
         plan.items.push_back({occupant, size, {{Why::Other, "the previous best goes to the trash"}}});
     }
     if (!run.trainerBest.empty() && run.trainerBest != source.path && !destination.previous)
         plan.notes.push_back(
             fmt::format("The trainer's own record still names {}, which stays protected.", nameOf(run.trainerBest)));
 
-    change.steps.push_back(std::move(install));
+    std::ranges::move(installs, std::back_inserter(change.steps));
     const Promotion promotion{
         stateKey(run.path, source.path), stateKey(run.path, destination.path),
         run.trainerBest.empty() || run.trainerBest == run.promoted ? Path() : stateKey(run.path, run.trainerBest),

@@ -29,7 +29,8 @@ public:
         const auto series = seriesOf(m_run);
         for (const auto& [name, newestFirst] : series) {
             m_suffix = series.size() > 1 ? " of " + name : "";
-            CAIRN_TRY(protectBest(name));
+            for (const RankingMetric& metric : rankingMetrics())
+                CAIRN_TRY(protectBest(name, metric));
             CAIRN_TRY(protectNewest(newestFirst));
         }
         for (const Checkpoint& checkpoint : m_run.checkpoints)
@@ -50,18 +51,32 @@ private:
             m_reasons[path].push_back({why, std::move(text)});
     }
 
-    /// If the best is damaged, the runner-up is protected with it.
-    Result<> protectBest(const std::string& series)
+    /// Where each model has its own log, the run's metric comes once for each: `a_log/val_loss`, `b_log/val_loss`.
+    std::vector<RankingMetric> rankingMetrics() const
     {
         if (!m_run.metric)
             return {};
+        std::vector<RankingMetric> metrics{*m_run.metric};
+        const std::string& own = m_run.metric->name;
+        const std::size_t slash = own.find('/');
+        for (const std::string& name : slash == std::string::npos || isValidationMetric(own.substr(0, slash))
+                                           ? std::vector<std::string>()
+                                           : m_run.metricNames()) {
+            if (name != own && name.ends_with(own.substr(slash)))
+                metrics.push_back({name, m_run.metric->direction});
+        }
+        return metrics;
+    }
+
+    /// If the best is damaged, the runner-up is protected with it.
+    Result<> protectBest(const std::string& series, const RankingMetric& metric)
+    {
         bool first = true;
-        for (const Checkpoint* checkpoint : rankBy(m_run, *m_run.metric)) {
+        for (const Checkpoint* checkpoint : rankBy(m_run, metric)) {
             if (checkpoint->series != series)
                 continue;
             keep(checkpoint->path, Why::Best,
-                 describeRank(*checkpoint, *m_run.metric) + m_suffix
-                     + (first ? "" : " once damaged ones are passed over"));
+                 describeRank(*checkpoint, metric) + m_suffix + (first ? "" : " once damaged ones are passed over"));
             first = false;
             if (CAIRN_TRY(m_context.validate(*checkpoint)).verdict != Verdict::Corrupt)
                 break;

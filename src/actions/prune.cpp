@@ -178,6 +178,9 @@ private:
             if (std::ranges::any_of(*links, [&](const Link& link) { return isWithin(link.target, leftover.path); }))
                 return Reason{Why::LinkTarget, "a link points to it"};
         }
+        if (std::ranges::all_of(m_run.checkpoints,
+                                [](const Checkpoint& c) { return verdictOf(c.findings) == Verdict::Corrupt; }))
+            return Reason{Why::Copy, "the run has no undamaged checkpoint, so this may be all that is left"};
         if (leftover.spareOf.empty())
             return std::nullopt;
         const Checkpoint* original = m_run.find(leftover.spareOf);

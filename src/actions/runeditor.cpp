@@ -99,7 +99,7 @@ Result<> RunEditor::recover()
 Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 {
     // Copies are made before the entry is written. So once it exists, a copy that is not in staging is installed.
-    const Result<> prepared = [&]() -> Result<> {
+    Result<> prepared = [&]() -> Result<> {
         for (std::size_t i = 0; i < entry.steps.size(); ++i) {
             if (entry.steps[i].kind == StepKind::Install)
                 entry.steps[i].digest = CAIRN_TRY(stageCopy(m_fs, entry.steps[i], stagedPlace(entry, i), m_task));

@@ -8,14 +8,6 @@
 namespace cairn {
 namespace {
 
-Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path)
-{
-    std::uint64_t bytes = 0;
-    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path)))
-        bytes += entry.info.type == FileType::File ? entry.info.size : 0;
-    return bytes;
-}
-
 /// Lists what one operation left in the trash, item by item if its journal entry says what those are.
 Result<> addItems(FileSystem& fs, const Path& folder, const std::vector<JournalEntry>& journal, Plan& plan)
 {

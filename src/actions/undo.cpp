@@ -103,9 +103,7 @@ private:
 
     void add(const Path& path, const Path& output, std::string what)
     {
-        std::uint64_t bytes = 0;
-        for (const TreeEntry& entry : listTree(m_fs, path).value_or(std::vector<TreeEntry>()))
-            bytes += entry.info.type == FileType::File ? entry.info.size : 0;
+        const std::uint64_t bytes = sizeOfTree(m_fs, path).value_or(0);
         m_plan.items.push_back({path, bytes, {{Why::Other, std::move(what)}}, output});
     }
 

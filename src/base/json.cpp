@@ -151,7 +151,7 @@ std::optional<Path> pathFromJson(const Json& value)
 {
     if (value.is_string())
         return value.get<std::string>();
-    if (!value.is_array() || !std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_number_unsigned)))
+    if (!value.is_array() || !std::ranges::all_of(value, &Json::is_number_unsigned))
         return std::nullopt;
     const auto bytes = value.get<std::vector<unsigned char>>();
     return std::string(bytes.begin(), bytes.end());

@@ -52,7 +52,15 @@ public:
         applyState();
         placeOnTimeline(m_data);
         orderCheckpoints(m_run);
+        Path namedBest;
 
+        for (const Checkpoint& checkpoint : m_run.checkpoints) // each new best is saved as `best_epoch_<n>`
+            namedBest = checkpoint.isOriginal() && (checkpoint.step || checkpoint.epoch)
+                                && hasWord(nameOf(checkpoint.path), {"best"})
+                            ? checkpoint.path
+                            : namedBest;
+        if (m_run.trainerBest.empty() && namedMetrics.empty())
+            m_run.trainerBest = namedBest;
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
         CAIRN_TRY(chooseBest(m_run));
         return std::move(m_data);

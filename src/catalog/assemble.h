@@ -8,7 +8,7 @@ namespace cairn {
 class FactsCache;
 
 enum class Depth {
-    Names,   ///< which checkpoints there are and what they lack; no logs
+    Names,   ///< only the checkpoints at or beside the path, and what they lack; no logs
     Shallow, ///< names, logs and records; a checkpoint is opened only to find what `best.*` is a copy of
     Deep,    ///< also the values stored inside every checkpoint
 };

@@ -8,6 +8,7 @@
 #include "formats/roles.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -84,14 +85,20 @@ private:
     {
         const Path path = m_folder / entry.name;
         const ParsedName name = parseName(entry.name);
-        if (parseInteger(entry.name)
-            && m_tree.find(path, "_CHECKPOINT_METADATA")) { // Orbax names a save by its step alone
-            add(entry, CheckpointKind::Save);
+        if (const auto number = parseInteger(entry.name)) {
+            // Orbax names a save by its step alone. Elsewhere a bare number is as likely a seed or a fold.
+            const bool isRound =
+                *number >= 50 && *number % 10 == 0 && isOneOf(nameOf(m_folder), {"checkpoints", "checkpoint", "ckpts"});
+            if (m_tree.find(path, "_CHECKPOINT_METADATA") || (isRound && !isRunItself(path) && holdsWeights(path, 1)))
+                add(entry, CheckpointKind::Save);
         } else if (!name.labelled) {
-            const auto kind =
-                m_tree.find(path, "best_model_info.json") ? CheckpointKind::BestCopy : copyKindOf(entry.name);
+            if (m_tree.find(path, "best_model_info.json"))
+                return add(entry, CheckpointKind::BestCopy);
+            const auto kind = copyKindOf(entry.name);
             if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
                 add(entry, *kind);
+        } else if (isRunItself(path)) {
+            return;
         } else if (!stagedName(entry.name).empty()) {
             addLeftover(entry, "a save that never finished");
         } else if (entry.name.ends_with(backupSuffix)) {
@@ -100,7 +107,7 @@ private:
                 return add(entry, CheckpointKind::Backup);
             addLeftover(entry, "a spare backup of " + original);
             m_holding.leftovers.back().spareOf = m_folder / original;
-        } else if (!namesSomethingElse(entry.name) && !isRunItself(path)) {
+        } else if (!namesSomethingElse(entry.name)) {
             if (holdsWeights(path, 3))
                 add(entry, CheckpointKind::Save);
             else if (std::ranges::all_of(m_tree.list(path), [](const DirEntry& e) {
@@ -110,20 +117,35 @@ private:
         }
     }
 
-    /// `lr0.1_ep10/` with a log or a series of its own is an experiment, whatever its name suggests.
+    /// `lr0.1_ep10/` with a log, a best or a series of its own is an experiment, whatever its name suggests.
     bool isRunItself(const Path& folder)
     {
-        int saves = 0;
+        const bool saysCheckpoint = hasWord(nameOf(folder), {"checkpoint", "ckpt"});
+        for (const DirEntry& entry : m_tree.list(folder)) {
+            if (entry.info.type == FileType::Folder) {
+                if (entry.name == stateFolderName || isOneOf(entry.name, {"checkpoints", "ckpts"})
+                    || (isCheckpointContainer(entry.name) && holdsSeries(folder / entry.name, saysCheckpoint)))
+                    return true;
+            }
+        }
+        return holdsSeries(folder, saysCheckpoint || copyKindOf(nameOf(folder)))
+               || (!saysCheckpoint && !m_tree.logsIn(folder).empty());
+    }
+
+    bool holdsSeries(const Path& folder, bool mayHoldCopies)
+    {
+        std::set<std::tuple<std::optional<std::int64_t>, std::optional<std::int64_t>, std::optional<std::int64_t>>>
+            numbers;
         for (const DirEntry& entry : m_tree.list(folder)) {
             const bool isFolder = entry.info.type == FileType::Folder;
-            if (isFolder && (entry.name == stateFolderName || isOneOf(entry.name, {"checkpoints", "ckpts"})))
+            if (!isFolder && !hasCheckpointExtension(entry.name))
+                continue;
+            if (!isFolder && !mayHoldCopies && hasWord(entry.name, {"best", "last"}))
                 return true;
-            if ((isFolder || hasCheckpointExtension(entry.name))
-                && parseName(isFolder ? entry.name : stemOf(entry.name)).labelled
-                && roleOfFile(entry.name) == Role::Weights && !hasWord(entry.name, {"rank"}))
-                ++saves;
+            if (const ParsedName name = parseName(isFolder ? entry.name : stemOf(entry.name)); name.labelled)
+                numbers.emplace(name.step, name.epoch, name.counter);
         }
-        return saves > 1 || (!hasWord(nameOf(folder), {"checkpoint", "ckpt"}) && !m_tree.logsIn(folder).empty());
+        return numbers.size() > 1;
     }
 
     bool holdsWeights(const Path& folder, int depth)
@@ -157,7 +179,7 @@ private:
         const bool isBareSave = extension.empty() && name.counter && name.series == "checkpoint_*"; // as Flax writes
         if (!known && !isBareSave && !(name.labelled && isTensorFileByContent(entry)))
             return;
-        if (namesSomethingElse(stem))
+        if (namesSomethingElse(stem) && !(name.labelled && seriesHoldsModels(name.series, entry)))
             return;
 
         // Arrays and pickles are mostly data, so their names must say that they are models.
@@ -184,6 +206,17 @@ private:
                 m_seriesSizes[parseName(stemOf(entry.name)).series] += hasCheckpointExtension(entry.name) ? 1 : 0;
         }
         return m_seriesSizes[name.series] > 1;
+    }
+
+    /// `data_aug_epoch1.pt` sounds like data, so its contents decide, once for its whole series.
+    bool seriesHoldsModels(const std::string& series, const DirEntry& entry)
+    {
+        if (const auto known = m_holdsModels.find(series); known != m_holdsModels.end())
+            return known->second;
+        const auto contents = openFile(m_tree.fs(), m_folder / entry.name, {});
+        return contents && (m_holdsModels[series] = std::ranges::any_of(contents->tensors, [](const Tensor& tensor) {
+                                return tensor.name.ends_with(".weight");
+                            }));
     }
 
     bool wasSavedByTorch(const DirEntry& entry) const
@@ -246,6 +279,7 @@ private:
     std::vector<Checkpoint> m_companions;
     const DirEntry* m_loneModel = nullptr;
     std::map<std::string, int> m_seriesSizes;
+    std::map<std::string, bool> m_holdsModels;
 };
 
 } // namespace
@@ -283,7 +317,11 @@ Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info
     checkpoint.epoch = name.epoch;
     checkpoint.counter = name.counter;
     checkpoint.metrics = std::move(name.metrics);
-    checkpoint.series = name.series + (checkpoint.isFolder ? "/" : "." + extensionOf(fullName));
+    // Dated folders are usually separate experiments, and `best_model_<n>` the best of each fold.
+    const bool standsAlone =
+        checkpoint.isFolder ? name.stamped : !name.labelled && checkpoint.metrics.empty() && hasWord(stem, {"best"});
+    checkpoint.series =
+        (standsAlone ? std::string(stem) : name.series) + (checkpoint.isFolder ? "/" : "." + extensionOf(fullName));
     return checkpoint;
 }
 

@@ -35,10 +35,12 @@ const std::optional<Error>& FolderTree::problem(const Path& folder)
 const DirEntry* FolderTree::find(const Path& folder, std::string_view name)
 {
     const auto& entries = list(folder);
-    const auto found = std::ranges::find_if(entries, [&](const DirEntry& entry) {
-        return entry.name.starts_with(name) && (entry.name == name || withoutWrapperSuffix(entry.name) == name);
-    });
-    return found == entries.end() ? nullptr : &*found;
+    for (auto entry = std::ranges::lower_bound(entries, name, naturalLess, &DirEntry::name);
+         entry != entries.end() && entry->name.starts_with(name); ++entry) {
+        if (entry->name == name || withoutWrapperSuffix(entry->name) == name)
+            return &*entry;
+    }
+    return nullptr;
 }
 
 std::vector<TreeEntry> FolderTree::filesUnder(const Path& folder)

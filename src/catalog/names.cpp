@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cairn {
 namespace {
@@ -64,35 +65,96 @@ private:
         const std::string word = wordBefore(start);
         const bool joined = start > 0 && !isSeparator(m_stem[start - 1]);
 
+        if (const std::size_t date = endOfDate(start, end); date != end)
+            return readDate(start, date);
         if (!m_name.step && isOneOf(word, {"step", "globalstep", "gs", "iter", "iteration", "it", "update", "ba"}))
-            return take(m_name.step, value, start, end, true);
+            return takeScaled(m_name.step, start, true);
         // A lone "e" is an epoch only where it cannot be the exponent in 1e4.
         if (!m_name.epoch
             && (isOneOf(word, {"epoch", "ep"})
                 || (word == "e" && joined && (start < 2 || !isDigit(m_stem[start - 2])))))
             return take(m_name.epoch, value, start, end, true);
         if (!m_name.isNumbered() && isOneOf(word, {"checkpoint", "ckpt", "chkpt", "ckp", "snapshot"}))
-            return take(m_name.counter, value, start, endOfTimestamp(start, end), true);
+            return takeScaled(m_name.counter, start, true);
         if (m_name.isNumbered() && label == "-v" && end == m_stem.size()) { // added on a clash of names
             m_copied = end;
             return end;
         }
 
-        const bool decimal = end + 1 < m_stem.size() && m_stem[end] == '.' && isDigit(m_stem[end + 1]);
-        if (decimal)
-            return readDecimal(label, start, endOfDigits(m_stem, end + 1));
-        const std::size_t last = endOfTimestamp(start, end);
+        if (const std::size_t decimal = endOfDecimal(end);
+            decimal != end || (m_name.isNumbered() && guessDirection(word)))
+            return readDecimal(label, start, decimal);
         if (!m_name.step && isOneOf(m_stem.substr(end), {"_steps", "-steps", "steps"}))
             return take(m_name.step, value, start, end, false);
-        const bool closes =
-            last == m_stem.size() || (isSeparator(m_stem[end]) && (start == 0 || isOneOf(word, {"model", "weights"})));
-        if (m_name.isNumbered() && (end - start >= 6 || guessDirection(word))) { // a time, or a rounded score
-            blank(start, last);
-            return last;
+        if (m_name.isNumbered() && end - start >= 6) // a time
+            return readDate(start, end);
+        // Of two bare numbers the first may be a shard, and the last is the one that counts.
+        const bool leads = end < m_stem.size() && isSeparator(m_stem[end])
+                           && (start == 0 || isOneOf(word, {"model", "weights"})) && !endsInInteger();
+        const bool closes = end == m_stem.size() || isOneOf(m_stem.substr(end), {"k", "K"});
+        if (!m_name.isNumbered() && (closes || leads) && (!joined || isOneOf(word, {"model", "net", "weights"})))
+            return takeScaled(m_name.counter, start, false);
+        return end;
+    }
+
+    bool endsInInteger() const
+    {
+        const std::size_t before = m_stem.find_last_not_of("0123456789");
+        return before + 1 < m_stem.size() && (m_stem[before] == '_' || m_stem[before] == '-');
+    }
+
+    /// Past the fraction and exponent that follow the digits ending at `end`, if there are any.
+    std::size_t endOfDecimal(std::size_t end) const
+    {
+        for (const std::string_view mark : {".", "e-"}) {
+            if (const std::size_t from = end + mark.size();
+                m_stem.substr(end).starts_with(mark) && endOfDigits(m_stem, from) > from)
+                end = endOfDigits(m_stem, from);
         }
-        if (!m_name.isNumbered() && closes && (!joined || isOneOf(word, {"model", "net", "weights"})))
-            return take(m_name.counter, value, start, last, false);
-        return last;
+        return end;
+    }
+
+    /// Past a date such as 2024-12-30 or 20260310_001235, with any time that follows it.
+    std::size_t endOfDate(std::size_t start, std::size_t end) const
+    {
+        const auto next = [&](std::size_t at, std::size_t digits) {
+            return at < m_stem.size() && (isSeparator(m_stem[at]) || m_stem[at] == 'T')
+                   && endOfDigits(m_stem, at + 1) == at + 1 + digits;
+        };
+        std::size_t last = end;
+        if (end - start == 4 && m_stem.substr(start, 2) == "20" && next(end, 2) && next(end + 3, 2)) {
+            for (int field = 0; field < 5 && next(last, 2); ++field)
+                last += 3;
+        }
+        return (end - start == 8 || last - start == 10) && next(last, 6) ? last + 7 : last;
+    }
+
+    /// A date orders the saves if nothing else does.
+    std::size_t readDate(std::size_t start, std::size_t end)
+    {
+        std::string digits;
+        std::ranges::copy_if(m_stem.substr(start, end - start), std::back_inserter(digits), isDigit);
+        digits.resize(14, '0');
+        m_name.stamped = m_name.isNumbered();
+        m_name.labelled = m_name.labelled || isOneOf(wordBefore(start), {"checkpoint", "ckpt"});
+        if (!m_name.isNumbered())
+            m_name.counter = parseInteger(digits);
+        blank(start, end);
+        return end;
+    }
+
+    /// Takes 900, 900k or 1.5M.
+    std::size_t takeScaled(std::optional<std::int64_t>& field, std::size_t start, bool labelled)
+    {
+        const std::size_t digits = endOfDigits(m_stem, start);
+        const std::size_t end = endOfDecimal(digits);
+        const bool alone = end < m_stem.size() && (end + 1 == m_stem.size() || !isLetter(m_stem[end + 1]));
+        if (!alone || !contains("kKM", m_stem.substr(end, 1)))
+            return take(field, parseInteger(m_stem.substr(start, std::min<std::size_t>(digits - start, 18))), start,
+                        digits, labelled);
+        const double number =
+            parseNumber(m_stem.substr(start, end - start)).value_or(0) * (m_stem[end] == 'M' ? 1e6 : 1e3);
+        return take(field, wholeNumber(std::round(number)), start, end + 1, labelled);
     }
 
     std::size_t readDecimal(std::string_view label, std::size_t start, std::size_t end)
@@ -108,14 +170,6 @@ private:
         return end;
     }
 
-    /// Takes in the time after a date, as in 20260310_001235.
-    std::size_t endOfTimestamp(std::size_t start, std::size_t end) const
-    {
-        const bool timeFollows = end - start == 8 && end < m_stem.size() && isSeparator(m_stem[end])
-                                 && endOfDigits(m_stem, end + 1) == end + 7;
-        return timeFollows ? end + 7 : end;
-    }
-
     std::string wordBefore(std::size_t at) const
     {
         const std::size_t end = at > 0 && isSeparator(m_stem[at - 1]) ? at - 1 : at;
@@ -125,10 +179,7 @@ private:
     std::size_t take(std::optional<std::int64_t>& field, std::optional<std::int64_t> value, std::size_t start,
                      std::size_t end, bool labelled)
     {
-        if (endOfDigits(m_stem, start) == end)
-            field = value;
-        else
-            m_name.counter = *value * 1'000'000 + *parseInteger(m_stem.substr(end - 6, 6));
+        field = value;
         m_name.labelled = m_name.labelled || labelled;
         blank(start, end);
         return end;
@@ -192,8 +243,8 @@ bool isCheckpointContainer(std::string_view folderName)
 
 bool isLogContainer(std::string_view folderName)
 {
-    return isOneOf(lowered(folderName), {"logs", "log", "tb", "tensorboard", "tb_logs", "lightning_logs", "train",
-                                         "validation", "val", "eval", "runs", "wandb", "metrics", "summaries"});
+    return isOneOf(lowered(folderName), {"logs", "log", "tb", "tensorboard", "tb_logs", "lightning_logs", "runs",
+                                         "wandb", "metrics", "summaries"});
 }
 
 } // namespace cairn

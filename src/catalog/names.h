@@ -11,6 +11,7 @@ struct ParsedName {
     std::optional<std::int64_t> epoch;
     std::optional<std::int64_t> counter; ///< `checkpoint-7` or `model_7`: a step or an epoch
     bool labelled = false;               ///< a word such as `step` or `checkpoint` says that the number counts training
+    bool stamped = false;                ///< a date or time follows the number
     Metrics metrics;
     std::string series; ///< the name with all of these blanked
 

@@ -53,7 +53,8 @@ public:
                 break;
             folder = folder.parent_path();
         }
-        return holding.folder;
+        const Path parent = holding.folder.parent_path();
+        return isCheckpointContainer(nameOf(holding.folder)) && holdsOnlyCopies(parent) ? parent : holding.folder;
     }
 
     /// The logs in a folder and in its log folders.
@@ -63,6 +64,10 @@ public:
         for (const DirEntry& entry : m_tree.list(folder)) {
             if (entry.info.type == FileType::Folder && isLogContainer(entry.name))
                 addLogs(folder / entry.name, 2, logs);
+            else if (entry.info.type == FileType::Folder && isOneOf(entry.name, {"train", "validation", "val", "eval"}))
+                std::ranges::copy_if(m_tree.logsIn(folder / entry.name), std::back_inserter(logs), [](const Path& log) {
+                    return contains(nameOf(log), ".tfevents.");
+                }); // all else there is data
         }
         return logs;
     }
@@ -96,6 +101,16 @@ private:
             if (depth > 0 && isWorthEntering(entry))
                 addLogs(folder / entry.name, depth - 1, logs);
         }
+    }
+
+    /// With no log to go by, a `best.pt` beside `checkpoints/` shows where the run is.
+    bool holdsOnlyCopies(const Path& folder)
+    {
+        if (const auto holding = findHolding(m_tree, folder))
+            return std::ranges::none_of(holding->checkpoints, &Checkpoint::isOriginal);
+        return std::ranges::any_of(m_tree.list(folder), [](const DirEntry& entry) {
+            return entry.info.type == FileType::Link && copyKindOf(entry.name);
+        });
     }
 
     /// Several such folders under one log are the runs of a sweep, and the log is its summary.
@@ -135,8 +150,15 @@ public:
     }
 
     std::vector<Path> stateOwners;
+    /// If set, only the folders on the way to it and beneath it are entered. Sizes and links are then incomplete.
+    Path focus;
 
 private:
+    bool isInFocus(const Path& folder) const
+    {
+        return focus.empty() || isWithin(focus, folder) || isWithin(folder, focus);
+    }
+
     Result<RunParts> visit(const Path& folder, bool seeksRuns)
     {
         CAIRN_TRY(m_task.check());
@@ -162,7 +184,7 @@ private:
                     parts.links.push_back({folder / entry.name, std::move(*target)});
             } else if (entry.name == stateFolderName) {
                 stateOwners.push_back(folder);
-            } else if (isWorthEntering(entry)) {
+            } else if (isWorthEntering(entry) && isInFocus(folder / entry.name)) {
                 RunParts inner = CAIRN_TRY(visit(folder / entry.name, seeksRuns && !owned.contains(entry.name)));
                 parts.bytes += inner.bytes;
                 moveInto(parts.holdings, inner.holdings);
@@ -221,9 +243,18 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
             observer(result.runs.back());
         return {};
     });
+    walk.focus = depth == Depth::Names ? path : Path();
     RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
     result.problems = std::move(rest.problems);
     result.links = std::move(rest.links);
+    if (const Path above = rest.path.parent_path(); above != rest.path && tree.list(above).size() < crowdedFolder) {
+        for (const DirEntry& entry : tree.list(above)) {
+            if (auto target =
+                    entry.info.type == FileType::Link ? m_fs.resolve(above / entry.name).value_or(Path()) : Path();
+                !target.empty())
+                result.links.push_back({above / entry.name, std::move(target)});
+        }
+    }
 
     std::ranges::sort(result.runs, naturalLess, [](const Run& run) { return std::string_view(run.path.native()); });
     return result;
@@ -257,6 +288,7 @@ Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task)
             homes.insert(home);
         return Result<>();
     });
+    walk.focus = path;
     const auto start = startOfScan(tree, path);
     if (!start.failedAs(ErrorKind::NotFound) || !m_fs.stat(path))
         CAIRN_TRY(walk.run(CAIRN_TRY(start)));

@@ -149,7 +149,8 @@ std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Cont
             finding.verdict = Verdict::Ok;
     }
     const bool hasWeights = std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
-        return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
+        // A module's own parameter names count, whatever the file that they are in is called.
+        return tensor.name.ends_with(".weight") || roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
     });
     const bool hasPayload = checkpoint.mayLackTensors && (!contents.values.empty() || !contents.tensors.empty());
     if (checkpoint.isFolder && !hasWeights && !hasPayload && !weightsUnknown

@@ -119,6 +119,17 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     }
 }
 
+bool stepsRestart(const Run& run)
+{
+    std::vector<std::pair<double, std::int64_t>> places;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.isOriginal() && checkpoint.epoch && checkpoint.step)
+            places.emplace_back(*checkpoint.epoch, *checkpoint.step);
+    }
+    std::ranges::sort(places);
+    return !std::ranges::is_sorted(places, {}, &std::pair<double, std::int64_t>::second);
+}
+
 /// With no log, epochs are the axis if only they are known.
 void chooseAxis(RunData& data)
 {
@@ -185,13 +196,15 @@ void orderCheckpoints(Run& run)
         [](const Checkpoint& c) { return std::optional<double>(c.counter); },
         [](const Checkpoint& c) { return std::optional(double(c.modified)); },
     };
-    const Measure measure = *std::ranges::find_if(measures, [&](Measure candidate) {
-        return std::ranges::all_of(run.checkpoints,
-                                   [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
-    });
+    // Nor are steps that start again with each epoch a measure.
+    const Measure measure =
+        *std::find_if(measures.begin() + (stepsRestart(run) ? 1 : 0), measures.end(), [&](Measure candidate) {
+            return std::ranges::all_of(run.checkpoints,
+                                       [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
+        });
     // Among equals "-v1" is the later, so a longer name follows the one that it extends.
     const auto key = [&](const Checkpoint& c) {
-        return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.counter, c.modified,
+        return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.step, c.counter, c.modified,
                           c.path.native().size());
     };
     std::ranges::stable_sort(run.checkpoints, {}, key);

@@ -27,8 +27,7 @@ public:
     {
         for (const Path& file : files) {
             const Path relative = relativePath(file, folder);
-            if (std::none_of(relative.begin(), relative.end(),
-                             [](const Path& part) { return isTemporaryName(part.native()) || part == ".cairn"; }))
+            if (!isWithinTemporary(relative.native()))
                 m_files.try_emplace(std::string(withoutWrapperSuffix(relative.native())), file);
         }
     }

@@ -31,7 +31,7 @@ void addValues(Contents& contents, const Json& value, const std::string& name)
 bool looksLikeJson(std::string_view head)
 {
     const std::string_view text = trimmed(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
-    return (text.starts_with('{') || text.starts_with('[')) && !contains(text, {"", 1});
+    return (text.starts_with('{') || text.starts_with('[')) && text.find('\0') == std::string_view::npos;
 }
 
 Result<Contents> readJsonValues(const SourcePtr& source, const Task& task)

@@ -59,6 +59,11 @@ bool isTemporaryName(std::string_view fileName)
     return isOneOf(extensionOf(fileName), {"tmp", "temp", "part", "partial", "incomplete"});
 }
 
+bool isWithinTemporary(std::string_view path)
+{
+    return std::ranges::any_of(split(path, '/'), isTemporaryName);
+}
+
 std::string_view nameOf(Role role)
 {
     switch (role) {
@@ -78,13 +83,15 @@ Role roleOfFile(std::string_view fileName)
     const std::string stem = lowered(stemOf(fileName));
     const bool namesOpt =
         containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"}) && !hasWord(stem, {"optim", "optimizer"});
-    if (namesOptimizer(stem) && !namesOpt && !hasWord(stem, {"model", "adam"}))
+    if (hasWord(stem, {"model", "weights"})) // Megatron's `model_optim_rng.pt` holds all three
+        return Role::Weights;
+    if (namesOptimizer(stem) && !namesOpt && !hasWord(stem, {"adam"}))
         return Role::Optimizer;
     // A name such as `resnet_random_crop_epoch3` describes an experiment, so only its first word can say otherwise.
     const std::vector<std::string> words = wordsOf(stem);
-    const bool isOther = (!words.empty() && (namesBookkeeping(words[0]) || words[0] == "tokenizer")
-                          && !hasWord(stem, {"model", "epoch", "step"}))
-                         || hasWord(stem, {"scheduler", "rng", "scaler", "args"});
+    const bool isOther =
+        (!words.empty() && (namesBookkeeping(words[0]) || words[0] == "tokenizer") && !hasWord(stem, {"epoch", "step"}))
+        || hasWord(stem, {"scheduler", "rng", "scaler", "args"});
     return isOther ? Role::Other : Role::Weights;
 }
 

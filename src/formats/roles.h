@@ -18,6 +18,9 @@ bool hasCheckpointExtension(std::string_view fileName);
 /// Whether it is a name that a save uses until it is complete.
 bool isTemporaryName(std::string_view fileName);
 
+/// Whether any component of a relative path has such a name.
+bool isWithinTemporary(std::string_view path);
+
 enum class Role : std::uint8_t {
     Weights,
     Optimizer,

@@ -58,8 +58,9 @@ struct Log {
     /// Logs of one family are attempts at the same thing: their paths differ only in numbers, times and hosts.
     std::vector<std::string> family() const
     {
-        if (!format->namedByTool)
-            return wordsOf(file.native());
+        if (!format->namedByTool) // but the number of a fold or a seed makes another experiment
+            return hasWord(nameOf(file), {"fold", "seed", "trial"}) ? std::vector{file.native()}
+                                                                    : wordsOf(file.native());
         const std::string folder = nameOf(file.parent_path());
         return std::ranges::count_if(folder, isDigit) >= 6 ? std::vector<std::string>() : wordsOf(folder);
     }

@@ -207,6 +207,21 @@ private Q_SLOTS:
         QCOMPARE(run(dir.path()).trashBytes, weights(2).size());
     }
 
+    void promotionReplacesCompanionsAndNeverAStranger()
+    {
+        const TestDir dir;
+        for (const char* name : {"a/best_model.pt", "a/best_optimizer.pt", "a/model_1.pt", "b/epoch_1.pt",
+                                 "b/best_model/epoch_1.pt", "b/best_model/epoch_2.pt"})
+            dir.write(name, weights(1));
+        dir.write("a/optimizer_1.pt", weights(2));
+        const Snapshot before = dir.snapshot();
+        apply(promote(dir / "a/model_1.pt"));
+        QVERIFY(contentsOf(dir / "a/best_optimizer.pt") == weights(2));
+        apply(undo(dir.path()));
+        QCOMPARE(dir.snapshot(), before);
+        VERIFY_CONTAINS(errorOf(promote(dir / "b/epoch_1.pt")), "it is in the way");
+    }
+
     void compressionKeepsBytesTimesAndPermissions()
     {
         const TestDir dir;

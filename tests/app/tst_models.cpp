@@ -45,7 +45,7 @@ private Q_SLOTS:
         QTRY_VERIFY(session.jobs().isIdle());
         QCOMPARE(columnOf(model, 0), "alone sweep[run9 run10]");
         QCOMPARE(model.totalBytes(), 3 * session.current()->run.bytes);
-        QCOMPARE(model.runAt(model.indexOf(dir / "sweep/run9")), dir / "sweep/run9");
+        QCOMPARE(RunTreeModel::runAt(model.indexOf(dir / "sweep/run9")), dir / "sweep/run9");
 
         std::filesystem::remove_all(dir / "sweep");
         session.refresh();

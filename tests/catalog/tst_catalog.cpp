@@ -33,6 +33,12 @@ private Q_SLOTS:
         QTest::newRow("rolling-my-art-ep02-gs00035") << "rolling-my-art-ep*-gs* s35 e2";
         QTest::newRow("weights.03-0.52") << "weights.*-* #3";
         QTest::newRow("net_20260310_001235") << "net_* #20260310001235";
+        QTest::newRow("ep3_val_loss=9.1e-05") << "ep*_val_loss=* e3 val_loss=9.1e-05";
+        QTest::newRow("model_epoch2_acc95") << "model_epoch*_acc* e2 acc=95";
+        QTest::newRow("step_1.5M") << "step_* s1500000";
+        QTest::newRow("model_100k") << "model_* #100000";
+        QTest::newRow("model_2024-12-30") << "model_* #20241230000000";
+        QTest::newRow("hf_model_0001_2") << "hf_model_0001_* #2";
         QTest::newRow("lr1e4") << "lr1e4";
         QTest::newRow("resnet18") << "resnet18";
     }
@@ -94,12 +100,60 @@ private Q_SLOTS:
                                  "data/batch_1.pt", "data/batch_2.pt", "data/1.pt", "data/2.pt", "hub/resnet-50.pth",
                                  "hub/model-00001-of-00002.safetensors", "run/embeddings_epoch_1.pt", "run/vae.pt",
                                  "run/epoch_1.png", "run/epoch_1.pt", "grid/ep10/model.pt", "grid/ep20/model.pt"})
-            dir.write(name, weights(1));
+            dir.write(name, contains(name, "embeddings") ? safetensors({{"vectors", {1}}}) : weights(1));
         for (const char* log : {"grid/ep10/log.csv", "grid/ep20/log.csv", "sweep/results.csv"})
             dir.write(log, "epoch,loss\n1,0.5\n");
         const std::vector<Run> runs = scan(dir.path());
         QCOMPARE(dir.names(runs), "grid/ep10 grid/ep20 run");
         QCOMPARE(dir.names(runs[2].checkpoints), "run/epoch_1.pt");
+    }
+
+    void pruningToOneRemoves_data()
+    {
+        QTest::addColumn<QString>("files");
+        QTest::addColumn<QString>("removed");
+        QTest::newRow("no experiment with a best of its own")
+            << "net_ep1/best.pt net_ep2/best.pt tmp_ep3/last.pt step_1.pt" << "";
+        QTest::newRow("no dated experiment") << "ep9_20260101_000000/model.pt ep9_20260102_000000/model.pt" << "";
+        QTest::newRow("no shard of the newest")
+            << "model_01_1.pt model_02_1.pt model_01_2.pt model_02_2.pt" << "model_01_1.pt model_02_1.pt";
+        QTest::newRow("no fold's best") << "best_model_0.pt best_model_1.pt" << "";
+        QTest::newRow("by epoch where steps restart") << "epoch_0_step_9.pt epoch_1_step_5.pt" << "epoch_0_step_9.pt";
+        QTest::newRow("a model named like data") << "data_aug_epoch1.pt data_aug_epoch2.pt" << "data_aug_epoch1.pt";
+        QTest::newRow("one file for everything")
+            << "iter_1/mp_rank_00/model_optim_rng.pt iter_2/mp_rank_00/model_optim_rng.pt" << "iter_1";
+        QTest::newRow("round steps but not seeds")
+            << "checkpoints/100/a.pt checkpoints/200/a.pt checkpoints/42/a.pt" << "checkpoints/100";
+    }
+    void pruningToOneRemoves()
+    {
+        QFETCH(QString, files);
+        const TestDir dir;
+        for (const QString& name : files.split(' '))
+            dir.write(name.toStdString(), weights(1));
+        QTEST(dir.names(must(m_workspace.planPrune(dir.path(), {1, {}, {}, {}, true}, {}, m_task)).items), "removed");
+    }
+
+    void eachFoldsBestIsKeptByItsOwnLog()
+    {
+        const TestDir dir;
+        for (const char* name : {"fold1_epoch_1.pt", "fold1_epoch_2.pt", "fold1_epoch_3.pt", "fold2_epoch_1.pt",
+                                 "fold2_epoch_2.pt", "fold2_epoch_3.pt"})
+            dir.write(name, weights(1));
+        dir.write("fold1_log.csv", "epoch,val_loss\n1,1\n2,2\n3,3\n");
+        dir.write("fold2_log.csv", "epoch,val_loss\n1,2\n2,1\n3,3\n");
+        const QString kept = dir.names(must(m_workspace.planPrune(dir.path(), {1}, {}, m_task)).keep);
+        QVERIFY2(kept.contains("fold1_epoch_1.pt") && kept.contains("fold2_epoch_2.pt"), qPrintable(kept));
+    }
+
+    void aBestLinkShowsWhereARunWithNoLogIs()
+    {
+        const TestDir dir;
+        dir.write("checkpoints/epoch_1.pt", weights(1));
+        dir.write("checkpoints/epoch_2.pt", weights(2));
+        std::filesystem::create_symlink("checkpoints/epoch_1.pt", dir / "best.pt");
+        const Run run = scan(dir / "checkpoints").at(0);
+        QCOMPARE(dir.names(std::vector{run.path, run.best}), ". checkpoints/epoch_1.pt");
     }
 
     void companionsAndTwinsAreOneCheckpoint()

@@ -26,7 +26,7 @@ RunTreeModel::RunTreeModel(const Session& session, QObject* parent)
     connect(&session, &Session::runRemoved, this, &RunTreeModel::remove);
 }
 
-Path RunTreeModel::runAt(const QModelIndex& index) const
+Path RunTreeModel::runAt(const QModelIndex& index)
 {
     return index.siblingAtColumn(0).data(pathRole).toByteArray().toStdString();
 }

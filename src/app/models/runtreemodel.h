@@ -18,7 +18,7 @@ public:
     explicit RunTreeModel(const Session& session, QObject* parent = nullptr);
 
     /// Empty for a folder that is no run.
-    Path runAt(const QModelIndex& index) const;
+    static Path runAt(const QModelIndex& index);
     QModelIndex indexOf(const Path& run) const;
     std::uint64_t totalBytes() const { return m_totalBytes; }
 

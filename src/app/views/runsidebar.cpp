@@ -30,13 +30,13 @@ void RunSidebar::attach(Session& session)
     connect(m_model, &RunTreeModel::rowsInserted, tree, &QTreeView::expand);
     connect(tree->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
             [this, &session](const QModelIndex& index) {
-                if (const Path run = m_model->runAt(index); session.runs().contains(run))
+                if (const Path run = RunTreeModel::runAt(index); session.runs().contains(run))
                     session.showRun(run);
             });
     const auto follow = [this, tree, &session] { tree->setCurrentIndex(m_model->indexOf(session.currentRunPath())); };
     connect(&session, &Session::currentChanged, this, follow);
     connect(tree, &QTreeView::clicked, this, [this, tree, follow](const QModelIndex& index) {
-        if (const QModelIndex first = index.siblingAtColumn(0); m_model->runAt(index).empty()) {
+        if (const QModelIndex first = index.siblingAtColumn(0); RunTreeModel::runAt(index).empty()) {
             tree->setAutoScroll(false); // or following would open the folder again
             tree->setExpanded(first, !tree->isExpanded(first));
             follow();
@@ -44,7 +44,7 @@ void RunSidebar::attach(Session& session)
         }
     });
     connect(tree, &QWidget::customContextMenuRequested, this, [this, tree](const QPoint& position) {
-        if (!m_model->runAt(tree->indexAt(position)).empty())
+        if (!RunTreeModel::runAt(tree->indexAt(position)).empty())
             Q_EMIT menuRequested(tree->viewport()->mapToGlobal(position));
     });
     const auto totals = [this, &session] { showTotals(session); };

@@ -149,8 +149,8 @@ Result<SourcePtr> Pickle::bytes(Value value, const Task& task) const
     if (value.kind != Kind::Bytes && value.kind != Kind::Text)
         return nullptr;
     const Blob& blob = blobs[value.bits];
-    const SourcePtr stored = blob.isLoaded() ? memorySource(blob.data, source->path())
-                                             : CAIRN_TRY(sliceSource(source, blob.offset, blob.length));
+    SourcePtr stored = blob.isLoaded() ? memorySource(blob.data, source->path())
+                                       : CAIRN_TRY(sliceSource(source, blob.offset, blob.length));
     if (value.kind == Kind::Bytes)
         return stored;
     if (blob.isLoaded()) {
