@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "engine/engine.h"
 
-// Not ATen.h, which is slow to compile, and which in LibTorch 1.13 Clang cannot parse as C++20.
+// Tensor's own methods only: the other ATen headers are slow to compile, and in LibTorch 1.13 Clang cannot parse
+// them as C++20.
 #include <ATen/Parallel.h>
-#include <ATen/TensorOperators.h>
 #include <ATen/core/Tensor.h>
-#include <ATen/ops/aminmax.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/stack.h>
-#include <ATen/ops/tensor.h>
-#include <ATen/ops/zeros_like.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/cuda.h>
 #include <torch/version.h>
@@ -57,7 +53,7 @@ double total(const at::Tensor& values)
 
 double sumOfProducts(const at::Tensor& a, const at::Tensor& b)
 {
-    return total(a * b); // not at::dot, whose BLAS may start threads of its own
+    return total(a.mul(b)); // not at::dot, whose BLAS may start threads of its own
 }
 
 NonFinite countEach(const at::Tensor& values)
@@ -101,7 +97,7 @@ public:
             }
             result.count = values.numel();
             if (result.count > 0) {
-                const auto [min, max] = at::aminmax(values);
+                const auto [min, max] = values.aminmax();
                 result.min = min.item<double>();
                 result.max = max.item<double>();
                 result.sumOfSquares = sumOfProducts(values, values);
@@ -117,11 +113,13 @@ public:
             at::Tensor y = load(b).to(at::kDouble);
             if (isComplex(a.dtype) != isComplex(b.dtype)) {
                 at::Tensor& real = isComplex(a.dtype) ? y : x;
-                real = at::stack({real, at::zeros_like(real)}, 1).flatten();
+                const at::Tensor pairs = real.new_zeros({real.numel(), 2});
+                pairs.select(1, 0).copy_(real);
+                real = pairs.flatten();
             }
             Difference result = measure(x, y);
             if (!std::isfinite(result.squaredDistance)) {
-                const at::Tensor alike = x.isnan().logical_and(y.isnan()).logical_or(x.isinf().logical_and(x == y));
+                const at::Tensor alike = x.isnan().logical_and(y.isnan()).logical_or(x.isinf().logical_and(x.eq(y)));
                 result = measure(x.masked_fill(alike, 0), y.masked_fill(alike, 0));
             }
             // Large integers can differ by less than a double resolves.
@@ -146,7 +144,7 @@ public:
 private:
     static Difference measure(const at::Tensor& x, const at::Tensor& y)
     {
-        const at::Tensor delta = y - x;
+        const at::Tensor delta = y.sub(x);
         return {true,
                 delta.abs().max().item<double>(),
                 sumOfProducts(delta, delta),
@@ -175,7 +173,7 @@ private:
         case DType::UInt16:
         case DType::UInt32:
         case DType::UInt64:
-            return raw.to(at::kDouble) + raw.lt(0).to(at::kDouble) * std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype)));
+            return raw.to(at::kDouble).add(raw.lt(0).to(at::kDouble), std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype))));
         case DType::Float16:
         case DType::Complex32:
             return raw.to(at::kFloat);
@@ -191,7 +189,7 @@ private:
             const auto byte = static_cast<char>(code);
             values[code] = static_cast<float>(elementValue(dtype, &byte));
         }
-        return at::tensor(values).to(m_device);
+        return at::from_blob(values.data(), {std::ssize(values)}, at::TensorOptions(at::kFloat)).clone().to(m_device);
     }
 
     std::string m_id;

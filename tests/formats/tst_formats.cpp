@@ -180,7 +180,7 @@ private Q_SLOTS:
             const Shape strides{upTo(20), upTo(20), upTo(20)};
             const Tensor tensor = must(denseTensor("t", DType::UInt8, {memorySource(storage), 3, shape, strides}));
             std::string expected;
-            for (std::int64_t i = 0; i < std::int64_t(tensor.elements()); ++i)
+            for (std::int64_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i)
                 expected += storage[3 + i / (shape[1] * shape[2]) * strides[0] + i / shape[2] % shape[1] * strides[1]
                                     + i % shape[2] * strides[2]];
             std::string read(expected.size(), '\0');

@@ -50,8 +50,10 @@ public:
         const QRect area = option.rect.adjusted(cellMargin, 0, -cellMargin, 0);
         // The end of a name and the start of a sentence say the most.
         const Qt::TextElideMode elide = index.column() == 0 ? option.textElideMode : Qt::ElideRight;
-        const QString text =
+        QString text =
             option.fontMetrics.elidedText(index.data().toString(), elide, area.width() - widthOf(badges, option.font));
+        if (elide == Qt::ElideLeft && text.startsWith(u'…') && text.contains('/'))
+            text = u'…' + text.mid(text.indexOf('/')); // no half words
 
         painter->save();
         painter->setClipRect(option.rect);
