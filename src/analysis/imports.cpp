@@ -64,7 +64,7 @@ std::vector<Finding> importFindings(const Contents& contents, const Path& folder
         for (const auto& [global, use] : imports) {
             const std::string_view module = std::string_view(global).substr(0, global.rfind('.'));
             const std::string_view name = std::string_view(global).substr(module.size() + 1);
-            if (isPlainData(module, name))
+            if (isPlainData(module, name) || (global == "builtins.getattr" && use != ImportUse::Called))
                 continue;
             const std::string_view bare = name.substr(std::min(name.find_first_not_of('_'), name.size()));
             const bool isClass = !bare.empty() && lowered(bare.substr(0, 1)) != bare.substr(0, 1);

@@ -85,15 +85,16 @@ private:
     {
         const Path path = m_folder / entry.name;
         const ParsedName name = parseName(entry.name);
-        if (const auto number = parseInteger(entry.name)) {
+        if ((!name.labelled || copyKindOf(entry.name)) && m_tree.find(path, "best_model_info.json")) {
+            add(entry, CheckpointKind::BestCopy);
+        } else if (const auto number = parseInteger(entry.name)) {
             // Orbax names a save by its step alone. Elsewhere a bare number is as likely a seed or a fold.
             const bool isRound =
                 *number >= 50 && *number % 10 == 0 && isOneOf(nameOf(m_folder), {"checkpoints", "checkpoint", "ckpts"});
             if (m_tree.find(path, "_CHECKPOINT_METADATA") || (isRound && !isRunItself(path) && holdsWeights(path, 1)))
                 add(entry, CheckpointKind::Save);
         } else if (!name.labelled) {
-            if (m_tree.find(path, "best_model_info.json"))
-                return add(entry, CheckpointKind::BestCopy);
+
             const auto kind = copyKindOf(entry.name);
             if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
                 add(entry, *kind);

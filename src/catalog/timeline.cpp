@@ -109,7 +109,10 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
         return;
 
     // A log that counts from 0 has the metrics of the save after step 30 at 29. Anything older is of other weights.
-    const auto step = double(*checkpoint.step);
+    auto step = double(*checkpoint.step);
+    if (checkpoint.epoch && valueAt(history.epochs, step - 1) == checkpoint.epoch
+        && valueAt(history.epochs, step) != checkpoint.epoch)
+        --step; // its own step is logged under the next epoch
     for (const auto& [name, series] : history.series) {
         auto value = valueAt(series, step);
         if (!value && history.axis == Axis::Step && !valueAt(series, step - 2))

@@ -89,6 +89,15 @@ private Q_SLOTS:
                  "placeholder");
     }
 
+    void anAttributeIsHarmlessUntilItIsCalled()
+    {
+        const TestDir dir;
+        const std::string lookUp = "\x80\x02"
+                                   "cbuiltins\ngetattr\ncmine\nMode\nU\x04slow\x86R";
+        QCOMPARE(validate(dir.write("a", lookUp + ".")).verdict, Verdict::Ok);
+        QCOMPARE(validate(dir.write("b", lookUp + ")R.")).findings.at(0).code, "runs-code");
+    }
+
     void aFlippedBitIsFoundAndItsTensorNamed()
     {
         const TestDir dir;

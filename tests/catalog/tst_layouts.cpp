@@ -176,11 +176,12 @@ private Q_SLOTS:
         save("epoch=0-step=10.ckpt", 10);
         save("epoch=1-step=20.ckpt", 20);
         save("epoch=1-step=20-v1.ckpt", 20);
-        dir.write("metrics.csv", "epoch,step,quality\n0,9,0.8\n1,19,0.1\n1,19,0.3\n");
+        dir.write("metrics.csv", "epoch,step,quality\n0,9,0.8\n1,10,0\n1,19,0.1\n1,19,0.3\n");
         const Run run = load(dir.path()).run;
         QCOMPARE(dir.names(std::vector{run.best, run.latest}),
                  "checkpoints/epoch=0-step=10.ckpt checkpoints/epoch=1-step=20-v1.ckpt");
         QCOMPARE(run.metric->direction, Direction::Max);
+        QCOMPARE(run.checkpoints[0].metric("quality"), 0.8);
         QVERIFY(run.checkpoints[1].metrics.empty());
         QCOMPARE(run.checkpoints[2].metric("quality"), 0.3);
     }

@@ -477,8 +477,14 @@ private:
     {
         const Value arguments = CAIRN_TRY(pop());
         const Value callable = CAIRN_TRY(pop());
-        if (callable.kind == Kind::Global) {
-            ImportUse& use = m_pickle.imports[std::string(m_pickle.global(callable))];
+        // Enumerations and bound methods are stored as a getattr(), which only names something until that is called.
+        const auto operands = m_pickle.items(arguments);
+        const bool onlyNames = m_pickle.global(callable) == "builtins.getattr" && operands.size() == 2
+                               && !m_pickle.text(operands[1]).value_or("__").starts_with("__");
+        const std::string_view used =
+            callable.kind == Kind::Global ? m_pickle.global(callable) : m_pickle.maker(callable);
+        if (!used.empty() && !onlyNames) {
+            ImportUse& use = m_pickle.imports[std::string(used)];
             use = std::max(use, called ? ImportUse::Called : ImportUse::Instantiated);
         }
         m_pickle.objects.push_back({called, callable, arguments, keywords});

@@ -161,6 +161,8 @@ private:
         if (isOneOf(maker, {"_codecs.encode", "builtins.bytes", "builtins.bytearray"})
             || maker.starts_with("datetime."))
             return {};
+        if (maker == "builtins.getattr" && arguments.size() == 2)
+            return addValue(name, keyName(arguments[1]));
         if (maker.starts_with("pathlib.") || maker == "torch.device")
             return addValue(name, joinedArguments(arguments, maker == "torch.device" ? ":" : "/"));
         // The attributes of a filled dict, such as a state dict's `_metadata`, are not among its keys.
