@@ -36,7 +36,7 @@ MainWindow::MainWindow(FileSystem& fs)
     m_ui->toolBar->addWidget(new DeviceChooser(m_session, this));
     m_ui->statusBar->addPermanentWidget(new JobStatus(m_session, this), 1);
     m_ui->browser->setStretchFactor(1, 1);
-    m_ui->browser->setSizes({220, 830, 310});
+    m_ui->browser->setSizes({280, 785, 295});
     connectActions();
     connectPages();
     showPage();

@@ -25,7 +25,7 @@ void RunSidebar::attach(Session& session)
     tree->setModel(m_model);
     tree->header()->setStretchLastSection(false);
     tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    tree->header()->resizeSection(1, fontMetrics().horizontalAdvance("88.8 MB") + 18);
+    tree->header()->resizeSection(1, fontMetrics().horizontalAdvance("88.8 MB") + 12);
 
     connect(m_model, &RunTreeModel::rowsInserted, tree, &QTreeView::expand);
     connect(tree->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
