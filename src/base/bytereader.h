@@ -20,6 +20,12 @@ T loadLittle(Bytes bytes, std::size_t offset = 0)
     return value;
 }
 
+template <typename T>
+void appendLittle(std::string& bytes, T value)
+{
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 /// Reads a source from front to back through a buffer. Views that it returns last until the next call.
 class ByteReader {
 public:

@@ -2,6 +2,7 @@
 #include "base/bytereader.h"
 #include "formats/pickle/walker.h"
 #include "formats/readers.h"
+#include "formats/torchdocument.h"
 
 namespace cairn {
 namespace {
@@ -46,7 +47,7 @@ Result<std::map<std::string, pickle::Storage>> locateStorages(const Pickle& obje
     return storages;
 }
 
-Result<Contents> readLegacy(const Pickle& magic, const Task& task)
+Result<TorchDocument> documentAfter(const Pickle& magic, const Task& task)
 {
     const SourcePtr& source = magic.source;
     const Pickle version = CAIRN_TRY(pickle::readPickle(source, magic.end, task));
@@ -56,15 +57,21 @@ Result<Contents> readLegacy(const Pickle& magic, const Task& task)
     for (const Pickle* other : {&magic, &version, &system, &keys}) // Python would run these too
         object.imports.insert(other->imports.begin(), other->imports.end());
 
-    const auto storages = CAIRN_TRY(locateStorages(object, keys));
+    auto storages = CAIRN_TRY(locateStorages(object, keys));
+    return TorchDocument{std::move(object), std::move(storages)};
+}
+
+Result<Contents> readLegacy(const Pickle& magic, const Task& task)
+{
+    const TorchDocument document = CAIRN_TRY(documentAfter(magic, task));
     pickle::Container container;
     container.storage = [&](const pickle::StorageId& id) -> Result<pickle::Storage> {
-        const auto found = storages.find(id.key);
-        if (found == storages.end())
-            return corrupt(source->path(), "the data of storage '{}' is missing", id.key);
+        const auto found = document.storages.find(id.key);
+        if (found == document.storages.end())
+            return corrupt(magic.source->path(), "the data of storage '{}' is missing", id.key);
         return found->second;
     };
-    Contents contents = CAIRN_TRY(pickle::listContents(object, container, task));
+    Contents contents = CAIRN_TRY(pickle::listContents(document.pickle, container, task));
     contents.format = "torch-legacy";
     return contents;
 }
@@ -102,6 +109,11 @@ Result<Contents> readPickleFile(const SourcePtr& source, const Task& task)
 {
     const Pickle first = CAIRN_TRY(pickle::readPickle(source, 0, task));
     return isLegacyMagic(first) ? readLegacy(first, task) : listPlainPickle(first, task);
+}
+
+Result<TorchDocument> legacyDocument(const SourcePtr& source, const Task& task)
+{
+    return documentAfter(CAIRN_TRY(pickle::readPickle(source, 0, task)), task);
 }
 
 Result<Contents> readPlainPickle(const SourcePtr& source, std::uint64_t offset, const Task& task)

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "formats/pickle/walker.h"
 #include "formats/readers.h"
+#include "formats/torchdocument.h"
 #include "formats/zip.h"
 
 #include <algorithm>
@@ -20,27 +21,44 @@ public:
 
     Result<Contents> read(const Task& task)
     {
-        if (const ZipMember* order = find("byteorder"))
-            m_bigEndian = CAIRN_TRY(order->data->head(3)) == "big";
+        const pickle::Pickle graph = CAIRN_TRY(readGraph(task));
         const bool scripted = find("constants.pkl") != nullptr;
         pickle::Container container;
         container.storage = [this](const pickle::StorageId& id) { return storage(id); };
         if (scripted)
             container.scriptTensors = [this](std::string_view name) { return declaredTensors(name); };
 
-        // A flipped bit can make a pickle say anything, so its CRC has the first word.
-        const SourcePtr data = find("data.pkl")->data;
-        auto graph = pickle::readPickle(data, 0, task);
-        Task quiet = task.quiet();
-        CAIRN_TRY(data->verify(quiet));
-        Contents contents = CAIRN_TRY(pickle::listContents(CAIRN_TRY(std::move(graph)), container, task));
+        Contents contents = CAIRN_TRY(pickle::listContents(graph, container, task));
         contents.format = scripted ? "torchscript" : "torch-zip";
         for (const auto& [name, member] : membersByPosition(m_index))
             contents.checked.push_back(member.data);
         return contents;
     }
 
+    Result<TorchDocument> document(const Task& task)
+    {
+        TorchDocument document;
+        document.pickle = CAIRN_TRY(readGraph(task));
+        for (const pickle::Value value : document.pickle.persistentIds) {
+            const pickle::StorageId id = CAIRN_TRY(parseStorageId(document.pickle, value));
+            document.storages[id.key] = CAIRN_TRY(storage(id));
+        }
+        return document;
+    }
+
 private:
+    Result<pickle::Pickle> readGraph(const Task& task)
+    {
+        if (const ZipMember* order = find("byteorder"))
+            m_bigEndian = CAIRN_TRY(order->data->head(3)) == "big";
+        // A flipped bit can make a pickle say anything, so its CRC has the first word.
+        const SourcePtr data = find("data.pkl")->data;
+        auto graph = pickle::readPickle(data, 0, task);
+        Task quiet = task.quiet();
+        CAIRN_TRY(data->verify(quiet));
+        return graph;
+    }
+
     const ZipMember* find(std::string_view name) const
     {
         const auto found = m_index.find(m_folder + std::string(name));
@@ -91,6 +109,17 @@ private:
 bool looksLikeZip(std::string_view head)
 {
     return head.starts_with("PK\3\4");
+}
+
+Result<TorchDocument> zipDocument(const SourcePtr& source, const Task& task)
+{
+    const ZipIndex index = CAIRN_TRY(readZipIndex(source, task));
+    for (const auto& [name, member] : index) {
+        const std::string folder = name.substr(0, name.find('/') + 1);
+        if (name == folder + "data.pkl" && !index.contains(folder + "constants.pkl"))
+            return TorchArchive(source->path(), index, folder).document(task);
+    }
+    return fail(ErrorKind::Unsupported, source->path(), "torch.save did not write it, so it cannot be rewritten");
 }
 
 Result<Contents> readTorchZip(const SourcePtr& source, const Task& task)

@@ -31,11 +31,15 @@ struct Value {
     std::int64_t bits = 0;
 };
 
+/// Which of Python's types a value of the kind Bytes has.
+enum class Spelling : std::uint8_t { Plain, ByteArray, Python2String };
+
 /// Text or bytes. Large ones stay in the source.
 struct Blob {
     std::string data;
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
+    Spelling spelling = Spelling::Plain;
 
     bool isLoaded() const { return data.size() == length; }
 };
@@ -56,12 +60,14 @@ struct Object {
 struct Pickle {
     SourcePtr source;
     std::uint64_t end = 0; ///< the offset after its last opcode
+    int protocol = 0;
     Value root;
     std::deque<Blob> blobs;
     std::deque<std::vector<Value>> sequences;
     std::deque<Object> objects;
     std::vector<Value> persistentIds;
     std::map<std::string, ImportUse> imports;
+    std::map<std::string, std::string> globalLines; ///< for each global, its module and name as stored, a line each
 
     static std::optional<std::int64_t> integer(Value value);
     static std::optional<double> number(Value value);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/text.h"
+#include "formats/pickle/opcodes.h"
 #include "formats/pickle/pickle.h"
 
 #include <algorithm>
@@ -13,77 +14,6 @@ namespace {
 constexpr std::uint64_t maxOpcodes = 100'000'000;
 constexpr std::uint64_t largestLoadedBlob = 64 * KiB;
 constexpr std::size_t longestGlobal = 1024;
-
-enum class Op : unsigned char {
-    Mark = '(',
-    Stop = '.',
-    Pop = '0',
-    PopMark = '1',
-    Dup = '2',
-    Float = 'F',
-    Int = 'I',
-    BinInt = 'J',
-    BinInt1 = 'K',
-    Long = 'L',
-    BinInt2 = 'M',
-    None = 'N',
-    PersId = 'P',
-    BinPersId = 'Q',
-    Reduce = 'R',
-    String = 'S',
-    BinString = 'T',
-    ShortBinString = 'U',
-    Unicode = 'V',
-    BinUnicode = 'X',
-    Append = 'a',
-    Build = 'b',
-    Global = 'c',
-    Dict = 'd',
-    EmptyDict = '}',
-    Appends = 'e',
-    Get = 'g',
-    BinGet = 'h',
-    Inst = 'i',
-    LongBinGet = 'j',
-    List = 'l',
-    EmptyList = ']',
-    Obj = 'o',
-    Put = 'p',
-    BinPut = 'q',
-    LongBinPut = 'r',
-    SetItem = 's',
-    Tuple = 't',
-    EmptyTuple = ')',
-    SetItems = 'u',
-    BinFloat = 'G',
-    BinBytes = 'B',
-    ShortBinBytes = 'C',
-    Proto = 0x80,
-    NewObj,
-    Ext1,
-    Ext2,
-    Ext4,
-    Tuple1,
-    Tuple2,
-    Tuple3,
-    NewTrue,
-    NewFalse,
-    Long1,
-    Long4,
-    ShortBinUnicode,
-    BinUnicode8,
-    BinBytes8,
-    EmptySet,
-    AddItems,
-    FrozenSet,
-    NewObjEx,
-    StackGlobal,
-    Memoize,
-    Frame,
-    ByteArray8,
-    NextBuffer,
-    ReadOnlyBuffer,
-};
 
 /// Undoes the `\xNN`, `\uNNNN` and one-letter escapes of protocol 0. Text comes out as UTF-8.
 std::string unescape(std::string_view line, bool isText)
@@ -141,7 +71,8 @@ private:
     {
         switch (op) {
         case Op::Proto:
-            return m_in.skip(1);
+            m_pickle.protocol = CAIRN_TRY(m_in.number<std::uint8_t>());
+            return {};
         case Op::Frame:
             return m_in.skip(8);
         case Op::Mark:
@@ -184,14 +115,17 @@ private:
         case Op::BinUnicode8:
             return pushBlob<std::uint64_t>(Kind::Text);
         case Op::ShortBinString:
+            return pushBlob<std::uint8_t>(Kind::Bytes, Spelling::Python2String);
         case Op::ShortBinBytes:
             return pushBlob<std::uint8_t>(Kind::Bytes);
         case Op::BinString:
+            return pushBlob<std::uint32_t>(Kind::Bytes, Spelling::Python2String);
         case Op::BinBytes:
             return pushBlob<std::uint32_t>(Kind::Bytes);
         case Op::BinBytes8:
-        case Op::ByteArray8:
             return pushBlob<std::uint64_t>(Kind::Bytes);
+        case Op::ByteArray8:
+            return pushBlob<std::uint64_t>(Kind::Bytes, Spelling::ByteArray);
         case Op::String:
         case Op::Unicode:
             return pushEscaped(op == Op::Unicode);
@@ -372,20 +306,20 @@ private:
         return damaged("a number cannot be read");
     }
 
-    Result<> pushLoaded(Kind kind, std::string data)
+    Result<> pushLoaded(Kind kind, std::string data, Spelling spelling = Spelling::Plain)
     {
         const std::size_t length = data.size();
-        m_pickle.blobs.push_back({std::move(data), 0, length});
+        m_pickle.blobs.push_back({std::move(data), 0, length, spelling});
         return push({kind, std::ssize(m_pickle.blobs) - 1});
     }
 
     template <typename Length>
-    Result<> pushBlob(Kind kind)
+    Result<> pushBlob(Kind kind, Spelling spelling = Spelling::Plain)
     {
         const std::uint64_t length = CAIRN_TRY(m_in.number<Length>());
         if (length <= largestLoadedBlob)
-            return pushLoaded(kind, std::string(CAIRN_TRY(m_in.take(length))));
-        m_pickle.blobs.push_back({{}, m_in.position(), length});
+            return pushLoaded(kind, std::string(CAIRN_TRY(m_in.take(length))), spelling);
+        m_pickle.blobs.push_back({{}, m_in.position(), length, spelling});
         CAIRN_TRY(m_in.skip(length));
         return push({kind, std::ssize(m_pickle.blobs) - 1});
     }
@@ -395,7 +329,7 @@ private:
         std::string_view text = CAIRN_TRY(line());
         if (!isText && text.size() >= 2)
             text = text.substr(1, text.size() - 2); // the quotes
-        return pushLoaded(isText ? Kind::Text : Kind::Bytes, unescape(text, isText));
+        return pushLoaded(isText ? Kind::Text : Kind::Bytes, unescape(text, isText), Spelling::Python2String);
     }
 
     Result<> collect(Kind kind, std::size_t count)
@@ -449,6 +383,7 @@ private:
     {
         if (module.size() + name.size() > longestGlobal)
             return damaged("a class name is impossibly long");
+        std::string lines = fmt::format("{}\n{}\n", module, name);
         // One spelling for each, across Python 2 and 3, and numpy 1 and 2.
         if (module == "__builtin__")
             module = "builtins";
@@ -456,6 +391,7 @@ private:
             module = "copyreg";
         std::string full = replaceAll(fmt::format("{}.{}", module, name), "numpy._core.", "numpy.core.");
         m_pickle.imports.try_emplace(full, ImportUse::Named);
+        m_pickle.globalLines.try_emplace(full, std::move(lines));
         return pushLoaded(Kind::Global, std::move(full));
     }
 
