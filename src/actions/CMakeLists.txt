@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(actions
-    SOURCES apply.cpp compress.cpp journal.cpp pin.cpp plan.cpp promote.cpp protection.cpp prune.cpp runeditor.cpp
-            staging.cpp summary.cpp trash.cpp undo.cpp
-    USES analysis base catalog codec formats)
+    SOURCES apply.cpp budget.cpp cadence.cpp compress.cpp copying.cpp journal.cpp keep.cpp pin.cpp plan.cpp promote.cpp
+            protection.cpp prune.cpp putback.cpp removal.cpp remove.cpp repair.cpp retention.cpp rules.cpp runeditor.cpp
+            space.cpp staging.cpp steptaker.cpp summary.cpp sweep.cpp trash.cpp undo.cpp
+    USES analysis base catalog codec formats metrics)

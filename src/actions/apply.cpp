@@ -19,6 +19,27 @@ Result<> checkExpectations(FileSystem& fs, const RunChange& change)
     return {};
 }
 
+/// A server whose clock is behind ours makes a file that is still being written look old to the planner.
+Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t settleSeconds, Timestamp diskLag)
+{
+    if (settleSeconds <= 0 || diskLag < 2 * nanosPerSecond)
+        return {};
+    for (const Step& step : change.steps) {
+        if (step.kind == StepKind::Record || step.kind == StepKind::Purge)
+            continue;
+        for (const TreeEntry& entry :
+             CAIRN_TRY(listTree(fs, step.kind == StepKind::Install ? step.source : step.path))) {
+            if (entry.info.type == FileType::File
+                && (now() - diskLag - entry.info.modified) / nanosPerSecond < settleSeconds)
+                return fail(
+                    ErrorKind::Refused, entry.path,
+                    "it may still be being written, by the clock of its disk, which is {} behind this machine's",
+                    formatDuration(diskLag / nanosPerSecond));
+        }
+    }
+    return {};
+}
+
 /// Moves the items of one run to the outcome, with the sizes that they really have.
 void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std::vector<Step>& taken, bool finished,
             Outcome& outcome)
@@ -45,14 +66,17 @@ Result<> applyToRun(FileSystem& fs, const Plan& plan, const RunChange& change, R
 {
     if (plan.operation == Operation::Undo)
         return editor.undo(plan.undoneId);
-    if (plan.operation == Operation::EmptyTrash) {
-        for (const Step& step : change.steps)
-            CAIRN_TRY(editor.purge(step.path));
-        return {};
-    }
     JournalEntry entry{
-        change.run,    outcome.id, plan.operation, JournalStatus::Started, plan.permanent, formatLocalTime(now()),
-        currentUser(), {},         change.steps};
+        change.run,   outcome.id, plan.operation, JournalStatus::Started, plan.permanent, formatLocalTime(now()),
+        currentUser()};
+    for (const Step& step : change.steps) {
+        if (step.kind == StepKind::Purge)
+            CAIRN_TRY(editor.purge(step.path));
+        else
+            entry.steps.push_back(step);
+    }
+    if (entry.steps.empty())
+        return {};
     for (const RunChange& other : plan.changes)
         entry.runs.push_back(other.run);
     std::vector<Step> taken;
@@ -63,11 +87,14 @@ Result<> applyToRun(FileSystem& fs, const Plan& plan, const RunChange& change, R
 
 Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
 {
+    if (plan.refusal)
+        return Failure(*plan.refusal);
     std::vector<RunEditor> editors;
     std::string newestId;
     for (const RunChange& change : plan.changes) {
         editors.push_back(CAIRN_TRY(RunEditor::open(fs, change.run, task)));
         CAIRN_TRY(checkExpectations(fs, change));
+        CAIRN_TRY(checkSettled(fs, change, plan.settleSeconds, editors.back().diskLag()));
         newestId = std::max(newestId, editors.back().newestId());
     }
     outcome.id = plan.operation == Operation::Undo ? plan.undoneId : newOperationId(newestId);
@@ -100,10 +127,7 @@ Outcome applyPlan(FileSystem& fs, const Plan& plan, Task& task)
 
 Result<> recoverRun(FileSystem& fs, const Path& run, Task& task)
 {
-    const auto isOpen = [](const JournalEntry& entry) {
-        return entry.status == JournalStatus::Started || entry.status == JournalStatus::Undoing;
-    };
-    if (std::ranges::any_of(CAIRN_TRY(readJournal(fs, run)), isOpen))
+    if (std::ranges::any_of(CAIRN_TRY(readJournal(fs, run)), &JournalEntry::isOpen))
         CAIRN_TRY(RunEditor::open(fs, run, task));
     return {};
 }

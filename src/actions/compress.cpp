@@ -41,7 +41,9 @@ Result<> addStep(FileSystem& fs, Plan& plan, RunChange& change, const Checkpoint
         CAIRN_TRY(expect(fs, change, item.path));
         CAIRN_TRY(expect(fs, change, item.output));
         const StepKind kind = plan.operation == Operation::Compress ? StepKind::Compress : StepKind::Restore;
-        change.steps.push_back({kind, item.path, item.output, level, checkpoint.isFolder});
+        change.steps.push_back({kind, item.path, item.output, level});
+        if (checkpoint.isFolder)
+            change.steps.back().folderTime = CAIRN_TRY(fs.stat(item.path.parent_path())).modified;
         plan.items.push_back(std::move(item));
     }
     return {};

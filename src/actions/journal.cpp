@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/journal.h"
 
+#include "base/digest.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/userfolders.h"
+#include "catalog/foldertree.h"
 #include "catalog/runstate.h"
 #include "codec/wrapper.h"
 
@@ -17,17 +20,42 @@ namespace cairn {
 namespace {
 
 // In the order of the enumerations.
-constexpr auto statusNames = std::to_array<std::string_view>({"started", "done", "undoing", "undone"});
-constexpr auto stepNames = std::to_array<std::string_view>({"trash", "install", "compress", "restore", "record"});
+constexpr auto statusNames = std::to_array<std::string_view>({"started", "deleting", "done", "undoing", "undone"});
+constexpr auto stepNames =
+    std::to_array<std::string_view>({"trash", "install", "compress", "restore", "record", "move"});
 
 Path journalFolder(const Path& run)
 {
     return stateFolder(run) / "journal";
 }
 
-Path fileOf(const JournalEntry& entry)
+/// Empty if the user has no state folder.
+Path spareFolder(const Path& run)
 {
-    return journalFolder(entry.run) / (entry.id + ".json");
+    FastDigest digest;
+    digest.add(run.native());
+    const Path state = userStateFolder();
+    return state.empty() ? state : state / "journal" / digest.hex();
+}
+
+Result<> writeInto(FileSystem& fs, const Path& folder, const JournalEntry& entry, std::string_view text)
+{
+    CAIRN_TRY(makeFolders(fs, folder));
+    return writeAtomically(fs, folder / (entry.id + ".json"), text);
+}
+
+Result<> removeFrom(FileSystem& fs, const Path& folder, const JournalEntry& entry)
+{
+    const Path file = folder / (entry.id + ".json");
+    if (folder.empty() || !exists(fs, file).value_or(false))
+        return {};
+    CAIRN_TRY(fs.remove(file));
+    return fs.syncFolder(folder);
+}
+
+bool hasOutput(const Step& step)
+{
+    return step.kind == StepKind::Compress || step.kind == StepKind::Restore || step.kind == StepKind::Move;
 }
 
 template <typename Enum, std::size_t Count>
@@ -40,10 +68,14 @@ std::optional<Enum> named(const std::array<std::string_view, Count>& names, cons
 Json toJson(const Step& step, const Path& run)
 {
     Json json{{"kind", stepNames.at(std::size_t(step.kind))}, {"path", pathToJson(relativePath(step.path, run))}};
-    if (step.kind == StepKind::Compress || step.kind == StepKind::Restore)
-        json.update({{"output", pathToJson(relativePath(step.output, run))},
-                     {"level", step.level},
-                     {"keeps_folder_time", step.keepsFolderTime}});
+    if (hasOutput(step))
+        json["output"] = pathToJson(relativePath(step.output, run));
+    if (step.level != 0)
+        json["level"] = step.level;
+    if (step.folderTime)
+        json["folder_time"] = *step.folderTime;
+    if (step.kind == StepKind::Move)
+        json["digest"] = step.digest;
     if (step.kind == StepKind::Install)
         json.update({{"source", pathToJson(relativePath(step.source, run))},
                      {"source_state", step.sourceState},
@@ -69,12 +101,13 @@ Result<Step> stepFromJson(const Json& json, const Path& run, const Path& file)
         return corrupt(file, "a step is of an unknown kind");
     Step step{*kind};
     step.path = CAIRN_TRY(pathAt(json, "path", run, file));
-    if (step.kind == StepKind::Compress || step.kind == StepKind::Restore)
+    if (hasOutput(step))
         step.output = CAIRN_TRY(pathAt(json, "output", run, file));
     if (step.kind == StepKind::Install)
         step.source = CAIRN_TRY(pathAt(json, "source", run, file));
     step.level = int(integerAt(json, "level").value_or(0));
-    step.keepsFolderTime = member(json, "keeps_folder_time") == true;
+    if (const Json& time = member(json, "folder_time"); time.is_number_integer())
+        step.folderTime = time.get<Timestamp>();
     step.sourceState = stringAt(json, "source_state").value_or("");
     step.digest = stringAt(json, "digest").value_or("");
     step.before = stringAt(json, "before");
@@ -110,9 +143,19 @@ std::string JournalEntry::title() const
     return fmt::format("the {} of {}", nounFor(operation), replaceAll(time.substr(0, 16), "T", " "));
 }
 
-Path JournalEntry::trashPlace(const Path& path) const
+Path JournalEntry::trashPlace(std::size_t step) const
 {
+    const Path& path = steps[step].path;
+    if (permanent)
+        return path.parent_path() / fmt::format("{}{}-{}", doomedPrefix, id.substr(id.find('-') + 1), step);
     return trashFolder(run) / id / relativePath(path, run);
+}
+
+std::optional<std::size_t> JournalEntry::partner(std::size_t step, StepKind kind) const
+{
+    const auto found = std::ranges::find_if(
+        steps, [&](const Step& other) { return other.kind == kind && other.path == steps[step].path; });
+    return found == steps.end() ? std::nullopt : std::optional(std::size_t(found - steps.begin()));
 }
 
 bool canBeReversed(const Step& step)
@@ -123,13 +166,20 @@ bool canBeReversed(const Step& step)
 Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run)
 {
     std::vector<JournalEntry> journal;
-    if (!CAIRN_TRY(exists(fs, journalFolder(run))))
-        return journal;
-    for (const DirEntry& file : CAIRN_TRY(fs.list(journalFolder(run)))) {
-        if (file.name.ends_with(".json") && !file.name.starts_with('.'))
-            journal.push_back(CAIRN_TRY(readEntry(fs, run, journalFolder(run) / file.name)));
+    for (const Path& folder : {journalFolder(run), spareFolder(run)}) {
+        // A home folder that cannot be read is no reason to refuse a change.
+        if (!(folder == journalFolder(run) ? CAIRN_TRY(exists(fs, folder)) : exists(fs, folder).value_or(false)))
+            continue;
+        for (const DirEntry& file : CAIRN_TRY(fs.list(folder))) {
+            if (file.name.ends_with(".json") && !file.name.starts_with('.'))
+                journal.push_back(CAIRN_TRY(readEntry(fs, run, folder / file.name)));
+        }
     }
-    std::ranges::sort(journal, {}, &JournalEntry::id);
+    // Of an entry that is in both places, the one that got further counts.
+    std::ranges::sort(journal, [](const JournalEntry& a, const JournalEntry& b) {
+        return std::tie(a.id, b.status) < std::tie(b.id, a.status);
+    });
+    journal.erase(std::ranges::unique(journal, {}, &JournalEntry::id).begin(), journal.end());
     return journal;
 }
 
@@ -147,14 +197,20 @@ Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry)
         json["runs"].push_back(pathToJson(relativePath(other, entry.run)));
     for (const Step& step : entry.steps)
         json["steps"].push_back(toJson(step, entry.run));
-    CAIRN_TRY(makeFolders(fs, journalFolder(entry.run)));
-    return writeAtomically(fs, fileOf(entry), pythonJson(json) + '\n');
+    const std::string text = pythonJson(json) + '\n';
+    const Path spare = spareFolder(entry.run);
+    Result<> written = writeInto(fs, journalFolder(entry.run), entry, text);
+    if (written && entry.permanent)
+        std::ignore = removeFrom(fs, spare, entry); // if it stays, the later status wins
+    if (written.failedAs(ErrorKind::NoSpace) && entry.permanent && !spare.empty() && writeInto(fs, spare, entry, text))
+        return {};
+    return written;
 }
 
 Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry)
 {
-    CAIRN_TRY(fs.remove(fileOf(entry)));
-    return fs.syncFolder(journalFolder(entry.run));
+    CAIRN_TRY(removeFrom(fs, journalFolder(entry.run), entry));
+    return removeFrom(fs, spareFolder(entry.run), entry);
 }
 
 std::string newOperationId(std::string_view newest)

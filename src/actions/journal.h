@@ -5,7 +5,9 @@
 
 namespace cairn {
 
-enum class JournalStatus { Started, Done, Undoing, Undone };
+/// In the order in which they follow each other. Only a permanent operation has Deleting, from which there is no way
+/// back.
+enum class JournalStatus { Started, Deleting, Done, Undoing, Undone };
 
 /// One operation in one run, written before its first step. docs/state.md describes the file.
 struct JournalEntry {
@@ -21,8 +23,11 @@ struct JournalEntry {
 
     /// "the prune of 2026-03-01 14:05"
     std::string title() const;
-    /// Where `path` lies while it is in the trash.
-    Path trashPlace(const Path& path) const;
+    /// Where a step puts what it removes: in the trash, or if it is permanent beside itself, which needs no new folder.
+    Path trashPlace(std::size_t step) const;
+    /// The step of that kind at the same path as `step`. A Trash and an Install at one path are a replacement.
+    std::optional<std::size_t> partner(std::size_t step, StepKind kind) const;
+    bool isOpen() const { return status != JournalStatus::Done && status != JournalStatus::Undone; }
 };
 
 /// False for the restoring of a wrapper that Cairn cannot write.
@@ -30,7 +35,7 @@ bool canBeReversed(const Step& step);
 
 /// Oldest first. An entry that is damaged, of a later version, or names a path outside the run is an error.
 Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run);
-/// Atomic and durable.
+/// Atomic and durable. A permanent entry that the run's disk has no room for goes to the user's state folder.
 Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry);
 Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry);
 

@@ -13,7 +13,8 @@ namespace {
 
 // In the order of the enumeration. The journal stores these.
 constexpr auto operationNames =
-    std::to_array<std::string_view>({"prune", "promote", "compress", "restore", "pin", "unpin", "undo", "empty-trash"});
+    std::to_array<std::string_view>({"prune", "promote", "compress", "restore", "pin", "unpin", "undo", "empty-trash",
+                                     "note", "keep", "put-back", "repair"});
 
 std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
 {
@@ -37,7 +38,31 @@ std::string_view nounFor(Operation operation)
 {
     if (operation == Operation::Promote)
         return "promotion";
+    if (operation == Operation::Keep)
+        return "copying";
+    if (operation == Operation::PutBack)
+        return "return from the trash";
     return operation == Operation::Compress ? "compression" : nameOf(operation);
+}
+
+const std::map<std::string, Why>& overridableProtections()
+{
+    static const std::map<std::string, Why> names{
+        {"best", Why::Best},         {"newest", Why::Newest},
+        {"sound", Why::NewestSound}, {"resumable", Why::NewestResumable},
+        {"pinned", Why::Pinned},     {"linked", Why::LinkTarget},
+        {"base", Why::Base},         {"copy", Why::Copy},
+    };
+    return names;
+}
+
+std::string_view nameOf(Why protection)
+{
+    for (const auto& [name, why] : overridableProtections()) {
+        if (why == protection)
+            return name;
+    }
+    return {};
 }
 
 std::string describe(const std::vector<Reason>& reasons)
@@ -45,6 +70,13 @@ std::string describe(const std::vector<Reason>& reasons)
     std::vector<std::string> texts(reasons.size());
     std::ranges::transform(reasons, texts.begin(), &Reason::text);
     return join(texts, "; ");
+}
+
+bool Plan::removes() const
+{
+    return operation != Operation::Undo && std::ranges::any_of(changes, [](const RunChange& change) {
+               return std::ranges::count(change.steps, StepKind::Trash, &Step::kind) > 0;
+           });
 }
 
 void Plan::add(RunChange change)
@@ -87,6 +119,22 @@ Result<std::string> stateOf(FileSystem& fs, const Path& path)
     return digest.hex();
 }
 
+Result<std::string> sampleOf(FileSystem& fs, const Path& path)
+{
+    FastDigest digest;
+    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path))) {
+        digest.add(relativePath(entry.path, path).native());
+        if (entry.info.type != FileType::File)
+            continue;
+        const SourcePtr file = CAIRN_TRY(fs.open(entry.path));
+        const std::uint64_t length = std::min(file->size(), 64 * KiB);
+        digest.add(std::to_string(file->size()));
+        digest.add(CAIRN_TRY(file->head(length)));
+        digest.add(CAIRN_TRY(file->readString(file->size() - length, length)));
+    }
+    return digest.hex();
+}
+
 Result<> expect(FileSystem& fs, RunChange& change, const Path& path)
 {
     std::string state = CAIRN_TRY(stateOf(fs, path));
@@ -108,11 +156,27 @@ Result<> expect(FileSystem& fs, RunChange& change, const Checkpoint& checkpoint)
     return {};
 }
 
+Result<Step> installStep(FileSystem& fs, const Path& destination, const Path& source, std::vector<CopiedFile> files)
+{
+    Step step{StepKind::Install, destination};
+    step.files = std::move(files);
+    step.source = source;
+    step.sourceState = CAIRN_TRY(stateOf(fs, source));
+    return step;
+}
+
+Result<Step> moveStep(FileSystem& fs, const Path& from, const Path& to)
+{
+    Step step{StepKind::Move, from, to};
+    step.digest = CAIRN_TRY(sampleOf(fs, from));
+    return step;
+}
+
 Result<Step> recordStep(FileSystem& fs, const Path& file, std::string text)
 {
     Step step{StepKind::Record, file};
     if (CAIRN_TRY(exists(fs, file)))
-        step.before = CAIRN_TRY(readFile(fs, file, 64 * MiB));
+        step.before = CAIRN_TRY(readFile(fs, file, maxRecordBytes));
     step.after = std::move(text);
     return step;
 }

@@ -3,14 +3,22 @@
 
 #include "catalog/run.h"
 
+#include <set>
+
 namespace cairn {
 
-enum class Operation { Prune, Promote, Compress, Restore, Pin, Unpin, Undo, EmptyTrash };
+enum class Operation { Prune, Promote, Compress, Restore, Pin, Unpin, Undo, EmptyTrash, Note, Keep, PutBack, Repair };
 
 std::string_view nameOf(Operation operation);
 std::optional<Operation> operationNamed(std::string_view name);
 /// "promotion", for use in a sentence.
 std::string_view nounFor(Operation operation);
+
+/// Pins and notes change no checkpoint, so undo passes over them.
+constexpr bool onlyAnnotates(Operation operation)
+{
+    return operation == Operation::Pin || operation == Operation::Unpin || operation == Operation::Note;
+}
 
 enum class Why {
     // These protect a checkpoint from every rule.
@@ -27,6 +35,8 @@ enum class Why {
     LastN,
     BestK,
     EveryN,
+    Recent,
+    Budget,
     Unranked,
     // These explain the rest.
     NoRule,
@@ -34,6 +44,10 @@ enum class Why {
     Damaged,
     Other,
 };
+
+/// The protections that the user may override, by the names that do so: "best", "pinned".
+const std::map<std::string, Why>& overridableProtections();
+std::string_view nameOf(Why protection);
 
 struct Reason {
     Why why = Why::Other;
@@ -56,29 +70,34 @@ struct CopiedFile {
     Path name; ///< within the copy; empty if the copy is this one file
     Path from;
     std::string text;
+    Path base; ///< if `from` is incremental: the file whose tensors complete it
 };
 
 enum class StepKind {
-    Trash,    ///< moves `path` to the trash
+    Trash,    ///< moves `path` to the trash, or in a permanent plan deletes it
     Install,  ///< puts a verified copy at `path`
     Compress, ///< replaces `path` by `output`
     Restore,  ///< the same, the other way
     Record,   ///< replaces the text of the small file at `path`
+    Move,     ///< renames `path` to `output`
     Purge,    ///< deletes `path`, which is in the trash
 };
+
+inline constexpr std::uint64_t maxRecordBytes = 64 * MiB;
 
 /// The unit of change. Each can be taken back, and each leaves enough on disk to tell whether it happened.
 struct Step {
     StepKind kind = StepKind::Trash;
     Path path;
     Path output;
-    int level = 0;                ///< of gzip
-    bool keepsFolderTime = false; ///< some trainers sort checkpoint folders by it
+    int level = 0; ///< of gzip
+    /// If `path` is inside a checkpoint folder: the time of its parent, which must stay, since trainers sort by it.
+    std::optional<Timestamp> folderTime;
 
     std::vector<CopiedFile> files; ///< Install; not journalled
     Path source;                   ///< Install: what it is a copy of
     std::string sourceState;       ///< Install: stateOf(source)
-    std::string digest;            ///< Install: of the copy, once it is made
+    std::string digest;            ///< Install: of the copy, once it is made. Move: sampleOf(path)
 
     std::optional<std::string> before; ///< Record: absent if there was no file
     std::string after;
@@ -104,12 +123,18 @@ struct Plan {
     std::vector<PlanItem> skipped;  ///< what a rule passed over
     std::vector<std::string> notes; ///< to be read before agreeing
     bool permanent = false;         ///< removals bypass the trash
-    std::uint64_t freedBytes = 0;   ///< by the removals, once they have left the trash
+    std::uint64_t freedBytes = 0;   ///< allocated to the removals, and free once they have left the trash
+    std::uint64_t shortBytes = 0;   ///< by which a budget is missed
+    std::set<Why> overrides;        ///< the protections that it breaks
+    std::optional<Error> refusal;   ///< why it may be shown but not applied: an override that was not given
+    std::int64_t settleSeconds = 0; ///< checked again by the disk's own clock when it is applied
     std::string undoneId;           ///< Undo: the operation taken back
     Operation undone = Operation::Prune;
     std::vector<RunChange> changes;
 
     bool isEmpty() const { return changes.empty(); }
+    /// Whether it takes something away, and so could be permanent.
+    bool removes() const;
     /// Joins it to any other change in the same home, so that one lock and one journal entry serve both.
     void add(RunChange change);
 };
@@ -129,10 +154,15 @@ std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items);
 Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path);
 /// A digest of the names, sizes and times of the files at and beneath `path`, which tells whether they changed.
 Result<std::string> stateOf(FileSystem& fs, const Path& path);
+/// A digest of the names, sizes and both ends of those files. Unlike stateOf(), it survives a copy of the run.
+Result<std::string> sampleOf(FileSystem& fs, const Path& path);
 /// Makes the change depend on `path` staying as it is now, be that present or absent.
 Result<> expect(FileSystem& fs, RunChange& change, const Path& path);
 /// Makes the change depend on the checkpoint staying as it was when it was scanned.
 Result<> expect(FileSystem& fs, RunChange& change, const Checkpoint& checkpoint);
+/// A step that puts a new copy of `source` at `destination`.
+Result<Step> installStep(FileSystem& fs, const Path& destination, const Path& source, std::vector<CopiedFile> files);
+Result<Step> moveStep(FileSystem& fs, const Path& from, const Path& to);
 /// A step that gives a small file new text.
 Result<Step> recordStep(FileSystem& fs, const Path& file, std::string text);
 

@@ -2,32 +2,25 @@
 #pragma once
 
 #include "actions/protection.h"
-#include "catalog/ranking.h"
+#include "actions/rules.h"
 #include "codec/gzipwriter.h"
 
 namespace cairn {
 
 // Each of these reads the disk and changes nothing. The runs come from a deep scan.
 
-/// Whatever any rule wants is kept. With no `keep` rule, every sound checkpoint is.
-struct RetentionRules {
-    std::optional<std::size_t> keepLast;
-    std::optional<std::size_t> keepBest;
-    std::optional<std::int64_t> keepEvery; ///< steps
-    MetricChoice metric;
-    bool leftovers = false; ///< also remove the debris of crashes
-    bool damaged = false;   ///< also remove checkpoints that are found to be damaged
-    bool permanent = false;
-    bool nestedRuns = true; ///< whether a folder that is a run itself also stands for the runs inside it
+/// `folder` is what the user named, and what a budget is for.
+Result<Plan> planPrune(const Path& folder, const std::vector<Run>& runs, const RetentionRules& rules,
+                       const PlanContext& context);
 
-    bool thinsOut() const { return keepLast || keepBest || keepEvery; }
+struct PromoteOptions {
+    bool force = false;     ///< allow weights that are not finite
+    bool permanent = false; ///< delete the previous best
+    std::string note;
 };
 
-Result<> checkRules(const RetentionRules& rules);
-Result<Plan> planPrune(const std::vector<Run>& runs, const RetentionRules& rules, const PlanContext& context);
-
-/// `force` allows weights that are not finite.
-Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, const PlanContext& context);
+Result<Plan> planPromote(const Run& run, const Checkpoint& source, const PromoteOptions& options,
+                         const PlanContext& context);
 
 /// The part of a run that a request names.
 struct Selection {
@@ -40,6 +33,18 @@ struct Selection {
     bool includes(const Path& file) const;
 };
 
+struct RemoveOptions {
+    std::set<Why> overrides;
+    bool permanent = false;
+};
+
+/// Removes the very checkpoints that the selections name. The plan is refused unless each protection is overridden.
+Result<Plan> planRemove(const std::vector<Selection>& selections, const RemoveOptions& options,
+                        const PlanContext& context);
+
+/// Gives a backup its checkpoint's name again if it is the only good copy, and drops records of files that are gone.
+Result<Plan> planRepair(const Path& folder, const std::vector<Run>& runs, bool permanent, const PlanContext& context);
+
 struct CompressOptions {
     int level = defaultGzipLevel;
     bool force = false; ///< include protected checkpoints
@@ -49,12 +54,20 @@ Result<Plan> planCompress(const std::vector<Selection>& selections, const Compre
                           const PlanContext& context);
 Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanContext& context);
 
-Result<Plan> planPin(FileSystem& fs, const Run& run, const std::vector<Path>& checkpoints, bool pinned);
+/// It has a note if the pin cannot stop a live trainer from deleting the checkpoint.
+Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool pinned, const PlanContext& context);
+/// Copies checkpoints into `cairn-kept/` in their run, where no trainer's rotation looks.
+Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, const PlanContext& context);
+/// Empty text takes the note away.
+Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, const std::string& text);
 
 /// Takes back the latest change among `runs`, in every run that it touched.
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task);
 
-/// Its items are the contents of the trash.
-Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs);
+/// Its items are the contents of the trash. With a limit, only the oldest prunes go, until the rest is within it.
+Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit = {});
+
+/// Brings back the items that `paths` name, by where they were or where they lie, with what they need in order to load.
+Result<Plan> planPutBack(FileSystem& fs, const std::vector<Path>& runs, const std::vector<Path>& paths, Task& task);
 
 } // namespace cairn

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/copying.h"
 #include "actions/journal.h"
 #include "actions/planners.h"
 #include "base/text.h"
@@ -9,7 +10,6 @@
 #include "formats/roles.h"
 
 #include <algorithm>
-#include <set>
 
 namespace cairn {
 namespace {
@@ -70,45 +70,13 @@ Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpo
 std::vector<CopiedFile> filesOfCopy(const Run& run, const Checkpoint& source, const Destination& destination)
 {
     if (!destination.isFolder)
-        return {{{}, source.path}};
-    std::vector<CopiedFile> files;
-    std::set<Path> names;
+        return {copyOf(source, source.path)};
+    std::vector<CopiedFile> files = copiesOfFiles(source);
     for (PromotionRecord& record : layoutNamed(run.layout).promotionRecords(source)) {
-        names.insert(record.name);
+        std::erase_if(files, [&](const CopiedFile& file) { return file.name == record.name; });
         files.push_back({record.name, {}, std::move(record.text)});
     }
-    for (const TreeEntry& file : source.files) {
-        const Path inner = relativePath(file.path, source.isFolder ? source.path : source.path.parent_path());
-        // Checkpoint files are unpacked, since the copy is for loaders that know no compression.
-        const Path name =
-            hasCheckpointExtension(nameOf(inner)) || !source.isFolder || extensionOf(nameOf(inner)).empty()
-                ? Path(withoutWrapperSuffix(inner.native()))
-                : inner;
-        const bool isDebris = isWithinTemporary(inner.native());
-        if (!isDebris && names.insert(name).second)
-            files.push_back({name, file.path});
-    }
     return files;
-}
-
-Result<Step> installStep(FileSystem& fs, const Path& destination, const Path& source, std::vector<CopiedFile> files)
-{
-    Step step{StepKind::Install, destination};
-    step.files = std::move(files);
-    step.source = source;
-    step.sourceState = CAIRN_TRY(stateOf(fs, source));
-    return step;
-}
-
-Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const std::vector<CopiedFile>& files)
-{
-    std::uint64_t bytes = 0;
-    for (const CopiedFile& file : files) {
-        const SourcePtr source = file.from.empty() ? memorySource(file.text) : CAIRN_TRY(fs.open(file.from));
-        const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
-        bytes += wrapper ? CAIRN_TRY(wrapper->innerSize(*source)) : source->size();
-    }
-    return bytes;
 }
 
 /// `best_optimizer.pt` beside `best_model.pt` gets the source's own file of that role, or is reported as lost.
@@ -136,81 +104,90 @@ Result<std::vector<Step>> companionCopies(FileSystem& fs, const Checkpoint& sour
     return steps;
 }
 
-Result<> checkSource(const Checkpoint& source, bool force, const PlanContext& context, Plan& plan)
+Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const PlanContext& context, Plan& plan)
 {
-    if (const auto reason = context.unsettled(source.modified))
-        return fail(ErrorKind::Refused, source.path, "it {}", reason->text);
-    if (!source.bases.empty())
-        return fail(ErrorKind::Refused, source.path,
-                    "it holds only what differs from {}, so a copy of it would not load alone",
-                    nameOf(source.bases[0]));
-    const Validation validation = CAIRN_TRY(context.validate(source));
-    if (validation.verdict == Verdict::Corrupt)
-        return fail(ErrorKind::Refused, source.path, "it is damaged, and cannot be the best ({})",
-                    gravestMessage(validation.findings));
-    if (!validation.finiteWeights && !force)
-        return fail(ErrorKind::Refused, source.path, "its weights are not usable ({})",
-                    gravestMessage(validation.findings));
-    if (validation.verdict != Verdict::Ok)
-        plan.notes.push_back(gravestMessage(validation.findings));
+    if (const auto reason = context.unsettled(previous.modified))
+        return fail(ErrorKind::Refused, previous.path, "it {}", reason->text);
+    if (previous.pinned)
+        return fail(ErrorKind::Refused, previous.path, "it is pinned, and the promotion would replace it");
+    for (const Checkpoint& other : run.checkpoints) {
+        if (std::ranges::count(other.bases, previous.path) > 0)
+            return fail(ErrorKind::Refused, previous.path, "it is the base of {}, and the promotion would replace it",
+                        nameOf(other.path));
+    }
+    if (previous.source.empty())
+        plan.notes.push_back(
+            fmt::format("{} is the only copy of the previous best. {}", nameOf(previous.path),
+                        plan.permanent ? "It will be gone for good." : "It stays in the trash until that is emptied."));
     return {};
+}
+
+void noteTrainersChoice(const Run& run, const Checkpoint& source, const Destination& destination, Plan& plan)
+{
+    if (run.trainerBest.empty() || run.trainerBest == source.path)
+        return;
+    if (const std::string_view rule = layoutNamed(run.layout).choosesBestBy(); !rule.empty())
+        plan.notes.push_back(fmt::format(
+            "The trainer goes by {}, which Cairn does not falsify. It will still load {}, which stays protected.", rule,
+            nameOf(run.trainerBest)));
+    else if (!destination.previous)
+        plan.notes.push_back(
+            fmt::format("The trainer's own record still names {}, which stays protected.", nameOf(run.trainerBest)));
 }
 
 } // namespace
 
-Result<Plan> planPromote(const Run& run, const Checkpoint& source, bool force, const PlanContext& context)
+Result<Plan> planPromote(const Run& run, const Checkpoint& source, const PromoteOptions& options,
+                         const PlanContext& context)
 {
     CAIRN_TRY(requireKnownState(run));
+    if (!isUtf8(options.note))
+        return fail(ErrorKind::Usage, {}, "the note is not valid UTF-8");
     FileSystem& fs = context.fs;
-    Plan plan{Operation::Promote};
     const Destination destination = CAIRN_TRY(destinationFor(fs, run, source));
     if (destination.previous == &source)
         return fail(ErrorKind::Refused, source.path, "it is the run's copy of its best already");
-    CAIRN_TRY(checkSource(source, force, context, plan));
 
+    Plan plan{Operation::Promote};
+    plan.permanent = options.permanent && !destination.occupants.empty();
     RunChange change{run.home};
-    CAIRN_TRY(expect(fs, change, source));
+    const Validation validation = CAIRN_TRY(checkCopyable(source, context, change));
+    if (!validation.finiteWeights && !options.force)
+        return fail(ErrorKind::Refused, source.path, "its weights are not usable ({})",
+                    gravestMessage(validation.findings));
+    if (validation.verdict != Verdict::Ok)
+        plan.notes.push_back(gravestMessage(validation.findings));
+    if (destination.previous)
+        CAIRN_TRY(checkReplaceable(run, *destination.previous, context, plan));
+    noteTrainersChoice(run, source, destination, plan);
     CAIRN_TRY(expect(fs, change, destination.path));
     CAIRN_TRY(expectState(fs, change, run));
+
     std::vector<Step> installs = CAIRN_TRY(companionCopies(fs, source, destination, plan));
     installs.push_back(
         CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(run, source, destination))));
-    std::uint64_t bytes = 0;
-    for (const Step& install : installs)
-        bytes += CAIRN_TRY(sizeOfCopy(fs, install.files));
-    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run.path)); free < bytes)
-        return fail(ErrorKind::NoSpace, run.path, "the copy needs {}, and only {} is free", formatBytes(bytes),
-                    formatBytes(free));
+    const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, run.path, installs));
+    const std::string how = source.bases.empty() ? "copied" : "merged with " + nameOf(source.bases[0]);
     plan.items.push_back(
-        {source.path, source.bytes, {{Why::Best, "copied, and becomes the best"}}, destination.path, bytes});
-
-    if (const Checkpoint* previous = destination.previous) {
-        if (const auto reason = context.unsettled(previous->modified))
-            return fail(ErrorKind::Refused, previous->path, "it {}", reason->text);
-        if (previous->pinned)
-            return fail(ErrorKind::Refused, previous->path, "it is pinned, and the promotion would replace it");
-        if (previous->source.empty())
-            plan.notes.push_back(
-                fmt::format("{} is the only copy of the previous best. It stays in the trash until that is emptied.",
-                            nameOf(previous->path)));
-    }
+        {source.path, source.bytes, {{Why::Best, how + ", and becomes the best"}}, destination.path, bytes});
     for (const Path& occupant : destination.occupants) {
         CAIRN_TRY(expect(fs, change, occupant));
         change.steps.push_back({StepKind::Trash, occupant});
         const std::uint64_t size = CAIRN_TRY(sizeOfTree(fs, occupant));
-        plan.items.push_back({occupant, size, {{Why::Other, "the previous best goes to the trash"}}});
+        plan.items.push_back(
+            {occupant,
+             size,
+             {{Why::Other, plan.permanent ? "the previous best is deleted" : "the previous best goes to the trash"}}});
     }
-    if (!run.trainerBest.empty() && run.trainerBest != source.path && !destination.previous)
-        plan.notes.push_back(
-            fmt::format("The trainer's own record still names {}, which stays protected.", nameOf(run.trainerBest)));
-
     std::ranges::move(installs, std::back_inserter(change.steps));
-    const Promotion promotion{
-        stateKey(run.path, source.path), stateKey(run.path, destination.path),
-        run.trainerBest.empty() || run.trainerBest == run.promoted ? Path() : stateKey(run.path, run.trainerBest),
-        formatLocalTime(now()), currentUser()};
-    change.steps.push_back(CAIRN_TRY(recordStep(fs, promotionFile(run.path), promotionText(promotion))));
-    plan.changes.push_back(std::move(change));
+
+    std::vector<Promotion> promotions = run.promotions;
+    promotions.push_back(
+        {stateKey(run.path, source.path), stateKey(run.path, destination.path),
+         run.trainerBest.empty() || run.trainerBest == run.promoted ? Path() : stateKey(run.path, run.trainerBest),
+         formatLocalTime(now()), currentUser(), options.note});
+    change.steps.push_back(CAIRN_TRY(recordStep(fs, promotionFile(run.path), promotionsText(promotions))));
+    plan.add(std::move(change));
     return plan;
 }
 

@@ -122,6 +122,8 @@ private:
             keep(checkpoint.path, Why::Copy, "a backup that is the only copy");
         else if (checkpoint.kind == CheckpointKind::Export)
             keep(checkpoint.path, Why::Copy, "the final model");
+        else if (checkpoint.kind == CheckpointKind::Kept)
+            keep(checkpoint.path, Why::Copy, "a copy kept out of the trainer's reach");
         else if (!checkpoint.isOriginal())
             keep(checkpoint.path, Why::Copy, "scripts open it by name");
     }
@@ -141,6 +143,23 @@ std::optional<Reason> PlanContext::unsettled(Timestamp modified) const
     if (settleSeconds <= 0 || age >= settleSeconds)
         return std::nullopt;
     return Reason{Why::BeingWritten, fmt::format("may still be being written (changed {} ago)", formatDuration(age))};
+}
+
+bool PlanContext::isLive(const Run& run) const
+{
+    constexpr std::int64_t day = 86400;
+    std::int64_t interval = 0;
+    for (const auto& [name, newestFirst] : seriesOf(run)) {
+        if (newestFirst.size() > 1)
+            interval = std::max(interval, (newestFirst[0]->modified - newestFirst[1]->modified) / nanosPerSecond);
+    }
+    return settleSeconds > 0
+           && (now() - run.modified) / nanosPerSecond < std::max(settleSeconds, std::min(2 * interval, day));
+}
+
+bool isUnreadable(const Checkpoint& checkpoint)
+{
+    return std::ranges::count(checkpoint.findings, "unreadable", &Finding::code) > 0;
 }
 
 std::map<std::string, Sequence> seriesOf(const Run& run)

@@ -18,6 +18,12 @@ struct PlanContext {
     /// Links from outside the run, which protect their targets as the run's own do.
     std::vector<Link> links;
 
+    /// Reads the history of a run.
+    std::function<Result<RunData>(const Run&)> load;
+
+    /// Whether the run's trainer may still be at work: its last change is no older than two of its intervals between
+    /// saves. With no settling time, none is.
+    bool isLive(const Run& run) const;
     /// A reason if a file that was last changed at that time may still be being written.
     std::optional<Reason> unsettled(Timestamp modified) const;
 };
@@ -30,6 +36,9 @@ std::map<std::string, std::vector<const Checkpoint*>> seriesOf(const Run& run);
 
 /// The checkpoints that no rule may remove or compress. Soundness is checked, not assumed. Needs a deep scan.
 Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
+
+/// Whether the system refused to read it, which says nothing of its health.
+bool isUnreadable(const Checkpoint& checkpoint);
 
 /// Fails if the run's pins or promotion could not be read, since then nobody knows what they protect.
 Result<> requireKnownState(const Run& run);

@@ -15,34 +15,33 @@ public:
     /// Of the run's latest operation; empty if it has had none.
     std::string newestId() const;
 
+    /// How far the clock of the run's disk is behind ours.
+    Timestamp diskLag() const { return m_locks.back()->diskLag; }
+
     /// Journals and takes the steps of `entry`. Moves and copies are all or nothing. Files are compressed or restored
     /// one by one, and those that are done stay so. `taken` receives the steps that are in effect, even on failure.
+    /// A permanent entry that installs nothing needs no free space.
     Result<> perform(JournalEntry entry, std::vector<Step>& taken);
     Result<> undo(std::string_view id);
     /// Deletes a folder of the trash. It needs no free space.
     Result<> purge(const Path& folder);
 
 private:
-    RunEditor(FileSystem& fs, Path run, Task& task, std::unique_ptr<FileLock> lock);
+    RunEditor(FileSystem& fs, Path run, Task& task);
 
+    Result<> lock();
     Result<> recover();
+    Result<> stageCopies(JournalEntry& entry);
     Result<> settle(JournalEntry& entry);
-    Result<> takeStep(const JournalEntry& entry, std::size_t index);
     Result<> takeBack(JournalEntry& entry);
-    Result<> reverseStep(const JournalEntry& entry, std::size_t index);
-    Result<> transcode(const Step& step, bool forwards, const Path& staged, bool mustShrink);
-    Result<> dropDuplicate(const Step& step, const Path& duplicate);
-    Result<> tidy(const JournalEntry& entry);
-    Result<> requireInsideRun(const Path& path);
-
-    Path stagingFolder() const;
-    Path stagedPlace(const JournalEntry& entry, std::size_t index) const;
-    Path asideFolder(const JournalEntry& entry) const;
+    Result<> commitToDeleting(JournalEntry& entry);
+    Result<> finishDeleting(JournalEntry& entry, const std::vector<std::size_t>& postponed);
+    Result<> close(JournalEntry& entry, JournalStatus status);
 
     FileSystem& m_fs;
     Path m_run;
     Task& m_task;
-    std::unique_ptr<FileLock> m_lock;
+    std::vector<std::unique_ptr<FileLock>> m_locks;
     std::vector<JournalEntry> m_journal;
 };
 

@@ -2,8 +2,10 @@
 #include "actions/staging.h"
 
 #include "base/digest.h"
+#include "catalog/incremental.h"
 #include "codec/gzipwriter.h"
 #include "codec/wrapper.h"
+#include "formats/open.h"
 
 namespace cairn {
 namespace {
@@ -24,22 +26,58 @@ Failure mismatch(const Path& from)
     return fail(ErrorKind::Refused, from, "what was written from it did not read back the same, so it stays as it is");
 }
 
+class DigestingSink final : public ByteSink {
+public:
+    DigestingSink(ByteSink& sink, FastDigest& digest)
+        : m_sink(sink)
+        , m_digest(digest)
+    {
+    }
+
+    Result<> write(Bytes bytes) override
+    {
+        m_digest.add(bytes);
+        return m_sink.write(bytes);
+    }
+
+private:
+    ByteSink& m_sink;
+    FastDigest& m_digest;
+};
+
 /// Returns the digest of what it wrote.
+Result<std::string> writeAndMatch(FileSystem& fs, const Path& from, const Path& to, const FileInfo& like, Task& task,
+                                  const Producer& produce)
+{
+    FastDigest written;
+    CAIRN_TRY(writeFile(fs, to, like, [&](ByteSink& file) {
+        DigestingSink sink(file, written);
+        return produce(sink);
+    }));
+    if (CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(to)), task)) != written.hex())
+        return mismatch(from);
+    return written.hex();
+}
+
 Result<std::string> copyFile(FileSystem& fs, const SourcePtr& source, bool unwraps, const Path& to,
                              const FileInfo& like, Task& task)
 {
     const Wrapper* wrapper = unwraps ? CAIRN_TRY(wrapperOf(*source)) : nullptr;
-    FastDigest written;
-    CAIRN_TRY(writeFile(fs, to, like, [&](ByteSink& sink) {
-        const auto pass = [&](Bytes block) {
-            written.add(block);
-            return sink.write(block);
-        };
+    return writeAndMatch(fs, source->path(), to, like, task, [&](ByteSink& sink) {
+        const auto pass = [&](Bytes block) { return sink.write(block); };
         return wrapper ? forEachUnwrappedBlock(source, *wrapper, task, pass) : forEachBlock(*source, task, pass);
+    });
+}
+
+Result<std::string> mergeFile(FileSystem& fs, const SourcePtr& source, const Path& base, const Path& to,
+                              const FileInfo& like, Task& task)
+{
+    const SourcePtr under = CAIRN_TRY(fs.open(base));
+    std::string digest = CAIRN_TRY(writeAndMatch(fs, source->path(), to, like, task, [&](ByteSink& sink) {
+        return writeStandAlone(source, under, sink, task);
     }));
-    if (CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(to)), task)) != written.hex())
-        return mismatch(source->path());
-    return written.hex();
+    CAIRN_TRY(openFile(fs, to, task));
+    return digest;
 }
 
 std::string combined(const std::map<Path, std::string>& digests)
@@ -65,7 +103,9 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
         const FileInfo own = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
         const bool unwraps = file.name.empty() || nameOf(file.name) != nameOf(file.from);
         CAIRN_TRY(makeFolders(fs, to.parent_path()));
-        digests[relativePath(to, staged)] = CAIRN_TRY(copyFile(fs, source, unwraps, to, own, task));
+        digests[relativePath(to, staged)] =
+            CAIRN_TRY(file.base.empty() ? copyFile(fs, source, unwraps, to, own, task)
+                                        : mergeFile(fs, source, file.base, to, own, task));
         CAIRN_TRY(fs.syncFolder(to.parent_path()));
     }
     return combined(digests);

@@ -26,8 +26,9 @@ std::string saving(const std::vector<PlanItem>& items)
 std::string summarize(const Plan& plan)
 {
     if (plan.isEmpty())
-        return plan.operation == Operation::EmptyTrash ? "The trash is empty."
-                                                       : fmt::format("There is nothing to {}.", nameOf(plan.operation));
+        return plan.operation == Operation::EmptyTrash
+                   ? "The trash is empty."
+                   : fmt::format("There is nothing to {}.", replaceAll(nameOf(plan.operation), "-", " "));
     switch (plan.operation) {
     case Operation::Prune:
         if (plan.permanent)
@@ -47,7 +48,16 @@ std::string summarize(const Plan& plan)
         return fmt::format("Takes back the {}, which changed {}.", nounFor(plan.undone),
                            countOf(plan.items.size(), "item"));
     case Operation::EmptyTrash:
-        return fmt::format("Emptying the trash deletes {} for good.", amount(plan.items, "item"));
+        return fmt::format("Emptying the trash deletes {} for good, which frees {}.",
+                           countOf(plan.items.size(), "item"), formatBytes(plan.freedBytes));
+    case Operation::Keep:
+        return fmt::format("Copies {} out of the trainer's reach.", amount(plan.items, "checkpoint"));
+    case Operation::PutBack:
+        return fmt::format("Brings {} back from the trash.", amount(plan.items, "item"));
+    case Operation::Repair:
+        return fmt::format("Makes {}.", countOf(plan.items.size(), "repair"));
+    case Operation::Note:
+        return "Changes a note.";
     case Operation::Pin:
     case Operation::Unpin:
         break;
@@ -64,8 +74,13 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
                                                                                             : "Nothing was changed.";
     switch (plan.operation) {
     case Operation::Prune:
-        return fmt::format(fmt::runtime(plan.permanent ? "Deleted {} for good." : "Moved {} to the trash."),
-                           amount(items, "item"));
+        if (outcome.error) // only some of the runs were changed
+            return fmt::format("{} {}.", plan.permanent ? "Deleted" : "Moved to the trash:", amount(items, "item"));
+        if (plan.permanent)
+            return fmt::format("Deleted {} for good, freeing {}.", countOf(items.size(), "item"),
+                               formatBytes(plan.freedBytes));
+        return fmt::format("Moved {} to the trash. Emptying it frees {}.", countOf(items.size(), "item"),
+                           formatBytes(plan.freedBytes));
     case Operation::Promote:
         return fmt::format("{} is now the best, with a copy in {}.", nameOf(plan.items[0].path),
                            nameOf(plan.items[0].output));
@@ -76,7 +91,16 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
     case Operation::Undo:
         return fmt::format("The {} was undone.", nounFor(plan.undone));
     case Operation::EmptyTrash:
-        return fmt::format("Emptied the trash, freeing {}.", formatBytes(bytesOf(items)));
+        return fmt::format("Deleted {} from the trash, freeing {}.", countOf(items.size(), "item"),
+                           formatBytes(plan.freedBytes));
+    case Operation::Keep:
+        return fmt::format("Copied {} out of the trainer's reach.", countOf(items.size(), "checkpoint"));
+    case Operation::PutBack:
+        return fmt::format("Brought {} back from the trash.", countOf(items.size(), "item"));
+    case Operation::Repair:
+        return fmt::format("Made {}.", countOf(items.size(), "repair"));
+    case Operation::Note:
+        return "The note was saved.";
     case Operation::Pin:
     case Operation::Unpin:
         break;
@@ -100,6 +124,16 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
         return "Undo";
     case Operation::EmptyTrash:
         return "Delete";
+    case Operation::Keep:
+        return "Copy";
+    case Operation::PutBack:
+        return "Put back";
+    case Operation::Repair:
+        if (item.reasons.front().why == Why::Damaged)
+            return plan.permanent ? "Delete" : "Remove";
+        return item.output.empty() ? "Unlist" : "Rename";
+    case Operation::Note:
+        return "Note";
     case Operation::Pin:
         return "Pin";
     case Operation::Unpin:

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "actions/journal.h"
+#include "actions/trash.h"
+
 #include "actions/planners.h"
+#include "actions/space.h"
 #include "catalog/runstate.h"
 
 #include <algorithm>
@@ -8,20 +10,27 @@
 namespace cairn {
 namespace {
 
-/// Lists what one operation left in the trash, item by item if its journal entry says what those are.
-Result<> addItems(FileSystem& fs, const Path& folder, const std::vector<JournalEntry>& journal, Plan& plan)
+/// Item by item if the journal says what those are.
+Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEntry>& journal)
 {
-    const auto entry = std::ranges::find(journal, nameOf(folder), &JournalEntry::id);
-    if (entry == journal.end()) {
-        const std::uint64_t bytes = CAIRN_TRY(sizeOfTree(fs, folder));
-        plan.items.push_back({folder, bytes, {{Why::Other, "set aside by an undo or an interrupted change"}}});
+    const std::string name = nameOf(batch.folder);
+    const auto entry = std::ranges::find(journal, name.substr(0, name.find('.')), &JournalEntry::id);
+    const bool isAside = name.ends_with(".undone");
+    if (entry == journal.end() || (entry->id != name && !isAside)) {
+        const std::uint64_t bytes = CAIRN_TRY(sizeOfTree(fs, batch.folder));
+        batch.items.push_back({batch.folder, bytes, {{Why::Other, "left by an interrupted change"}}});
         return {};
     }
+    if (!isAside)
+        batch.entry = *entry;
     for (const Step& step : entry->steps) {
-        if (const Path place = entry->trashPlace(step.path);
-            step.kind == StepKind::Trash && CAIRN_TRY(exists(fs, place))) {
+        const Path place = batch.folder / relativePath(step.path, batch.run);
+        if (step.kind == (isAside ? StepKind::Install : StepKind::Trash) && CAIRN_TRY(exists(fs, place))) {
             const std::uint64_t bytes = CAIRN_TRY(sizeOfTree(fs, place));
-            plan.items.push_back({step.path, bytes, {{Why::Other, "removed by " + entry->title()}}, place});
+            batch.items.push_back({step.path,
+                                   bytes,
+                                   {{Why::Other, (isAside ? "set aside by undoing " : "removed by ") + entry->title()}},
+                                   place});
         }
     }
     return {};
@@ -29,27 +38,49 @@ Result<> addItems(FileSystem& fs, const Path& folder, const std::vector<JournalE
 
 } // namespace
 
-Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs)
+Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs)
 {
-    Plan plan{Operation::EmptyTrash};
-    plan.permanent = true;
+    std::vector<TrashBatch> batches;
     for (const Path& run : runs) {
         if (!CAIRN_TRY(exists(fs, trashFolder(run))))
             continue;
         const std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
-        std::vector<DirEntry> operations = CAIRN_TRY(fs.list(trashFolder(run)));
-        std::ranges::sort(operations, {}, &DirEntry::name);
-        RunChange change{run};
-        for (const DirEntry& operation : operations) {
-            const Path folder = trashFolder(run) / operation.name;
-            CAIRN_TRY(addItems(fs, folder, journal, plan));
-            CAIRN_TRY(expect(fs, change, folder));
-            change.steps.push_back({StepKind::Purge, folder});
+        for (const DirEntry& operation : CAIRN_TRY(fs.list(trashFolder(run)))) {
+            batches.push_back({run, trashFolder(run) / operation.name});
+            CAIRN_TRY(addItems(fs, batches.back(), journal));
         }
-        if (!change.steps.empty())
-            plan.changes.push_back(std::move(change));
     }
-    plan.freedBytes = bytesOf(plan.items);
+    std::ranges::stable_sort(batches, {}, [](const TrashBatch& batch) { return nameOf(batch.folder); });
+    return batches;
+}
+
+Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan)
+{
+    RunChange change{batch.run, {{StepKind::Purge, batch.folder}}};
+    CAIRN_TRY(expect(fs, change, batch.folder));
+    plan.add(std::move(change));
+    return {};
+}
+
+Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit)
+{
+    Plan plan{Operation::EmptyTrash};
+    plan.permanent = true;
+    const std::vector<TrashBatch> batches = CAIRN_TRY(listTrash(fs, runs));
+    std::vector<Files> files;
+    std::uint64_t held = 0;
+    for (const TrashBatch& batch : batches)
+        held += allocatedTo(files.emplace_back(CAIRN_TRY(filesBeneath(fs, {batch.folder}))));
+    FreedSpace freed;
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+        if (limit && (held <= *limit || !batches[i].isExpendable()))
+            continue;
+        CAIRN_TRY(addPurge(fs, batches[i], plan));
+        std::ranges::copy(batches[i].items, std::back_inserter(plan.items));
+        freed.add(files[i]);
+        held -= allocatedTo(files[i]);
+    }
+    plan.freedBytes = freed.bytes();
     return plan;
 }
 

@@ -9,13 +9,12 @@
 namespace cairn {
 namespace {
 
-/// The latest change in a run that is in effect, wholly or in part. Pins are not changes to checkpoints.
+/// The latest change in a run that is in effect, wholly or in part.
 Result<std::optional<JournalEntry>> latestChange(FileSystem& fs, const Path& run)
 {
     std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
     std::erase_if(journal, [](const JournalEntry& entry) {
-        return entry.status == JournalStatus::Undone || entry.operation == Operation::Pin
-               || entry.operation == Operation::Unpin;
+        return entry.status == JournalStatus::Undone || onlyAnnotates(entry.operation);
     });
     if (journal.empty())
         return std::nullopt;
@@ -38,27 +37,28 @@ public:
         if (m_entry.status != JournalStatus::Done)
             m_plan.notes.push_back(fmt::format("In {} it was interrupted, and is rolled back from where it stopped.",
                                                nameOf(m_entry.run)));
-        for (const Step& step : m_entry.steps) {
-            if (m_entry.status == JournalStatus::Done)
-                CAIRN_TRY(check(step));
-        }
+        for (std::size_t i = 0; i < m_entry.steps.size() && m_entry.status == JournalStatus::Done; ++i)
+            CAIRN_TRY(check(i));
         m_plan.changes.push_back(std::move(m_change));
         return {};
     }
 
 private:
-    Result<> check(const Step& step)
+    Result<> check(std::size_t index)
     {
+        const Step& step = m_entry.steps[index];
         CAIRN_TRY(expect(m_fs, m_change, step.path));
         const bool occupied = CAIRN_TRY(exists(m_fs, step.path));
         switch (step.kind) {
         case StepKind::Trash:
-            return checkTrashed(step, occupied);
+            return checkTrashed(index, occupied);
+        case StepKind::Move:
+            return checkMoved(step, occupied);
         case StepKind::Install:
             if (occupied && CAIRN_TRY(digestOfTree(m_fs, step.path, m_task)) != step.digest)
                 return fail(ErrorKind::Refused, step.path,
                             "it has been rewritten since {}, and undoing would replace it", m_entry.title());
-            add(step.path, {}, "the promoted copy is taken away");
+            add(step.path, {}, "the copy is taken away");
             return {};
         case StepKind::Compress:
         case StepKind::Restore:
@@ -75,7 +75,7 @@ private:
             return {};
         case StepKind::Record:
             if (step.path.parent_path().filename() != stateFolder({})
-                && readFile(m_fs, step.path, 64 * MiB).value_or("") != step.after)
+                && readFile(m_fs, step.path, maxRecordBytes).value_or("") != step.after)
                 return fail(ErrorKind::Refused, step.path,
                             "it has been rewritten since {}, and undoing would replace it", m_entry.title());
             return {};
@@ -85,14 +85,31 @@ private:
         return {};
     }
 
-    Result<> checkTrashed(const Step& step, bool occupied)
+    Result<> checkMoved(const Step& step, bool occupied)
     {
-        const Path place = m_entry.trashPlace(step.path);
+        if (!CAIRN_TRY(exists(m_fs, step.output)))
+            return fail(ErrorKind::Refused, step.output, "it is gone, so {} cannot be undone", m_entry.title());
+        if (occupied)
+            return fail(ErrorKind::Refused, step.path, "something newer has this name, and undoing would overwrite it");
+        if (CAIRN_TRY(sampleOf(m_fs, step.output)) != step.digest)
+            return fail(ErrorKind::Refused, step.output,
+                        "it has been rewritten since {}, and undoing would take it away", m_entry.title());
+        add(step.output, {},
+            isWithin(step.path, trashFolder(m_entry.run)) ? "goes back to the trash"
+                                                          : "is named " + nameOf(step.path) + " again");
+        return expect(m_fs, m_change, step.output);
+    }
+
+    Result<> checkTrashed(std::size_t index, bool occupied)
+    {
+        const Step& step = m_entry.steps[index];
+        const Path place = m_entry.trashPlace(index);
         if (!CAIRN_TRY(exists(m_fs, place)))
             return fail(ErrorKind::Refused, step.path, "it is no longer in the trash, so {} cannot be undone",
                         m_entry.title());
         const bool makesWay = std::ranges::any_of(m_entry.steps, [&](const Step& other) {
-            return other.kind == StepKind::Install && other.path == step.path;
+            return (other.kind == StepKind::Install && other.path == step.path)
+                   || (other.kind == StepKind::Move && other.output == step.path);
         });
         if (occupied && !makesWay)
             return fail(ErrorKind::Refused, step.path, "something newer has this name, and undoing would overwrite it");
@@ -127,7 +144,7 @@ Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path
         return fail(ErrorKind::NotFound, folder, "there is nothing to undo");
     const JournalEntry newest =
         std::ranges::max_element(latest, {}, [](const auto& entry) { return entry.second.id; })->second;
-    if (newest.permanent)
+    if (newest.permanent && newest.status != JournalStatus::Started)
         return fail(ErrorKind::Refused, folder, "the latest change, {}, deleted for good and cannot be undone",
                     newest.title());
     for (const Path& other : newest.runs) {

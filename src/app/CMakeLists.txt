@@ -4,7 +4,7 @@ set(CMAKE_AUTOMOC ON)
 
 # State, jobs and models, with no widgets.
 add_library(cairn_models STATIC
-    session.cpp theme.cpp
+    session.cpp theme.cpp watcher.cpp
     jobs/jobrunner.cpp
     models/checkpointmodel.cpp models/health.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp)
 target_include_directories(cairn_models PUBLIC ${PROJECT_SOURCE_DIR}/src)
@@ -16,7 +16,7 @@ qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
 file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
 qt_wrap_ui(form_headers ${forms})
 add_library(cairn_views STATIC ${form_headers}
-    commands.cpp mainwindow.cpp
+    changes.cpp commands.cpp mainwindow.cpp
     views/banner.cpp views/comparedialog.cpp views/compressoptions.cpp views/devicechooser.cpp views/elidedlabel.cpp
     views/emptypage.cpp views/inspector.cpp views/jobstatus.cpp views/metricplot.cpp views/plandialog.cpp
     views/pruneoptions.cpp views/runpage.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp)

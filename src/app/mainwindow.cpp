@@ -27,6 +27,7 @@ QString droppedPath(const QDropEvent& event)
 MainWindow::MainWindow(FileSystem& fs)
     : m_session(fs)
     , m_commands(m_session, this)
+    , m_changes(m_session, this)
     , m_ui(std::make_unique<Ui::MainWindow>())
 {
     m_ui->setupUi(this);
@@ -53,27 +54,28 @@ MainWindow::~MainWindow()
 
 void MainWindow::connectActions()
 {
-    struct Binding {
-        QAction* action;
-        void (Commands::*command)();
-        const char* icon = nullptr;
-    };
-    for (const auto& [action, command, icon] :
-         std::initializer_list<Binding>{{m_ui->validateAction, &Commands::validate, "validate"},
-                                        {m_ui->compareAction, &Commands::compare, "compare"},
-                                        {m_ui->compressAction, &Commands::compress, "compress"},
-                                        {m_ui->restoreAction, &Commands::restore, "restore"},
-                                        {m_ui->promoteAction, &Commands::promote, "promote"},
-                                        {m_ui->pruneAction, &Commands::prune, "prune"},
-                                        {m_ui->undoAction, &Commands::undo, "undo"},
-                                        {m_ui->validateRunAction, &Commands::validateRun},
-                                        {m_ui->pinAction, &Commands::togglePin},
-                                        {m_ui->emptyTrashAction, &Commands::emptyTrash},
-                                        {m_ui->copyPathAction, &Commands::copyPaths}}) {
-        connect(action, &QAction::triggered, &m_commands, command);
+    const auto bind = [](QAction* action, auto& receiver, auto command, const char* icon = nullptr) {
+        connect(action, &QAction::triggered, &receiver, command);
         if (icon)
             action->setIcon(theme::icon(icon));
-    }
+    };
+    bind(m_ui->validateAction, m_commands, &Commands::validate, "validate");
+    bind(m_ui->validateRunAction, m_commands, &Commands::validateRun);
+    bind(m_ui->compareAction, m_commands, &Commands::compare, "compare");
+    bind(m_ui->copyPathAction, m_commands, &Commands::copyPaths);
+    bind(m_ui->compressAction, m_changes, &Changes::compress, "compress");
+    bind(m_ui->restoreAction, m_changes, &Changes::restore, "restore");
+    bind(m_ui->promoteAction, m_changes, &Changes::promote, "promote");
+    bind(m_ui->pinAction, m_changes, &Changes::togglePin);
+    bind(m_ui->keepAction, m_changes, &Changes::keepCopy);
+    bind(m_ui->noteAction, m_changes, &Changes::editNote);
+    bind(m_ui->removeAction, m_changes, &Changes::remove);
+    bind(m_ui->pruneAction, m_changes, &Changes::prune, "prune");
+    bind(m_ui->watchAction, m_changes, &Changes::toggleWatch, "watch");
+    bind(m_ui->repairAction, m_changes, &Changes::repair);
+    bind(m_ui->trashAction, m_changes, &Changes::showTrash);
+    bind(m_ui->undoAction, m_changes, &Changes::undo, "undo");
+    connect(&m_changes.watcher(), &Watcher::changed, this, &MainWindow::updateActions);
     m_ui->openAction->setIcon(theme::icon("open"));
     connect(m_ui->openAction, &QAction::triggered, this, &MainWindow::chooseFolder);
     connect(m_ui->refreshAction, &QAction::triggered, &m_session, &Session::refresh);
@@ -93,7 +95,6 @@ void MainWindow::connectPages()
     connect(&m_session, &Session::folderChanged, this, &MainWindow::showPage);
     connect(&m_session, &Session::folderChanged, m_ui->banner, &QWidget::hide);
     connect(&m_session, &Session::noticed, m_ui->banner, &Banner::present);
-    connect(m_ui->banner, &Banner::undoRequested, m_ui->undoAction, &QAction::trigger);
     connect(m_ui->emptyPage, &EmptyPage::openRequested, m_ui->openAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::pruneRequested, m_ui->pruneAction, &QAction::trigger);
@@ -127,10 +128,18 @@ void MainWindow::updateActions()
     m_ui->compressAction->setEnabled(hasRun && mayChange);
     m_ui->restoreAction->setEnabled(anyCompressed && mayChange);
     m_ui->promoteAction->setEnabled(selected.size() == 1 && mayChange);
-    m_ui->pinAction->setEnabled(!selected.empty() && mayChange);
+    m_ui->noteAction->setEnabled(selected.size() == 1 && mayChange);
+    for (QAction* action : {m_ui->pinAction, m_ui->keepAction, m_ui->removeAction})
+        action->setEnabled(!selected.empty() && mayChange);
+    const Path& watched = m_changes.watcher().folder();
+    m_ui->watchAction->setEnabled(mayChange || !watched.empty());
+    m_ui->watchAction->setChecked(!watched.empty());
+    m_ui->watchAction->setIconText(watched.empty() ? tr("Watch") : tr("Watching"));
+    m_ui->watchAction->setToolTip(asToolTip(watched.empty() ? tr("Keep pruning a run while it trains")
+                                                            : tr("Stop watching %1").arg(shown(watched.native()))));
     m_ui->pinAction->setText(!selected.empty() && std::ranges::all_of(selected, &Checkpoint::pinned) ? tr("Unp&in")
                                                                                                      : tr("P&in"));
-    for (QAction* action : {m_ui->pruneAction, m_ui->undoAction, m_ui->emptyTrashAction})
+    for (QAction* action : {m_ui->pruneAction, m_ui->undoAction, m_ui->trashAction, m_ui->repairAction})
         action->setEnabled(mayChange);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "app/changes.h"
 #include "app/commands.h"
 
 #include <QMainWindow>
@@ -36,6 +37,7 @@ private:
 
     Session m_session;
     Commands m_commands;
+    Changes m_changes;
     std::unique_ptr<Ui::MainWindow> m_ui;
 };
 

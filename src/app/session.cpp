@@ -166,6 +166,15 @@ std::vector<const Checkpoint*> Session::selected() const
     return checkpoints;
 }
 
+std::vector<Path> Session::selectionOrRun() const
+{
+    std::vector<Path> paths = m_selection;
+    // Not the run's folder, which may hold other runs.
+    for (std::size_t i = 0; m_selection.empty() && m_current && i < m_current->run.checkpoints.size(); ++i)
+        paths.push_back(m_current->run.checkpoints[i].path);
+    return paths;
+}
+
 void Session::record(const Validation& validation)
 {
     m_validations[validation.path] = validation;

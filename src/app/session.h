@@ -11,7 +11,9 @@ namespace cairn::app {
 struct Notice {
     Tone tone = Tone::Plain;
     QString text;
-    bool offersUndo = false;
+    /// A button that follows up on it, if there is one.
+    QString actionText;
+    std::function<void()> action;
 };
 
 /// What the window is looking at: the folder, its runs, the current run and the selection, which every view shares.
@@ -52,6 +54,11 @@ public:
 
     const std::string& device() const { return m_device; }
     void setDevice(const std::string& device) { m_device = device; }
+
+    ChangeOptions changeOptions() const { return {defaultSettleSeconds, m_device}; }
+
+    /// The selection, or every checkpoint of the current run if nothing is selected.
+    std::vector<Path> selectionOrRun() const;
 
     /// Shows the error, unless it only says that the user cancelled.
     void report(const Error& error);

@@ -54,23 +54,32 @@ Result<> moveDurably(FileSystem& fs, const Path& from, const Path& to)
     return fs.syncFolder(from.parent_path());
 }
 
+Path draftOf(const Path& path)
+{
+    return path.native() + ".cairn-new";
+}
+
 Result<> writeAtomically(FileSystem& fs, const Path& path, std::string_view contents)
 {
-    const Path draft = path.native() + ".new";
+    const Path draft = draftOf(path);
     CAIRN_TRY(removeTree(fs, draft));
-    const auto file = CAIRN_TRY(fs.create(draft));
-    CAIRN_TRY(file->write(contents));
-    CAIRN_TRY(file->finish());
-
-    auto like = fs.stat(path);
-    if (!like) {
-        like = CAIRN_TRY(statTarget(fs, path.parent_path()));
-        like->mode &= 0666;
-    }
-    like->modified = now();
-    CAIRN_TRY(fs.setAttributes(draft, *like));
-    CAIRN_TRY(fs.rename(draft, path));
-    return fs.syncFolder(path.parent_path());
+    Result<> replaced = [&]() -> Result<> {
+        const auto file = CAIRN_TRY(fs.create(draft));
+        CAIRN_TRY(file->write(contents));
+        CAIRN_TRY(file->finish());
+        auto like = fs.stat(path);
+        if (!like) {
+            like = CAIRN_TRY(statTarget(fs, path.parent_path()));
+            like->mode &= 0666;
+        }
+        like->modified = now();
+        CAIRN_TRY(fs.setAttributes(draft, *like));
+        return fs.rename(draft, path);
+    }();
+    if (replaced)
+        return fs.syncFolder(path.parent_path());
+    std::ignore = fs.remove(draft);
+    return replaced;
 }
 
 Result<> removeTree(FileSystem& fs, const Path& path)

@@ -43,6 +43,9 @@ public:
 class FileLock {
 public:
     virtual ~FileLock() = default;
+
+    /// How far the clock of the disk's server is behind ours.
+    Timestamp diskLag = 0;
 };
 
 /// Every disk access of the core, so that tests can make any of them fail. Any thread may call it.
@@ -66,12 +69,15 @@ public:
     virtual Result<> makeFolder(const Path& path) = 0;
     /// Atomic. Replaces a file at `to`, so callers that must not do so check first.
     virtual Result<> rename(const Path& from, const Path& to) = 0;
+    /// Gives each of two things the other's name, atomically. Unsupported on file systems that cannot, such as NFS.
+    virtual Result<> exchange(const Path& one, const Path& other) = 0;
     /// A file, a link or an empty folder.
     virtual Result<> remove(const Path& path) = 0;
     /// Applies the permissions and modification time of `like`, and its owner and group as far as allowed.
     virtual Result<> setAttributes(const Path& path, const FileInfo& like) = 0;
     virtual Result<> syncFolder(const Path& folder) = 0;
-    /// Takes a lock that holds across hosts, creating the file. Refused at once if someone else has it.
+    /// Refused at once if someone else has it. On a file, which it creates, it holds across hosts. On a folder it needs
+    /// no space, but may hold only on this host.
     virtual Result<std::unique_ptr<FileLock>> lock(const Path& path) = 0;
 };
 
@@ -89,6 +95,8 @@ Result<> makeFolders(FileSystem& fs, const Path& path);
 Result<> moveDurably(FileSystem& fs, const Path& from, const Path& to);
 /// After a crash `path` holds its old contents or the new. A new file takes its permissions from its folder.
 Result<> writeAtomically(FileSystem& fs, const Path& path, std::string_view contents);
+/// Where writeAtomically() puts the contents until they are complete.
+Path draftOf(const Path& path);
 /// Removes `path` and all beneath it without following links. Its absence is no error.
 Result<> removeTree(FileSystem& fs, const Path& path);
 

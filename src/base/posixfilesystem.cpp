@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -248,6 +249,15 @@ public:
         return checked(::rename(from.c_str(), to.c_str()), from, doing);
     }
 
+    Result<> exchange(const Path& one, const Path& other) override
+    {
+        if (::renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0)
+            return {};
+        if (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP)
+            return fail(ErrorKind::Unsupported, other, "its file system cannot swap two names");
+        return systemFailure(errno, other, "cannot replace");
+    }
+
     Result<> remove(const Path& path) override { return checked(::remove(path.c_str()), path, "cannot remove"); }
 
     Result<> setAttributes(const Path& path, const FileInfo& like) override
@@ -269,6 +279,13 @@ public:
 
     Result<std::unique_ptr<FileLock>> lock(const Path& path) override
     {
+        if (stat(path).value_or(FileInfo()).type == FileType::Folder) {
+            Descriptor folder = CAIRN_TRY(openDescriptor(path, O_RDONLY | O_DIRECTORY, "cannot lock"));
+            // Any other error means a file system with no such locks, where the lock on a file must do.
+            if (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+                return busy(path);
+            return std::make_unique<PosixLock>(std::move(folder));
+        }
         Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDWR | O_CREAT | O_NOFOLLOW, "cannot lock"));
         if (auto folder = stat(path.parent_path())) {
             folder->mode &= 0666;
@@ -277,11 +294,20 @@ public:
         // NFS passes this kind of lock to the server, and unlike F_SETLK it also excludes other threads.
         struct flock range{};
         range.l_type = F_WRLCK;
-        if (::fcntl(file.get(), F_OFD_SETLK, &range) == 0)
-            return std::make_unique<PosixLock>(std::move(file));
-        if (errno == EAGAIN || errno == EACCES)
-            return fail(ErrorKind::Refused, path, "another Cairn is changing this run; try again when it has finished");
-        return systemFailure(errno, path, "cannot lock");
+        if (::fcntl(file.get(), F_OFD_SETLK, &range) != 0)
+            return errno == EAGAIN || errno == EACCES ? busy(path) : systemFailure(errno, path, "cannot lock");
+
+        struct stat touched{}; // given no time, a server stamps its own
+        const bool stamped = ::futimens(file.get(), nullptr) == 0 && ::fstat(file.get(), &touched) == 0;
+        auto held = std::make_unique<PosixLock>(std::move(file));
+        held->diskLag = stamped ? now() - infoOf(touched).modified : 0;
+        return held;
+    }
+
+private:
+    static Failure busy(const Path& path)
+    {
+        return fail(ErrorKind::Refused, path, "another Cairn is changing this run; try again when it has finished");
     }
 };
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <thread>
+
 namespace cairn {
 
 Task::Task(std::stop_token stop, Observer observer)
@@ -16,6 +18,15 @@ Result<> Task::check() const
     if (m_stop.stop_requested())
         return fail(ErrorKind::Cancelled, {}, "cancelled");
     return {};
+}
+
+Result<> Task::sleep(std::chrono::milliseconds time) const
+{
+    // It polls, because a stop callback would run inside the signal handler that requests the stop.
+    constexpr std::chrono::milliseconds slice(50);
+    for (; time.count() > 0 && check(); time -= slice)
+        std::this_thread::sleep_for(std::min(time, slice));
+    return check();
 }
 
 void Task::begin(std::uint64_t total)

@@ -3,6 +3,7 @@
 
 #include "base/result.h"
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <stop_token>
@@ -26,6 +27,9 @@ public:
 
     /// Fails as Cancelled once a stop has been requested.
     Result<> check() const;
+
+    /// Waits that long, or fails as Cancelled as soon as a stop is requested.
+    Result<> sleep(std::chrono::milliseconds time) const;
 
     /// Starts counting anew towards `total`.
     void begin(std::uint64_t total);

@@ -40,6 +40,8 @@ public:
         layout.describe(m_tree, m_data, parts.logs, m_task);
         CAIRN_TRY(m_task.check());
         const std::vector<std::string> namedMetrics = m_run.metricNames();
+        findLastChange(parts.logs);
+        addKeptCopies();
 
         if (m_data.history.series.empty())
             m_data.history =
@@ -53,7 +55,6 @@ public:
         placeOnTimeline(m_data);
         orderCheckpoints(m_run);
         Path namedBest;
-
         for (const Checkpoint& checkpoint : m_run.checkpoints) // each new best is saved as `best_epoch_<n>`
             namedBest = checkpoint.isOriginal() && (checkpoint.step || checkpoint.epoch)
                                 && hasWord(nameOf(checkpoint.path), {"best"})
@@ -81,6 +82,34 @@ private:
                 m_run.checkpoints.push_back(std::move(checkpoint));
             }
             std::ranges::move(holding.leftovers, std::back_inserter(m_run.leftovers));
+        }
+    }
+
+    void findLastChange(const std::vector<Path>& logs)
+    {
+        for (const Checkpoint& checkpoint : m_run.checkpoints)
+            m_run.modified = std::max(m_run.modified, checkpoint.modified);
+        for (const Leftover& leftover : m_run.leftovers)
+            m_run.modified = std::max(m_run.modified, leftover.modified);
+        for (const Path& log : logs) {
+            if (const DirEntry* entry = m_tree.find(log.parent_path(), nameOf(log)))
+                m_run.modified = std::max(m_run.modified, entry->info.modified);
+        }
+    }
+
+    void addKeptCopies()
+    {
+        const Path folder = m_run.path / keptFolderName;
+        if (!m_tree.find(m_run.path, keptFolderName))
+            return;
+        Holding kept = discoverByName(m_tree, folder);
+        for (const DirEntry& entry : m_tree.list(folder)) {
+            if (!entry.name.starts_with('.') && !kept.owns(folder / entry.name))
+                kept.checkpoints.push_back(checkpointAt(m_tree, folder / entry.name, entry.info, CheckpointKind::Kept));
+        }
+        for (Checkpoint& copy : kept.checkpoints) {
+            copy.kind = CheckpointKind::Kept;
+            m_run.checkpoints.push_back(std::move(copy));
         }
     }
 
@@ -227,17 +256,20 @@ private:
         for (Checkpoint& checkpoint : m_run.checkpoints) {
             const Path key = stateKey(m_run.path, checkpoint.path);
             checkpoint.pinned = state->pins.contains(key);
+            if (const auto note = state->notes.find(key); note != state->notes.end())
+                checkpoint.note = note->second.text;
             byKey[key] = &checkpoint;
         }
-        if (!state->promotion)
+        m_run.promotions = state->promotions;
+        if (m_run.promotions.empty())
             return;
-        const Checkpoint* source = byKey[state->promotion->source];
-        const Checkpoint* copy = byKey[state->promotion->destination];
+        const Promotion& promotion = m_run.promotions.back();
+        const Checkpoint* source = byKey[promotion.source];
+        const Checkpoint* copy = byKey[promotion.destination];
         if (source || copy)
             m_run.promoted = (source ? source : copy)->path;
         // Unless the trainer has saved a new best since, the copy now shows the promotion and not its choice.
-        if (const Checkpoint* earlier = byKey[state->promotion->trainerBest];
-            earlier && m_run.trainerBest == m_run.promoted)
+        if (const Checkpoint* earlier = byKey[promotion.trainerBest]; earlier && m_run.trainerBest == m_run.promoted)
             m_run.trainerBest = earlier->path;
     }
 

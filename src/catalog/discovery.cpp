@@ -13,8 +13,6 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view backupSuffix = ".backup";
-
 void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
 {
     for (TreeEntry& file : files) {
@@ -54,7 +52,9 @@ public:
     Holding run()
     {
         for (const DirEntry& entry : m_tree.list(m_folder)) {
-            if (entry.name.starts_with('.'))
+            if (entry.name.starts_with(doomedPrefix))
+                addLeftover(entry, "a deletion that never finished");
+            if (entry.name.starts_with('.') || entry.name == keptFolderName)
                 continue;
             if (entry.info.type == FileType::Folder)
                 considerFolder(entry);
@@ -312,7 +312,7 @@ Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info
 
     const std::string fullName = nameOf(path);
     std::string_view stem = checkpoint.isFolder ? fullName : stemOf(fullName);
-    stem.remove_suffix(kind == CheckpointKind::Backup ? backupSuffix.size() : 0);
+    stem.remove_suffix(stem.ends_with(backupSuffix) ? backupSuffix.size() : 0);
     ParsedName name = parseName(stem);
     checkpoint.step = name.step;
     checkpoint.epoch = name.epoch;

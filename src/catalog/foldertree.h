@@ -9,6 +9,9 @@
 namespace cairn {
 
 inline constexpr std::string_view stateFolderName = ".cairn";
+inline constexpr std::string_view keptFolderName = "cairn-kept";
+/// Begins the name that something has while it is being deleted for good.
+inline constexpr std::string_view doomedPrefix = ".cairn-deleted-";
 
 /// Remembers the listings of one scan, since each is a round trip on a network mount. For one thread.
 class FolderTree {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
+#include "formats/torchdocument.h"
 
 #include <algorithm>
 #include <set>
@@ -73,6 +74,44 @@ Result<> addBaseTensors(FileSystem& fs, const Path& dependent, Contents& content
     base->values.clear();
     contents.absorb(std::move(*base), {});
     return {};
+}
+
+Result<> writeStandAlone(const SourcePtr& dependent, const SourcePtr& base, ByteSink& sink, Task& task)
+{
+    using pickle::Ref;
+    constexpr std::string_view weightsKey = "model_state_dict";
+    const TorchDocument own = CAIRN_TRY(openTorchDocument(dependent, task));
+    const TorchDocument under = CAIRN_TRY(openTorchDocument(base, task));
+    const auto weightsOf = [&](const TorchDocument& d) { return d.ref(d.pickle.get(d.pickle.root, weightsKey)); };
+    if (under.pickle.entries(weightsOf(under).value).empty())
+        return fail(ErrorKind::Unsupported, base->path(), "it has no {} to build on", weightsKey);
+
+    // The base's dict is the one that is filled, since it has the order and the `_metadata` of a whole state dict.
+    pickle::Recipe recipe{own.ref(own.pickle.root)};
+    std::vector<Ref>& weights = recipe.entries[weightsOf(under)];
+    std::map<std::string_view, std::size_t> places;
+    for (const TorchDocument* layer : {&under, &own}) {
+        const auto pairs = layer->pickle.entries(weightsOf(*layer).value);
+        for (std::size_t i = 0; i < pairs.size(); i += 2) {
+            const auto name = layer->pickle.text(pairs[i]);
+            if (!name)
+                return fail(ErrorKind::Unsupported, dependent->path(), "a key of its {} is not text", weightsKey);
+            const auto [place, isNew] = places.try_emplace(*name, weights.size() + 1);
+            if (isNew)
+                weights.resize(weights.size() + 2, layer->ref(pairs[i]));
+            weights[place->second] = layer->ref(pairs[i + 1]);
+        }
+    }
+
+    std::vector<Ref>& top = recipe.entries[recipe.root];
+    const auto pairs = own.pickle.entries(own.pickle.root);
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+        const auto key = own.pickle.text(pairs[i]);
+        const Ref value = own.ref(key == "is_full" ? pickle::Value{pickle::Kind::Bool, 1} : pairs[i + 1]);
+        if (key != "base_checkpoint")
+            top.insert(top.end(), {own.ref(pairs[i]), key == weightsKey ? weightsOf(under) : value});
+    }
+    return writeTorchZip({&own, &under}, recipe, sink, task);
 }
 
 } // namespace cairn

@@ -20,4 +20,7 @@ std::vector<Path> findBases(FileSystem& fs, const Path& dependent, const std::st
 /// A base that is missing or unreadable goes in `problems`.
 Result<> addBaseTensors(FileSystem& fs, const Path& dependent, Contents& contents, const Task& task);
 
+/// Writes a full file that holds what the trainer's loader makes of the two. All else in `dependent` is kept as it is.
+Result<> writeStandAlone(const SourcePtr& dependent, const SourcePtr& base, ByteSink& sink, Task& task);
+
 } // namespace cairn

@@ -5,6 +5,8 @@
 
 namespace cairn {
 
+inline constexpr std::string_view backupSuffix = ".backup";
+
 /// What the name of a file or folder says about the checkpoint in it.
 struct ParsedName {
     std::optional<std::int64_t> step;

@@ -85,6 +85,14 @@ Result<Pick> pickAtStep(const Run& run, std::int64_t step)
                 nearest.empty() ? "" : "; nearest: ", join(nearest, " and "));
 }
 
+std::string commonestMetric(const std::vector<Run>& runs)
+{
+    std::map<std::string, int> votes{{"", 0}};
+    for (const Run& run : runs)
+        votes[run.metric ? run.metric->name : ""] += run.metric ? 1 : 0;
+    return std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+}
+
 Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice)
 {
     if (runs.size() == 1) {
@@ -95,12 +103,8 @@ Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice)
                         "it has no record of a best checkpoint, and no finite metric to find one by");
         return Pick{run.best, run.whyBest};
     }
-    if (choice.name.empty()) { // the metric that most of them rank by
-        std::map<std::string, int> votes;
-        for (const Run& run : runs)
-            votes[run.metric ? run.metric->name : ""] += run.metric ? 1 : 0;
-        choice.name = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
-    }
+    if (choice.name.empty())
+        choice.name = commonestMetric(runs);
     std::optional<RankingMetric> metric;
     const Checkpoint* winner = nullptr;
     Error lastError{ErrorKind::NotFound, {}, "no checkpoint has a finite value of " + choice.name};

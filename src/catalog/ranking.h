@@ -36,6 +36,9 @@ struct Pick {
 /// Of several at that step, the latest attempt. The error names the nearest steps that have one.
 Result<Pick> pickAtStep(const Run& run, std::int64_t step);
 
+/// The name of the metric that most of them rank by; empty if none has one.
+std::string commonestMetric(const std::vector<Run>& runs);
+
 /// The best of one run; or of several, the run's best that has the best value of one metric.
 Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice);
 

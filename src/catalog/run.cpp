@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/run.h"
 
+#include "base/text.h"
 #include "codec/wrapper.h"
 
 #include <algorithm>
@@ -19,6 +20,8 @@ std::string_view nameOf(CheckpointKind kind)
         return "best-copy";
     case CheckpointKind::LastCopy:
         return "last-copy";
+    case CheckpointKind::Kept:
+        return "kept-copy";
     case CheckpointKind::Export:
         break;
     }
@@ -56,6 +59,12 @@ std::optional<double> Checkpoint::metric(const std::string& name) const
 {
     const auto found = metrics.find(name);
     return found == metrics.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string describe(const Promotion& promotion)
+{
+    return fmt::format("{}: {} promoted {}{}", replaceAll(promotion.time.substr(0, 16), "T", " "), promotion.user,
+                       nameOf(promotion.source), promotion.note.empty() ? "" : ": " + promotion.note);
 }
 
 const Checkpoint* Run::find(const Path& checkpoint) const

@@ -17,6 +17,7 @@ enum class CheckpointKind {
     BestCopy, ///< `best.*` or `best_model/`
     LastCopy, ///< `last.*`, or the one file that a loop overwrites
     Export,   ///< a final model
+    Kept,     ///< a copy in `cairn-kept/`, out of the trainer's reach
 };
 
 std::string_view nameOf(CheckpointKind kind);
@@ -46,7 +47,9 @@ struct Checkpoint {
     std::vector<Finding> findings; ///< what shows without reading tensor data
     bool resumable = false;        ///< known from its files, or after a deep scan from its contents
     bool mayLackTensors = false;   ///< its trainer takes any payload as a checkpoint
+    bool isRolling = false;        ///< its trainer deletes it once there is a newer one
     bool pinned = false;
+    std::string note; ///< the user's
     std::vector<Path>
         bases;   ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
     Path source; ///< what a copy was made from, if that is still there
@@ -83,6 +86,19 @@ struct RankingMetric {
     Direction direction = Direction::Min;
 };
 
+/// A checkpoint that someone made the best. Its paths are relative to the run, and have no `.gz`.
+struct Promotion {
+    Path source;
+    Path destination;
+    Path trainerBest; ///< the trainer's own choice, whose record the promotion may have replaced
+    std::string time;
+    std::string user;
+    std::string note;
+};
+
+/// "2026-03-01 14:05: root promoted step_3.pt: best on the held-out set"
+std::string describe(const Promotion& promotion);
+
 struct Run {
     Path path;
     Path home; ///< where its lock, journal and trash are: the run itself, or the folder of its registry
@@ -91,6 +107,10 @@ struct Run {
     std::uint64_t bytes = 0;             ///< of everything in it but `.cairn/` and runs nested inside
     std::uint64_t trashBytes = 0;
     Axis axis = Axis::Step;
+    bool epochsFromZero = false; ///< its trainer is known to count so
+    bool stepsFromZero = false;
+    Timestamp modified = 0;              ///< of the newest of its checkpoints, leftovers and logs
+    bool isUnfinished = false;           ///< its records show that training had further to go
     std::vector<Checkpoint> checkpoints; ///< oldest first
     std::vector<Leftover> leftovers;
     std::vector<Link> links;
@@ -104,6 +124,7 @@ struct Run {
     Path best;
     Path latest;
     std::string whyBest;
+    std::vector<Promotion> promotions; ///< oldest first; the last is in effect
 
     const Checkpoint* find(const Path& checkpoint) const;
     const Checkpoint* owner(const Path& file) const;
@@ -114,7 +135,8 @@ struct Run {
 struct RunData {
     Run run;
     History history;
-    bool hasLog = false; ///< if not, the history is made of the checkpoints' own metrics
+    bool hasLog = false;                 ///< if not, the history is made of the checkpoints' own metrics
+    bool logGoesWithCheckpoints = false; ///< removing them all would lose it
     /// What to add to a checkpoint's epoch to get the log's, where the trainer is known.
     std::optional<double> epochShift;
 };

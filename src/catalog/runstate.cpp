@@ -3,9 +3,39 @@
 
 #include "base/json.h"
 #include "catalog/foldertree.h"
+#include "catalog/names.h"
 #include "codec/wrapper.h"
 
 namespace cairn {
+namespace {
+
+/// The list under `key`, each item of which has a `path`. Empty if the file does not exist.
+Result<std::vector<std::pair<Path, Json>>> readItems(FileSystem& fs, const Path& file, std::string_view key)
+{
+    const Json document = CAIRN_TRY(readVersionedFile(fs, file));
+    if (!document.is_null() && !member(document, key).is_array())
+        return corrupt(file, "it has no list of {}", key);
+    std::vector<std::pair<Path, Json>> items;
+    for (const Json& item : member(document, key)) {
+        const auto path = pathFromJson(member(item, "path"));
+        if (!path)
+            return corrupt(file, "one of its {} has no path", key);
+        items.emplace_back(*path, item);
+    }
+    return items;
+}
+
+std::string itemsText(std::string_view key, const Json& items)
+{
+    return pythonJson({{"version", stateVersion}, {key, items}}) + '\n';
+}
+
+std::string textAt(const Json& object, std::string_view key)
+{
+    return stringAt(object, key).value_or("");
+}
+
+} // namespace
 
 Path stateFolder(const Path& run)
 {
@@ -17,9 +47,14 @@ Path pinsFile(const Path& run)
     return stateFolder(run) / "pins.json";
 }
 
+Path notesFile(const Path& run)
+{
+    return stateFolder(run) / "notes.json";
+}
+
 Path promotionFile(const Path& run)
 {
-    return stateFolder(run) / "promotion.json";
+    return stateFolder(run) / "promotions.json";
 }
 
 Path trashFolder(const Path& run)
@@ -29,7 +64,9 @@ Path trashFolder(const Path& run)
 
 Path stateKey(const Path& run, const Path& checkpoint)
 {
-    return withoutWrapperSuffix(relativePath(checkpoint, run).native());
+    std::string key(withoutWrapperSuffix(relativePath(checkpoint, run).native()));
+    key.resize(key.size() - (key.ends_with(backupSuffix) ? backupSuffix.size() : 0));
+    return key;
 }
 
 Result<Json> readVersionedFile(FileSystem& fs, const Path& file)
@@ -48,24 +85,17 @@ Result<Json> readVersionedFile(FileSystem& fs, const Path& file)
 Result<RunState> readRunState(FileSystem& fs, const Path& run)
 {
     RunState state;
-    const Json pins = CAIRN_TRY(readVersionedFile(fs, pinsFile(run)));
-    if (!pins.is_null() && !member(pins, "pins").is_array())
-        return corrupt(pinsFile(run), "it has no list of pins");
-    for (const Json& pin : member(pins, "pins")) {
-        const auto path = pathFromJson(member(pin, "path"));
-        if (!path)
-            return corrupt(pinsFile(run), "a pin has no path");
-        state.pins.insert(*path);
-    }
-
-    const Json promotion = CAIRN_TRY(readVersionedFile(fs, promotionFile(run)));
-    if (!promotion.is_null()) {
-        const auto source = pathFromJson(member(promotion, "source"));
+    for (const auto& [path, pin] : CAIRN_TRY(readItems(fs, pinsFile(run), "pins")))
+        state.pins.insert(path);
+    for (const auto& [path, note] : CAIRN_TRY(readItems(fs, notesFile(run), "notes")))
+        state.notes[path] = {textAt(note, "text"), textAt(note, "time"), textAt(note, "user")};
+    for (const auto& [path, promotion] : CAIRN_TRY(readItems(fs, promotionFile(run), "promotions"))) {
         const auto destination = pathFromJson(member(promotion, "destination"));
-        if (!source || !destination)
-            return corrupt(promotionFile(run), "it lacks a source or a destination");
-        state.promotion = {*source, *destination, pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
-                           stringAt(promotion, "time").value_or(""), stringAt(promotion, "user").value_or("")};
+        if (!destination)
+            return corrupt(promotionFile(run), "one of its promotions has no destination");
+        state.promotions.push_back({path, *destination,
+                                    pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
+                                    textAt(promotion, "time"), textAt(promotion, "user"), textAt(promotion, "note")});
     }
     return state;
 }
@@ -75,18 +105,28 @@ std::string pinsText(const std::set<Path>& pins)
     Json list = Json::array();
     for (const Path& pin : pins)
         list.push_back({{"path", pathToJson(pin)}});
-    return pythonJson({{"version", stateVersion}, {"pins", list}}) + '\n';
+    return itemsText("pins", list);
 }
 
-std::string promotionText(const Promotion& promotion)
+std::string notesText(const std::map<Path, Note>& notes)
 {
-    return pythonJson({{"version", stateVersion},
-                       {"source", pathToJson(promotion.source)},
-                       {"destination", pathToJson(promotion.destination)},
-                       {"trainer_best", promotion.trainerBest.empty() ? Json() : pathToJson(promotion.trainerBest)},
-                       {"time", promotion.time},
-                       {"user", promotion.user}})
-           + '\n';
+    Json list = Json::array();
+    for (const auto& [path, note] : notes)
+        list.push_back({{"path", pathToJson(path)}, {"text", note.text}, {"time", note.time}, {"user", note.user}});
+    return itemsText("notes", list);
+}
+
+std::string promotionsText(const std::vector<Promotion>& promotions)
+{
+    Json list = Json::array();
+    for (const Promotion& promotion : promotions)
+        list.push_back({{"path", pathToJson(promotion.source)},
+                        {"destination", pathToJson(promotion.destination)},
+                        {"trainer_best", promotion.trainerBest.empty() ? Json() : pathToJson(promotion.trainerBest)},
+                        {"time", promotion.time},
+                        {"user", promotion.user},
+                        {"note", promotion.note}});
+    return itemsText("promotions", list);
 }
 
 } // namespace cairn

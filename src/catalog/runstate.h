@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/filesystem.h"
+#include "catalog/run.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -15,30 +15,32 @@ inline constexpr int stateVersion = 1;
 
 Path stateFolder(const Path& run);
 Path pinsFile(const Path& run);
+Path notesFile(const Path& run);
 Path promotionFile(const Path& run);
 Path trashFolder(const Path& run);
 
-/// How the state names a checkpoint: relative to the run, and the same whether or not it is compressed.
+/// How the state names a checkpoint: relative to the run, and the same when it is compressed or a `.backup`.
 Path stateKey(const Path& run, const Path& checkpoint);
 
-struct Promotion {
-    Path source; ///< a state key, like the next two
-    Path destination;
-    Path trainerBest; ///< the trainer's own choice, whose record the promotion may have replaced
+struct Note {
+    std::string text;
     std::string time;
     std::string user;
 };
 
+/// By state key.
 struct RunState {
     std::set<Path> pins;
-    std::optional<Promotion> promotion;
+    std::map<Path, Note> notes;
+    std::vector<Promotion> promotions; ///< oldest first
 };
 
 /// Missing files mean an empty state. Damaged ones, and those of a later version, are errors.
 Result<RunState> readRunState(FileSystem& fs, const Path& run);
 
 std::string pinsText(const std::set<Path>& pins);
-std::string promotionText(const Promotion& promotion);
+std::string notesText(const std::map<Path, Note>& notes);
+std::string promotionsText(const std::vector<Promotion>& promotions);
 
 /// A state file, checked to be of a version that this Cairn knows. Null if it does not exist.
 Result<nlohmann::json> readVersionedFile(FileSystem& fs, const Path& file);

@@ -79,6 +79,8 @@ public:
         std::optional<Holding> owner;
         Path folder = path;
         for (int level = 0; level < maxClimb && folder.has_relative_path(); ++level) {
+            if (nameOf(folder) == keptFolderName)
+                return folder.parent_path();
             folder = folder.parent_path();
             if (auto holding = findHolding(m_tree, folder); holding && holding->owns(path))
                 owner = std::move(holding);
@@ -119,7 +121,7 @@ private:
         const Path parent = folder.parent_path();
         return parent != folder && !m_tree.logsIn(parent).empty()
                && std::ranges::none_of(m_tree.list(parent), [&](const DirEntry& entry) {
-                      return isWorthEntering(entry) && parent / entry.name != folder
+                      return isWorthEntering(entry) && parent / entry.name != folder && entry.name != keptFolderName
                              && findHolding(m_tree, parent / entry.name);
                   });
     }
@@ -165,7 +167,7 @@ private:
         RunParts parts{folder};
         if (const auto& problem = m_tree.problem(folder))
             parts.problems.push_back(*problem);
-        std::set<std::string> owned;
+        std::set<std::string> owned{std::string(keptFolderName)};
         if (auto holding = seeksRuns ? findHolding(m_tree, folder) : std::nullopt) {
             for (const Checkpoint& checkpoint : holding->checkpoints)
                 owned.insert(nameOf(checkpoint.path));
@@ -174,6 +176,7 @@ private:
             parts.holdings.push_back(std::move(*holding));
         }
 
+        const std::size_t runsBefore = m_runs;
         const std::vector<DirEntry>& entries = m_tree.list(folder);
         for (const DirEntry& entry : entries) {
             if (entry.info.type == FileType::File) {
@@ -193,6 +196,12 @@ private:
             }
         }
 
+        // A run whose checkpoints were all pruned still has its curves.
+        if (seeksRuns && parts.holdings.empty() && m_runs == runsBefore && m_tree.find(folder, stateFolderName)
+            && (m_tree.find(folder, keptFolderName) || !m_finder.logsOf(folder).empty())) {
+            parts.holdings.push_back({folder, &plainLayout()});
+            CAIRN_TRY(deliver(std::exchange(parts, {folder})));
+        }
         const auto others = std::ranges::stable_partition(
             parts.holdings, [&](const Holding& h) { return m_finder.runOf(h) == folder; });
         if (others.begin() != parts.holdings.begin()) {
@@ -211,6 +220,7 @@ private:
         std::ranges::stable_sort(parts.holdings, std::greater(), [](const Holding& h) { return h.checkpoints.size(); });
         parts.logs = m_finder.logsOf(parts.path);
         m_task.describe("Reading " + nameOf(parts.path));
+        ++m_runs;
         return m_receiver(std::move(parts));
     }
 
@@ -218,6 +228,7 @@ private:
     RunFinder m_finder;
     Task& m_task;
     Receiver m_receiver;
+    std::size_t m_runs = 0;
 };
 
 Result<Path> startOfScan(FolderTree& tree, const Path& path)

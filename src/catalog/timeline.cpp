@@ -170,6 +170,7 @@ void placeOnTimeline(RunData& data)
     interpretCounters(data);
     data.hasLog = !data.history.series.empty();
     if (!data.hasLog) {
+        data.logGoesWithCheckpoints = true;
         chooseAxis(data);
     } else {
         const double shift = epochShift(data);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "workspace/workspace.h"
+#include "workspace/watch.h"
 
 namespace cairn::cli {
 
@@ -16,6 +16,14 @@ struct Arguments {
     bool yes = false;
     bool empty = false;
     bool force = false;
+    bool permanent = false;
+    bool copy = false;
+    bool once = false;
+    std::optional<std::string> note;
+    std::set<Why> overrides;
+    std::vector<Path> putBack;
+    std::optional<std::uint64_t> trashLimit;
+    std::optional<std::int64_t> interval;
     InspectOptions inspect;
     ChangeOptions change;
     RetentionRules rules;
@@ -46,6 +54,10 @@ Result<int> stats(const Context& context);
 Result<int> devices(const Context& context);
 
 Result<int> prune(const Context& context);
+Result<int> remove(const Context& context);
+Result<int> repair(const Context& context);
+Result<int> watch(const Context& context);
+Result<int> note(const Context& context);
 Result<int> promote(const Context& context);
 Result<int> pin(const Context& context);
 Result<int> unpin(const Context& context);

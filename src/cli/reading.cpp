@@ -63,10 +63,18 @@ Json toJson(const Run& run, const Path& root)
              {"kind", nameOf(c.kind)},
              {"compressed", c.compressed},
              {"pinned", c.pinned},
+             {"note", c.note.empty() ? Json() : Json(c.note)},
              {"series", c.series},
              {"base", name(c.bases.empty() ? Path() : c.bases[0])},
              {"twin", c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json()},
              {"findings", toJson(c.findings)}});
+    json["promotions"] = Json::array();
+    for (const Promotion& p : run.promotions)
+        json["promotions"].push_back({{"source", name(run.path / p.source)},
+                                      {"destination", name(run.path / p.destination)},
+                                      {"time", p.time},
+                                      {"user", p.user},
+                                      {"note", p.note.empty() ? Json() : Json(p.note)}});
     for (const Leftover& leftover : run.leftovers)
         json["leftovers"].push_back(
             {{"path", name(leftover.path)}, {"bytes", leftover.bytes}, {"reason", leftover.reason}});
@@ -82,6 +90,8 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
         remarks.emplace_back("latest");
     if (checkpoint.pinned)
         remarks.emplace_back("pinned");
+    if (!checkpoint.note.empty())
+        remarks.push_back("note: " + checkpoint.note);
     if (!checkpoint.source.empty())
         remarks.push_back("copy of " + nameOf(checkpoint.source));
     if (!checkpoint.bases.empty())
@@ -122,6 +132,8 @@ void printRun(Console& console, const Run& run)
     for (const Leftover& leftover : run.leftovers)
         console.line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
                                  formatBytes(leftover.bytes), leftover.reason));
+    for (const Promotion& promotion : run.promotions)
+        console.line("  " + describe(promotion));
     console.line("");
 }
 

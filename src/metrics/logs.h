@@ -13,4 +13,7 @@ bool isLog(FileSystem& fs, const Path& file);
 /// otherwise those on `preferred` win. Unreadable ones go in `problems`; only a stop fails the call.
 Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis preferred, const Task& task);
 
+/// A log that readLogs() turns into the same series again.
+std::string csvOf(const History& history);
+
 } // namespace cairn

@@ -10,6 +10,30 @@
 
 namespace cairn {
 
+namespace {
+
+/// A link in one run may point into another, and so may the base of an incremental file.
+void addLinks(PlanContext& context, const Run& run)
+{
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        for (const Path& base : checkpoint.bases) {
+            if (!run.owner(base))
+                context.links.push_back({checkpoint.path, base});
+        }
+    }
+    std::ranges::copy_if(run.links, std::back_inserter(context.links),
+                         [&](const Link& link) { return !run.owner(link.target); });
+}
+
+Result<Plan> settling(const ChangeOptions& options, Result<Plan> plan)
+{
+    if (plan)
+        plan->settleSeconds = options.settleSeconds;
+    return plan;
+}
+
+} // namespace
+
 struct Workspace::Private {
     explicit Private(FileSystem& fileSystem)
         : fs(fileSystem)
@@ -41,15 +65,28 @@ struct Workspace::Private {
 
     PlanContext context(const ChangeOptions& options, Task& task)
     {
-        return {fs, task,
+        return {fs,
+                task,
                 [this, &options, &task](const Checkpoint& checkpoint) {
                     return validateOnce(checkpoint, options.device, task);
                 },
-                options.settleSeconds};
+                options.settleSeconds,
+                {},
+                [this, &task](const Run& run) { return scanner.load(run.path, Depth::Deep, task); }};
     }
 
-    /// The run that holds these checkpoints, and their paths as it knows them.
-    Result<Selection> selectInOneRun(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
+    PlanContext context(const std::vector<Selection>& selections, const ChangeOptions& options, Task& task)
+    {
+        PlanContext made = context(options, task);
+        for (const Selection& selection : selections) {
+            addLinks(made, selection.run);
+            std::ranges::copy(selection.outsideLinks, std::back_inserter(made.links));
+        }
+        return made;
+    }
+
+    /// The runs that hold these checkpoints, and their paths as the runs know them.
+    Result<std::vector<Selection>> selectWhole(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
     {
         std::vector<Selection> selections = CAIRN_TRY(locator.select(checkpoints, depth, task));
         for (const Selection& selection : selections) {
@@ -61,6 +98,12 @@ struct Workspace::Private {
                     return fail(ErrorKind::Refused, path, "it is not a checkpoint of a run");
             }
         }
+        return selections;
+    }
+
+    Result<Selection> selectInOneRun(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
+    {
+        std::vector<Selection> selections = CAIRN_TRY(selectWhole(checkpoints, depth, task));
         if (selections.size() != 1)
             return fail(ErrorKind::Usage, {}, "the checkpoints must all be of one run");
         return std::move(selections[0]);
@@ -86,23 +129,6 @@ struct Workspace::Private {
     std::mutex mutex;
     std::map<Path, Validation> validations;
 };
-
-namespace {
-
-/// A link in one run may point into another, and so may the base of an incremental file.
-void addLinks(PlanContext& context, const Run& run)
-{
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        for (const Path& base : checkpoint.bases) {
-            if (!run.owner(base))
-                context.links.push_back({checkpoint.path, base});
-        }
-    }
-    std::ranges::copy_if(run.links, std::back_inserter(context.links),
-                         [&](const Link& link) { return !run.owner(link.target); });
-}
-
-} // namespace
 
 Workspace::Workspace(FileSystem& fs)
     : m_private(std::make_unique<Private>(fs))
@@ -207,6 +233,18 @@ Result<std::map<std::string, ModelStatistics>> Workspace::statistics(const Path&
     return statisticsOf(m_private->fs, real, CAIRN_TRY(scan(real, Depth::Deep, task)).runs);
 }
 
+Result<Checkpoint> Workspace::checkpoint(const Path& path, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun({path}, Depth::Names, task));
+    CAIRN_TRY(requireKnownState(selection.run));
+    return *selection.run.find(selection.paths[0]);
+}
+
+Result<std::uint64_t> Workspace::freeSpace(const Path& folder) const
+{
+    return m_private->fs.freeSpace(folder);
+}
+
 Result<EngineInfo> Workspace::engine()
 {
     return CAIRN_TRY(loadEngine())->info();
@@ -223,38 +261,61 @@ Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rule
         addLinks(context, run);
     if (!rules.nestedRuns && isWithin(scanned.runs.back().path, scanned.runs.front().path))
         scanned.runs.resize(1);
-    return cairn::planPrune(scanned.runs, rules, context);
+    return settling(options, cairn::planPrune(CAIRN_TRY(realPath(folder)), scanned.runs, rules, context));
 }
 
-Result<Plan> Workspace::planPromote(const Path& checkpoint, bool force, const ChangeOptions& options, Task& task) const
+Result<Plan> Workspace::planRemove(const std::vector<Path>& checkpoints, const RemoveOptions& remove,
+                                   const ChangeOptions& options, Task& task) const
+{
+    const std::vector<Selection> selections = CAIRN_TRY(m_private->selectWhole(checkpoints, Depth::Deep, task));
+    return settling(options, cairn::planRemove(selections, remove, m_private->context(selections, options, task)));
+}
+
+Result<Plan> Workspace::planRepair(const Path& folder, bool permanent, const ChangeOptions& options, Task& task) const
+{
+    const Path real = CAIRN_TRY(realFolder(folder));
+    const ScanResult scanned = CAIRN_TRY(scan(real, Depth::Deep, task));
+    return settling(options, cairn::planRepair(real, scanned.runs, permanent, m_private->context(options, task)));
+}
+
+Result<Plan> Workspace::planPromote(const Path& checkpoint, const PromoteOptions& promote, const ChangeOptions& options,
+                                    Task& task) const
 {
     const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Deep, task));
-    return cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), force,
-                              m_private->context(options, task));
+    return settling(options, cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), promote,
+                                                m_private->context(options, task)));
 }
 
 Result<Plan> Workspace::planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
                                      const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    PlanContext context = m_private->context(options, task);
-    for (const Selection& selection : selections) {
-        addLinks(context, selection.run);
-        std::ranges::copy(selection.outsideLinks, std::back_inserter(context.links));
-    }
-    return cairn::planCompress(selections, compress, context);
+    return settling(options, cairn::planCompress(selections, compress, m_private->context(selections, options, task)));
 }
 
 Result<Plan> Workspace::planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const
 {
-    return cairn::planRestore(CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task)),
-                              m_private->context(options, task));
+    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task));
+    return settling(options, cairn::planRestore(selections, m_private->context(options, task)));
 }
 
-Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinned, Task& task) const
+Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
+                                Task& task) const
 {
-    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Names, task));
-    return cairn::planPin(m_private->fs, selection.run, selection.paths, pinned);
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Shallow, task));
+    return cairn::planPin(selection.run, selection.paths, pinned, m_private->context(options, task));
+}
+
+Result<Plan> Workspace::planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Deep, task));
+    return settling(options, cairn::planKeep(selection.run, selection.paths, m_private->context(options, task)));
+}
+
+Result<Plan> Workspace::planNote(const Path& checkpoint, const std::string& text, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Names, task));
+    return cairn::planNote(m_private->fs, selection.run, selection.paths[0], text);
 }
 
 Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
@@ -262,9 +323,20 @@ Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
     return cairn::planUndo(m_private->fs, folder, CAIRN_TRY(m_private->stateOwners(folder, task)), task);
 }
 
-Result<Plan> Workspace::planEmptyTrash(const Path& folder, Task& task) const
+Result<Plan> Workspace::planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit) const
 {
-    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)));
+    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)), limit);
+}
+
+Result<Plan> Workspace::planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const
+{
+    const std::vector<Path> owners = CAIRN_TRY(m_private->stateOwners(folder, task));
+    std::vector<Path> paths;
+    for (const Path& item : items) { // it is not there, so only the folders that lead to it can be resolved
+        const Path path = absolutePath(item);
+        paths.push_back(realPath(path.parent_path()).value_or(path.parent_path()) / path.filename());
+    }
+    return cairn::planPutBack(m_private->fs, owners, paths, task);
 }
 
 Outcome Workspace::apply(const Plan& plan, Task& task) const

@@ -56,6 +56,9 @@ public:
     /// The checkpoint saved at a step.
     Result<Pick> atStep(const Path& path, std::int64_t step, Task& task) const;
     Result<std::map<std::string, ModelStatistics>> statistics(const Path& folder, Task& task) const;
+    /// One checkpoint of a run, with its pin and note.
+    Result<Checkpoint> checkpoint(const Path& path, Task& task) const;
+    Result<std::uint64_t> freeSpace(const Path& folder) const;
     /// Loads LibTorch.
     static Result<EngineInfo> engine();
 
@@ -63,14 +66,24 @@ public:
 
     Result<Plan> planPrune(const Path& folder, const RetentionRules& rules, const ChangeOptions& options,
                            Task& task) const;
-    Result<Plan> planPromote(const Path& checkpoint, bool force, const ChangeOptions& options, Task& task) const;
+    /// Checkpoints picked by hand, of any runs.
+    Result<Plan> planRemove(const std::vector<Path>& checkpoints, const RemoveOptions& remove,
+                            const ChangeOptions& options, Task& task) const;
+    Result<Plan> planRepair(const Path& folder, bool permanent, const ChangeOptions& options, Task& task) const;
+    Result<Plan> planPromote(const Path& checkpoint, const PromoteOptions& promote, const ChangeOptions& options,
+                             Task& task) const;
     Result<Plan> planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
                               const ChangeOptions& options, Task& task) const;
     Result<Plan> planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const;
-    /// The checkpoints are of one run.
-    Result<Plan> planPin(const std::vector<Path>& checkpoints, bool pinned, Task& task) const;
+    /// The checkpoints of these two are of one run.
+    Result<Plan> planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
+                         Task& task) const;
+    Result<Plan> planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const;
+    Result<Plan> planNote(const Path& checkpoint, const std::string& text, Task& task) const;
     Result<Plan> planUndo(const Path& folder, Task& task) const;
-    Result<Plan> planEmptyTrash(const Path& folder, Task& task) const;
+    Result<Plan> planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit = {}) const;
+    /// `items` are paths from the listing of the trash beneath `folder`.
+    Result<Plan> planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const;
 
     // Changing.
 

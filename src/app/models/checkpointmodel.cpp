@@ -104,6 +104,10 @@ Cell CheckpointModel::nameCell(const Checkpoint& checkpoint) const
         cell.badges.append({tr("latest"), Tone::Accent});
     if (checkpoint.pinned)
         cell.badges.append({tr("pinned"), Tone::Good});
+    if (!checkpoint.note.empty()) {
+        cell.badges.append({tr("note"), Tone::Muted});
+        cell.toolTip += '\n' + shown(checkpoint.note);
+    }
     if (!checkpoint.source.empty())
         cell.badges.append({tr("copy"), Tone::Muted});
     if (!checkpoint.bases.empty())

@@ -13,9 +13,10 @@ namespace cairn::app {
 Banner::Banner(QWidget* parent)
     : QFrame(parent)
     , m_text(new QLabel(this))
-    , m_undo(new QPushButton(tr("Undo…"), this))
+    , m_button(new QPushButton(this))
 {
     m_text->setObjectName("bannerText");
+    m_button->setObjectName("bannerAction");
     m_text->setTextFormat(Qt::PlainText);
     m_text->setWordWrap(true);
     m_text->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -26,17 +27,19 @@ Banner::Banner(QWidget* parent)
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(16, 3, 8, 3);
     layout->addWidget(m_text, 1);
-    layout->addWidget(m_undo);
+    layout->addWidget(m_button);
     layout->addWidget(close);
     connect(close, &QToolButton::clicked, this, &QWidget::hide);
-    connect(m_undo, &QPushButton::clicked, this, &Banner::undoRequested);
+    connect(m_button, &QPushButton::clicked, this, [this] { m_action(); });
     hide();
 }
 
 void Banner::present(const Notice& notice)
 {
     m_text->setText(notice.text);
-    m_undo->setVisible(notice.offersUndo);
+    m_action = notice.action;
+    m_button->setText(notice.actionText);
+    m_button->setVisible(m_action != nullptr);
     theme::setTone(this, notice.tone);
     setVisible(!notice.text.isEmpty());
 }

@@ -3,6 +3,8 @@
 
 #include <QFrame>
 
+#include <functional>
+
 class QLabel;
 class QPushButton;
 
@@ -19,12 +21,10 @@ public:
 
     void present(const Notice& notice);
 
-Q_SIGNALS:
-    void undoRequested();
-
 private:
     QLabel* m_text;
-    QPushButton* m_undo;
+    QPushButton* m_button;
+    std::function<void()> m_action;
 };
 
 } // namespace cairn::app

@@ -9,6 +9,24 @@
 #include <algorithm>
 
 namespace cairn::app {
+namespace {
+
+QString overrideLabel(Why protection)
+{
+    const std::map<Why, QString> labels{
+        {Why::Best, PlanDialog::tr("Give up the best")},
+        {Why::Newest, PlanDialog::tr("Give up the newest")},
+        {Why::NewestSound, PlanDialog::tr("Give up the newest sound one")},
+        {Why::NewestResumable, PlanDialog::tr("Give up the resume point")},
+        {Why::Pinned, PlanDialog::tr("Ignore the pin")},
+        {Why::LinkTarget, PlanDialog::tr("Break the link to it")},
+        {Why::Base, PlanDialog::tr("Break what is built on it")},
+        {Why::Copy, PlanDialog::tr("Give up the named copy")},
+    };
+    return labels.at(protection);
+}
+
+} // namespace
 
 PlanDialog::PlanDialog(JobRunner& jobs, const QString& title, const QString& verb, Path base, QWidget* parent)
     : QDialog(parent)
@@ -24,8 +42,10 @@ PlanDialog::PlanDialog(JobRunner& jobs, const QString& title, const QString& ver
     m_ui->title->setText(title);
     m_ui->title->setMinimumWidth(1);
     m_ui->applyButton->setText(verb);
-    m_ui->notes->hide();
-    m_ui->progress->hide();
+    for (QWidget* widget :
+         std::initializer_list<QWidget*>{m_ui->notes, m_ui->progress, m_ui->permanent, m_ui->itemButton})
+        widget->hide();
+    connect(m_ui->permanent, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
     m_ui->planTable->setStretchColumn(3, 160);
     m_ui->planTable->setSelectionMode(QAbstractItemView::NoSelection);
     resize(width(), 420);
@@ -44,7 +64,7 @@ PlanDialog::~PlanDialog() = default;
 void PlanDialog::addOptions(QWidget* options)
 {
     m_ui->optionsLayout->addWidget(options);
-    resize(width(), 640);
+    resize(width(), std::min(420 + options->sizeHint().height() * 3 / 2, 690));
 }
 
 void PlanDialog::setScope(const QString& title, Path base)
@@ -53,12 +73,48 @@ void PlanDialog::setScope(const QString& title, Path base)
     m_base = std::move(base);
 }
 
+void PlanDialog::addItemAction(const QString& text, const std::function<void(const std::vector<PlanItem>&)>& act)
+{
+    TableView* table = m_ui->planTable;
+    table->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    m_ui->itemButton->setText(text);
+    m_ui->itemButton->setEnabled(false);
+    m_ui->itemButton->show();
+    connect(table->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this, table] { m_ui->itemButton->setEnabled(table->selectionModel()->hasSelection()); });
+    connect(m_ui->itemButton, &QPushButton::clicked, this, [this, table, act] {
+        std::vector<PlanItem> items;
+        for (const std::size_t row : table->selectedSourceRows()) {
+            if (row < m_plan.items.size()) // they come first
+                items.push_back(m_plan.items[row]);
+        }
+        reject();
+        act(items);
+    });
+}
+
 void PlanDialog::replan(Planner planner)
 {
+    m_planner = std::move(planner);
+    // An override was given for what was on show, and must not carry over to other checkpoints.
+    for (const auto& [why, box] : m_overrides) {
+        const QSignalBlocker quiet(box);
+        box->setChecked(false);
+    }
+    startPlanning();
+}
+
+void PlanDialog::startPlanning()
+{
+    Consent consent{m_ui->permanent->isChecked()};
+    for (const auto& [why, box] : m_overrides) {
+        if (box->isChecked())
+            consent.overrides.insert(why);
+    }
     m_ui->applyButton->setEnabled(false);
     m_progressTimer.start();
     m_job.start(
-        JobKind::Reading, [planner = std::move(planner)](Job& job) { return planner(job.task); },
+        JobKind::Reading, [planner = m_planner, consent](Job& job) { return planner(consent, job.task); },
         [this](Result<Plan> plan) { showPlan(std::move(plan)); });
 }
 
@@ -72,28 +128,49 @@ void PlanDialog::showProgress()
 
 void PlanDialog::showPlan(Result<Plan> plan)
 {
-    constexpr std::size_t mostNotes = 3;
     m_progressTimer.stop();
     m_ui->progress->hide();
-    QStringList notes;
-    if (plan) {
-        m_plan = std::move(*plan);
-        for (std::size_t i = 0; i < std::min(m_plan.notes.size(), mostNotes); ++i)
-            notes << shown(m_plan.notes[i]);
-        if (m_plan.notes.size() > mostNotes)
-            notes << tr("There are %1 more such notes.").arg(m_plan.notes.size() - mostNotes);
-    } else {
-        m_plan = {};
-        notes << shown(Error{{}, nameOf(plan.error().path), plan.error().cause}.text());
-    }
-    m_ui->notes->setText(notes.join('\n'));
-    m_ui->notes->setVisible(!notes.isEmpty());
-    theme::setTone(m_ui->notes, plan ? Tone::Plain : Tone::Warning);
+    showNotes(plan);
+    m_plan = plan ? std::move(*plan) : Plan();
+    showConsents();
     m_ui->planTable->setRows(planRows(m_plan, m_base));
     m_ui->summary->setText(plan ? shown(summarize(m_plan)) : tr("Nothing will be changed."));
-    m_ui->applyButton->setText(m_plan.permanent ? tr("Delete for Good") : m_verb);
-    m_ui->applyButton->setEnabled(!m_plan.isEmpty());
+    const bool isPrune = m_plan.operation == Operation::Prune && !m_isStanding;
+    m_ui->applyButton->setText(m_plan.permanent && isPrune ? tr("Delete for Good") : m_verb);
+    m_ui->applyButton->setEnabled(plan && (m_isStanding || !m_plan.isEmpty()) && !m_plan.refusal);
     theme::setTone(m_ui->applyButton, m_plan.permanent ? Tone::Bad : Tone::Plain);
+    Q_EMIT planned(m_plan);
+}
+
+void PlanDialog::showNotes(const Result<Plan>& plan)
+{
+    constexpr int most = 4;
+    QStringList notes;
+    for (const std::string& note :
+         plan ? plan->notes : std::vector{Error{{}, nameOf(plan.error().path), plan.error().cause}.text()})
+        notes << shown(note);
+    m_ui->notes->setToolTip(asToolTip(notes.size() > most ? notes.join('\n') : QString()));
+    if (notes.size() > most)
+        notes = notes.first(most - 1) << tr("There are %1 more such notes.").arg(notes.size() - most + 1);
+    m_ui->notes->setText(notes.join('\n'));
+    m_ui->notes->setVisible(!notes.isEmpty());
+    theme::setTone(m_ui->notes, plan && plan->overrides.empty() && plan->shortBytes == 0 ? Tone::Plain : Tone::Warning);
+}
+
+void PlanDialog::showConsents()
+{
+    m_ui->permanent->setVisible(!m_isStanding && (m_plan.removes() || m_ui->permanent->isChecked()));
+    for (const Why why : m_plan.overrides) {
+        if (m_overrides.contains(why))
+            continue;
+        auto* box = new QCheckBox(overrideLabel(why), this);
+        box->setObjectName("override-" + shown(nameOf(why)));
+        connect(box, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
+        m_ui->overrides->addWidget(box, int(m_overrides.size() / 3), int(m_overrides.size() % 3));
+        m_overrides[why] = box;
+    }
+    for (const auto& [why, box] : m_overrides)
+        box->setVisible(m_plan.overrides.contains(why));
 }
 
 } // namespace cairn::app

@@ -2,26 +2,44 @@
 #include "app/views/pruneoptions.h"
 
 #include "app/strings.h"
+#include "base/units.h"
 #include "ui_pruneoptions.h"
 
 #include <algorithm>
+#include <array>
 
 namespace cairn::app {
+namespace {
 
-PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, QWidget* parent)
+Result<std::uint64_t> sizeIn(const QLineEdit* field)
+{
+    if (const auto size = parseSize(field->text().toStdString()))
+        return *size;
+    return fail(ErrorKind::Usage, {}, "'{}' is not a size, such as 200 GB", field->text().toStdString());
+}
+
+} // namespace
+
+PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* parent)
     : QWidget(parent)
     , m_ui(std::make_unique<Ui::PruneOptions>())
     , m_metrics(run.metricNames())
     , m_runMetric(run.metric)
 {
     m_ui->setupUi(this);
-    m_ui->layout->setColumnStretch(2, 1);
-    m_ui->allRuns->setVisible(hasOtherRuns);
-    m_ui->everyUnit->setText(run.axis == Axis::Epoch ? tr("epochs") : tr("steps"));
-    m_ui->everySteps->setValue(run.axis == Axis::Epoch ? 10 : 1000);
+    const auto showIf = [](bool wanted, std::initializer_list<QWidget*> widgets) {
+        for (QWidget* widget : widgets)
+            widget->setVisible(wanted);
+    };
+    showIf(hasOtherRuns, {m_ui->allRuns});
+    showIf(hasOtherRuns && use == Use::Once, {m_ui->keepRuns, m_ui->runCount});
+    showIf(use == Use::Watch, {m_ui->useTrash, m_ui->trashLimit});
+    showIf(std::ranges::any_of(run.checkpoints, &Checkpoint::isRolling), {m_ui->rolling});
+    showIf(run.axis == Axis::Step, {m_ui->keepEvery, m_ui->everySteps, m_ui->everyUnit});
+    if (use == Use::Watch) // it would free that much at every look
+        m_ui->budgetKind->removeItem(1);
     m_ui->keepBest->setChecked(run.metric.has_value());
     m_ui->keepBest->setEnabled(!m_metrics.empty());
-    m_ui->direction->addItems({tr("lowest"), tr("highest")}); // in the order of Direction
     for (const std::string& metric : m_metrics)
         m_ui->metric->addItem(tr("by %1").arg(shown(metric)));
     if (run.metric) {
@@ -39,39 +57,75 @@ PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, QWidget* parent)
         connect(box, &QSpinBox::valueChanged, this, &PruneOptions::changed);
     for (const QComboBox* box : findChildren<QComboBox*>())
         connect(box, &QComboBox::currentIndexChanged, this, &PruneOptions::changed);
+    for (const QLineEdit* field : {m_ui->budgetSize, m_ui->trashLimit})
+        connect(field, &QLineEdit::textChanged, this, &PruneOptions::changed);
+    connect(m_ui->everyEpochs, &QDoubleSpinBox::valueChanged, this, &PruneOptions::changed);
     connect(this, &PruneOptions::changed, this, &PruneOptions::enableFields);
     enableFields();
 }
 
 PruneOptions::~PruneOptions() = default;
 
-void PruneOptions::enableFields()
+void PruneOptions::preset(bool allRuns, bool thins)
 {
-    m_ui->lastCount->setEnabled(m_ui->keepLast->isChecked());
-    m_ui->everySteps->setEnabled(m_ui->keepEvery->isChecked());
-    for (QWidget* field : std::initializer_list<QWidget*>{m_ui->bestCount, m_ui->metric, m_ui->direction})
-        field->setEnabled(m_ui->keepBest->isChecked());
+    m_ui->allRuns->setChecked(allRuns);
+    m_ui->keepLast->setChecked(thins);
+    // Runs with no metric would be passed over by this rule, and the best is protected without it.
+    m_ui->keepBest->setChecked(thins && !allRuns && m_ui->keepBest->isChecked());
 }
 
-RetentionRules PruneOptions::rules() const
+void PruneOptions::enableFields()
 {
-    RetentionRules rules;
+    const auto enableWith = [](const QCheckBox* box, std::initializer_list<QWidget*> fields) {
+        for (QWidget* field : fields)
+            field->setEnabled(box->isChecked() && box->isEnabled());
+    };
+    enableWith(m_ui->keepLast, {m_ui->lastCount});
+    enableWith(m_ui->keepBest, {m_ui->bestCount});
+    enableWith(m_ui->keepEvery, {m_ui->everySteps});
+    enableWith(m_ui->keepEpochs, {m_ui->everyEpochs});
+    enableWith(m_ui->keepRecent, {m_ui->recentCount, m_ui->recentUnit});
+    enableWith(m_ui->budget, {m_ui->budgetKind, m_ui->budgetSize});
+    enableWith(m_ui->allRuns, {m_ui->keepRuns});
+    enableWith(m_ui->keepRuns, {m_ui->runCount});
+    enableWith(m_ui->useTrash, {m_ui->trashLimit});
+    enableWith(m_ui->runCount->isEnabled() ? m_ui->keepRuns : m_ui->keepBest, {m_ui->metric, m_ui->direction});
+}
+
+Result<WatchOptions> PruneOptions::options() const
+{
+    constexpr std::array<std::int64_t, 3> secondsIn{60, 3600, 86400};
+    WatchOptions options;
+    RetentionRules& rules = options.rules;
     if (m_ui->keepLast->isChecked())
         rules.keepLast = m_ui->lastCount->value();
+    if (m_ui->keepBest->isChecked())
+        rules.keepBest = m_ui->bestCount->value();
     if (m_ui->keepEvery->isChecked())
         rules.keepEvery = m_ui->everySteps->value();
-    if (m_ui->keepBest->isChecked()) {
-        rules.keepBest = m_ui->bestCount->value();
-        const MetricChoice choice{m_metrics.at(m_ui->metric->currentIndex()),
-                                  Direction(m_ui->direction->currentIndex())};
-        // Left as it was offered, the choice means each run's own metric.
-        if (!m_runMetric || choice.name != m_runMetric->name || choice.direction != m_runMetric->direction)
+    if (m_ui->keepEpochs->isChecked())
+        rules.keepEveryEpochs = m_ui->everyEpochs->value();
+    if (m_ui->keepRecent->isChecked())
+        rules.keepNewerThan = m_ui->recentCount->value() * secondsIn.at(m_ui->recentUnit->currentIndex());
+    if (m_ui->budget->isChecked())
+        (m_ui->budgetKind->currentIndex() == 0 ? rules.fitBytes : rules.freeBytes) =
+            CAIRN_TRY(sizeIn(m_ui->budgetSize));
+    if (appliesToAllRuns() && m_ui->keepRuns->isChecked())
+        rules.keepRuns = m_ui->runCount->value();
+    if (m_ui->useTrash->isChecked())
+        options.trashLimit = CAIRN_TRY(sizeIn(m_ui->trashLimit));
+    if (const int index = m_ui->metric->currentIndex(); index >= 0 && (rules.keepBest || rules.keepRuns)) {
+        const MetricChoice choice{m_metrics.at(index), Direction(m_ui->direction->currentIndex())};
+        // Left as it was offered, the choice means each run's own metric, unless runs are ranked against each other.
+        if (rules.keepRuns || !m_runMetric || choice.name != m_runMetric->name
+            || choice.direction != m_runMetric->direction)
             rules.metric = choice;
     }
     rules.leftovers = m_ui->leftovers->isChecked();
     rules.damaged = m_ui->damaged->isChecked();
-    rules.permanent = m_ui->permanent->isChecked();
-    return rules;
+    rules.rolling = m_ui->rolling->isChecked();
+    rules.nestedRuns = appliesToAllRuns();
+    return options;
 }
 
 bool PruneOptions::appliesToAllRuns() const

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/planners.h"
+#include "workspace/watch.h"
 
 #include <QWidget>
 
@@ -11,15 +11,22 @@ class PruneOptions;
 
 namespace cairn::app {
 
+/// The retention rules, as a form.
 class PruneOptions : public QWidget {
     Q_OBJECT
 
 public:
-    PruneOptions(const Run& run, bool hasOtherRuns, QWidget* parent = nullptr);
+    enum class Use { Once, Watch };
+
+    /// `run` gives the metrics and the defaults.
+    PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* parent = nullptr);
     ~PruneOptions() override;
 
-    RetentionRules rules() const;
+    /// Fails if a size cannot be read. The trash limit is for a watch.
+    Result<WatchOptions> options() const;
     bool appliesToAllRuns() const;
+    /// Starts with only these ticked. `thins` stands for the default keep rules.
+    void preset(bool allRuns, bool thins);
 
 Q_SIGNALS:
     void changed();

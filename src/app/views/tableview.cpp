@@ -169,6 +169,16 @@ void TableView::setOptionalColumns(std::vector<int> columns)
     fitColumns();
 }
 
+std::vector<std::size_t> TableView::selectedSourceRows() const
+{
+    std::vector<std::size_t> rows;
+    for (const QItemSelectionRange& range : selectionModel()->selection()) {
+        for (int row = range.top(); row <= range.bottom(); ++row)
+            rows.push_back(m_model->sourceRow(row));
+    }
+    return rows;
+}
+
 int TableView::contentWidth(int column) const
 {
     const int heading =

@@ -23,6 +23,8 @@ public:
     /// Columns that are shown only while there is room, the last giving way first.
     void setOptionalColumns(std::vector<int> columns);
     void fitColumns();
+    /// The selection, as indices into the Rows.
+    std::vector<std::size_t> selectedSourceRows() const;
 
 protected:
     bool viewportEvent(QEvent* event) override;

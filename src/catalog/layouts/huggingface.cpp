@@ -13,6 +13,7 @@ class HuggingFaceLayout final : public Layout {
 public:
     std::string_view name() const override { return "huggingface"; }
     bool keepsOwnLog() const override { return true; }
+    std::string_view choosesBestBy() const override { return "the best_model_checkpoint in trainer_state.json"; }
 
     bool claim(FolderTree&, Holding& holding) const override
     {
@@ -29,6 +30,8 @@ public:
         const Json state = newestState(tree, run);
         if (auto history = historyFromRecords(member(state, "log_history"), run.path / stateName))
             data.history = std::move(*history);
+        data.logGoesWithCheckpoints = !data.history.series.empty() && !tree.find(run.path, stateName);
+        run.isUnfinished = hadFurtherToGo(state);
 
         for (Checkpoint& checkpoint : run.checkpoints) {
             // A save between two log entries has its epoch only in its own state.
@@ -52,6 +55,15 @@ public:
     }
 
 private:
+    /// Earlier versions did not save at the last step, so less than one interval to go counts as finished.
+    static bool hadFurtherToGo(const Json& state)
+    {
+        const Json& control = member(member(member(state, "stateful_callbacks"), "TrainerControl"), "args");
+        const auto value = [&](std::string_view key) { return numberAt(state, key).value_or(0); };
+        const double interval = std::max(value("save_steps"), 1.0);
+        return member(control, "should_training_stop") != true && value("global_step") + interval <= value("max_steps");
+    }
+
     /// The readable state with the highest step. The one at the top of the run is the newest only if training ended.
     static Json newestState(FolderTree& tree, Run& run)
     {

@@ -49,6 +49,19 @@ public:
         return std::nullopt;
     }
 
+    /// What the `current` record becomes when these files come back. `earlier` is its text from before they went.
+    virtual Result<std::optional<Rewrite>>
+    recordsAfterRestoring(const Rewrite& /*current*/, std::string_view /*earlier*/, const std::vector<Path>&) const
+    {
+        return std::nullopt;
+    }
+
+    /// The files that the records in `home` list, and that are gone.
+    virtual std::vector<Path> danglingRecords(FolderTree&, const Path& /*home*/) const { return {}; }
+
+    /// What its trainer goes by to load its best, if no copy can change that: "the highest score in its registry".
+    virtual std::string_view choosesBestBy() const { return {}; }
+
     /// What to write into the best-model folder when `source` is promoted.
     virtual std::vector<PromotionRecord> promotionRecords(const Checkpoint& source) const;
 };

@@ -15,6 +15,8 @@ class LightningLayout final : public Layout {
 public:
     std::string_view name() const override { return "lightning"; }
 
+    std::string_view choosesBestBy() const override { return "the best_model_path inside its checkpoints"; }
+
     bool claim(FolderTree& tree, Holding& holding) const override
     {
         return std::ranges::any_of(holding.checkpoints, [&](const Checkpoint& c) {
@@ -26,6 +28,7 @@ public:
     void describe(FolderTree&, RunData& data, const std::vector<Path>&, const Task&) const override
     {
         data.epochShift = 0;
+        data.run.epochsFromZero = true;
         // A resumed run saves the same name again with `-v1`, and the log keeps only the later attempt.
         std::map<std::string, std::pair<std::int64_t, Checkpoint*>> newestAttempt;
         for (Checkpoint& checkpoint : data.run.checkpoints) {

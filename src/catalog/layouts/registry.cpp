@@ -26,6 +26,7 @@ std::optional<RegistryEntry> entryOf(const Json& json)
     RegistryEntry entry{*id,      path->substr(path->find_last_of("/\\") + 1),
                         *created, numberAt(json, "file_size_mb").value_or(0),
                         *score,   numberAt(json, "epoch")};
+    entry.storedPath = *path;
     for (const std::string_view metric :
          Words{scoreName, "accuracy", "loss", "val_accuracy", "val_loss", "reward", "pnl"}) {
         if (const auto value = numberAt(json, metric))
@@ -65,6 +66,7 @@ public:
     std::string_view name() const override { return "registry"; }
     bool keepsOwnLog() const override { return true; }
     Path homeOf(const Path& run) const override { return run.parent_path(); }
+    std::string_view choosesBestBy() const override { return "the highest score in its registry"; }
 
     bool claim(FolderTree& tree, Holding& holding) const override
     {
@@ -148,7 +150,57 @@ public:
         return changed ? std::optional(Rewrite{registry->file, pythonJson(json)}) : std::nullopt;
     }
 
+    Result<std::optional<Rewrite>> recordsAfterRestoring(const Rewrite& record, std::string_view earlier,
+                                                         const std::vector<Path>& restored) const override
+    {
+        const Json before = CAIRN_TRY(parseJson(earlier, record.file));
+        Json json = CAIRN_TRY(parseJson(record.text, record.file));
+        if (!json.is_object())
+            return corrupt(record.file, "it is not a registry");
+        bool changed = false;
+        for (const Path& file : restored) {
+            const std::string model = nameOf(file.parent_path());
+            const auto namesFile = [&](const Json& item) {
+                return entryOf(item).value_or(RegistryEntry()).fileName == withoutWrapperSuffix(nameOf(file));
+            };
+            const Json& entries = member(before, model);
+            const Json& current = member(json, model);
+            const auto entry = std::find_if(entries.begin(), entries.end(), namesFile);
+            if (entry != entries.end() && (current.is_array() || current.is_null())
+                && std::none_of(current.begin(), current.end(), namesFile)) {
+                json[model].push_back(*entry);
+                changed = true;
+            }
+        }
+        return changed ? std::optional(Rewrite{record.file, pythonJson(json)}) : std::nullopt;
+    }
+
+    std::vector<Path> danglingRecords(FolderTree& tree, const Path& home) const override
+    {
+        std::vector<Path> gone;
+        for (const auto& [model, entries] : findRegistry(tree, home).value_or(Registry()).models) {
+            // A folder that cannot be listed may still hold them.
+            if (const auto& problem = tree.problem(home / model); problem && problem->kind != ErrorKind::NotFound)
+                continue;
+            for (const RegistryEntry& entry : entries) {
+                if (!tree.find(home / model, entry.fileName) && !isElsewhere(tree.fs(), home, entry))
+                    gone.push_back(home / model / entry.fileName);
+            }
+        }
+        return gone;
+    }
+
 private:
+    /// Whether the stored path opens. If it is relative, the trainer's working folder is above the registry.
+    static bool isElsewhere(FileSystem& fs, const Path& home, const RegistryEntry& entry)
+    {
+        for (Path folder = home; folder.has_relative_path(); folder = folder.parent_path()) {
+            if (exists(fs, folder / entry.storedPath).value_or(true))
+                return true;
+        }
+        return false;
+    }
+
     static const RegistryEntry* entryFor(const Registry& registry, const std::string& model, std::string_view file)
     {
         const auto entries = registry.models.find(model);
@@ -168,6 +220,7 @@ private:
                    == oldestFirst.end();
         data.history.axis = byEpoch ? Axis::Epoch : Axis::Step;
         data.epochShift = 0;
+        data.logGoesWithCheckpoints = true;
         std::map<std::string_view, std::pair<const RegistryEntry*, double>> byFile;
         for (const RegistryEntry& entry : oldestFirst) {
             const double place = byEpoch ? *entry.epoch : double(&entry - oldestFirst.data() + 1);

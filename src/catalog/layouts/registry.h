@@ -14,6 +14,7 @@ struct RegistryEntry {
     double score = 0;
     std::optional<double> epoch;
     Metrics metrics;
+    Path storedPath;
 };
 
 /// One JSON file that lists the checkpoints of the model folders beside it.

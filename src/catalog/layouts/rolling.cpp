@@ -41,6 +41,7 @@ public:
                 saves.emplace_back(checkpointAt(tree, holding.folder / entry.name, entry.info, CheckpointKind::Save));
             save.step = parsed->step;
             save.epoch = parsed->epoch;
+            save.isRolling = entry.name.starts_with("rolling-");
             save.counter.reset();
             save.metrics.clear();
             save.series = parsed->project + "-ep*-gs*/";
@@ -57,6 +58,19 @@ public:
         }
         replaceCheckpoints(holding, std::move(saves));
         return true;
+    }
+
+    void describe(FolderTree&, RunData& data, const std::vector<Path>&, const Task&) const override
+    {
+        Run& run = data.run;
+        run.epochsFromZero = true;
+        run.stepsFromZero = true;
+        // A normal end writes a `last-` save. Rolling saves older than that are of earlier attempts.
+        const auto newest = std::ranges::max_element(run.checkpoints, {}, &Checkpoint::step);
+        run.isUnfinished = std::ranges::any_of(run.checkpoints, &Checkpoint::isRolling)
+                           && std::ranges::none_of(run.checkpoints, [&](const Checkpoint& c) {
+                                  return c.step == newest->step && nameOf(c.path).starts_with("last-");
+                              });
     }
 };
 

@@ -19,6 +19,7 @@ public:
     {
         data.history = readLogsNamed(tree, logs, {"results.csv"}, task);
         data.epochShift = 1; // the names count from 0, and the log from 1
+        data.run.epochsFromZero = true;
         // What its own measure of fitness rests on, for each task.
         for (const char* metric :
              {"metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)", "metrics/accuracy_top1"}) {

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/copying.h"
+
+#include "base/text.h"
+#include "catalog/incremental.h"
+#include "codec/wrapper.h"
+#include "formats/open.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const CopiedFile& file)
+{
+    const SourcePtr source = file.from.empty() ? memorySource(file.text) : CAIRN_TRY(fs.open(file.from));
+    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+    std::uint64_t bytes = wrapper ? CAIRN_TRY(wrapper->innerSize(*source)) : source->size();
+    if (!file.base.empty()) {
+        Contents contents = CAIRN_TRY(openSource(source, {}));
+        const std::size_t own = contents.tensors.size();
+        CAIRN_TRY(addBaseTensors(fs, file.from, contents, {}));
+        for (std::size_t i = own; i < contents.tensors.size(); ++i)
+            bytes += contents.tensors[i].bytes();
+    }
+    return bytes;
+}
+
+} // namespace
+
+CopiedFile copyOf(const Checkpoint& source, const Path& from, Path name)
+{
+    return {std::move(name), from, {}, from == source.path && !source.bases.empty() ? source.bases[0] : Path()};
+}
+
+std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source)
+{
+    std::vector<CopiedFile> files;
+    std::set<Path> names;
+    for (const TreeEntry& file : source.files) {
+        const Path inner = relativePath(file.path, source.isFolder ? source.path : source.path.parent_path());
+        // A tokenizer's `vocab.txt.gz` is meant to be so.
+        const bool unpacks =
+            hasCheckpointExtension(nameOf(inner)) || !source.isFolder || extensionOf(nameOf(inner)).empty();
+        const Path name = unpacks ? Path(withoutWrapperSuffix(inner.native())) : inner;
+        if (!isWithinTemporary(inner.native()) && names.insert(name).second)
+            files.push_back(copyOf(source, file.path, name));
+    }
+    return files;
+}
+
+Result<Validation> checkCopyable(const Checkpoint& source, const PlanContext& context, RunChange& change)
+{
+    if (const auto reason = context.unsettled(source.modified))
+        return fail(ErrorKind::Refused, source.path, "it {}", reason->text);
+    if (!source.bases.empty())
+        CAIRN_TRY(expect(context.fs, change, source.bases[0]));
+    Validation validation = CAIRN_TRY(context.validate(source));
+    if (validation.verdict == Verdict::Corrupt)
+        return fail(ErrorKind::Refused, source.path, "it is damaged ({})", gravestMessage(validation.findings));
+    CAIRN_TRY(expect(context.fs, change, source));
+    return validation;
+}
+
+Result<std::uint64_t> requireRoom(FileSystem& fs, const Path& run, const std::vector<Step>& installs)
+{
+    std::uint64_t bytes = 0;
+    for (const Step& install : installs) {
+        for (const CopiedFile& file : install.files)
+            bytes += CAIRN_TRY(sizeOfCopy(fs, file));
+    }
+    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run)); free < bytes)
+        return fail(ErrorKind::NoSpace, run, "the copy needs {}, and only {} is free", formatBytes(bytes),
+                    formatBytes(free));
+    return bytes;
+}
+
+} // namespace cairn

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/protection.h"
+
+namespace cairn {
+
+// What promotion and keeping share. A copy loads by itself: it is unpacked, and an incremental file is made whole.
+
+/// The file that copies `from`, a file of `source`.
+CopiedFile copyOf(const Checkpoint& source, const Path& from, Path name = {});
+
+/// All of a checkpoint's files, under the names that they get in a folder.
+std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source);
+
+/// Fails unless the checkpoint has settled and is undamaged, and makes the change depend on it and its base.
+Result<Validation> checkCopyable(const Checkpoint& source, const PlanContext& context, RunChange& change);
+
+/// About what the Install steps will write. Fails if the run's disk has no room for it.
+Result<std::uint64_t> requireRoom(FileSystem& fs, const Path& run, const std::vector<Step>& installs);
+
+} // namespace cairn

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/copying.h"
+#include "actions/planners.h"
+#include "catalog/foldertree.h"
+#include "codec/wrapper.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, const PlanContext& context)
+{
+    FileSystem& fs = context.fs;
+    const Path folder = run.path / keptFolderName;
+    Plan plan{Operation::Keep};
+    RunChange change{run.home};
+    for (const Path& path : checkpoints) {
+        const Checkpoint& source = *run.find(path);
+        const Path copy = folder / withoutWrapperSuffix(nameOf(path));
+        if (CAIRN_TRY(exists(fs, copy)) || std::ranges::count(change.steps, copy, &Step::path) > 0) {
+            plan.skipped.push_back(
+                {path, source.bytes, {{Why::Copy, relativePath(copy, run.path).native() + " is there already"}}});
+            continue;
+        }
+        CAIRN_TRY(checkCopyable(source, context, change));
+        std::vector<Step> installs;
+        if (source.isFolder)
+            installs.push_back(CAIRN_TRY(installStep(fs, copy, path, copiesOfFiles(source))));
+        for (const CopiedFile& file : source.isFolder ? std::vector<CopiedFile>() : copiesOfFiles(source))
+            installs.push_back(CAIRN_TRY(installStep(fs, folder / file.name, file.from, {copyOf(source, file.from)})));
+        for (const Step& install : installs)
+            CAIRN_TRY(expect(fs, change, install.path));
+        const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, run.path, installs));
+        plan.items.push_back({path, source.bytes, {{Why::Copy, "copied out of the trainer's reach"}}, copy, bytes});
+        std::ranges::move(installs, std::back_inserter(change.steps));
+    }
+    if (!change.steps.empty())
+        plan.add(std::move(change));
+    return plan;
+}
+
+} // namespace cairn

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/planners.h"
+#include "actions/trash.h"
+#include "base/text.h"
+#include "catalog/incremental.h"
+#include "catalog/layouts/layout.h"
+#include "catalog/names.h"
+#include "codec/wrapper.h"
+#include "formats/open.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+struct Trashed {
+    const TrashBatch* batch;
+    const PlanItem* item;
+};
+
+/// A compressed twin, or the optimizer state of the same step.
+bool goTogether(const Path& one, const Path& other)
+{
+    if (one.parent_path() != other.parent_path())
+        return false;
+    const std::string first = nameOf(one);
+    const std::string second = nameOf(other);
+    const ParsedName a = parseName(stemOf(first));
+    const ParsedName b = parseName(stemOf(second));
+    return withoutWrapperSuffix(first) == withoutWrapperSuffix(second)
+           || (roleOfFile(second) != Role::Weights
+               && std::tie(a.step, a.epoch, a.counter) == std::tie(b.step, b.epoch, b.counter));
+}
+
+class PutBackPlanner {
+public:
+    PutBackPlanner(FileSystem& fs, const std::vector<TrashBatch>& batches, Task& task)
+        : m_fs(fs)
+        , m_task(task)
+    {
+        for (const TrashBatch& batch : batches) {
+            for (const PlanItem& item : batch.items) {
+                if (!item.output.empty())
+                    m_newestFirst.push_back({&batch, &item});
+            }
+        }
+        std::ranges::reverse(m_newestFirst);
+    }
+
+    Result<Plan> plan(const std::vector<Path>& paths)
+    {
+        for (const Path& path : paths) {
+            const auto found = std::ranges::find_if(
+                m_newestFirst, [&](const Trashed& t) { return t.item->path == path || t.item->output == path; });
+            if (found == m_newestFirst.end())
+                return fail(ErrorKind::NotFound, path, "it is not in the trash");
+            CAIRN_TRY(add(*found, "comes back from the trash"));
+        }
+        for (const auto& [batch, returned] : m_returned)
+            CAIRN_TRY(relist(*batch, returned));
+        for (const auto& [run, rewrite] : m_rewrites) {
+            RunChange change{run};
+            CAIRN_TRY(expect(m_fs, change, rewrite.file));
+            change.steps.push_back(CAIRN_TRY(recordStep(m_fs, rewrite.file, rewrite.text)));
+            m_plan.add(std::move(change));
+        }
+        return std::move(m_plan);
+    }
+
+private:
+    Result<> add(const Trashed& trashed, std::string why)
+    {
+        const PlanItem& item = *trashed.item;
+        if (!m_taken.insert(&item).second)
+            return {};
+        const Path target = CAIRN_TRY(freeNameFor(trashed));
+        if (target == item.path)
+            m_returned[trashed.batch].push_back(target);
+        else
+            why = "its name is taken, so it comes back as " + relativePath(target, trashed.batch->run).native();
+        RunChange change{trashed.batch->run};
+        CAIRN_TRY(expect(m_fs, change, item.output));
+        CAIRN_TRY(expect(m_fs, change, target));
+        change.steps.push_back(CAIRN_TRY(moveStep(m_fs, item.output, target)));
+        m_plan.add(std::move(change));
+        m_plan.items.push_back({target, item.bytes, {{Why::Other, std::move(why)}}});
+
+        for (const PlanItem& other : trashed.batch->items) {
+            if (goTogether(item.path, other.path))
+                CAIRN_TRY(add({trashed.batch, &other}, "goes with " + nameOf(item.path)));
+        }
+        return addBase(item);
+    }
+
+    Result<> addBase(const PlanItem& item)
+    {
+        const auto contents = openFile(m_fs, item.output, m_task);
+        const auto stored = contents ? storedBaseOf(*contents) : std::nullopt;
+        if (!stored || !findBases(m_fs, item.path, *stored).empty())
+            return m_task.check();
+        const Path base = item.path.parent_path() / Path(replaceAll(*stored, "\\", "/")).filename();
+        const auto found = std::ranges::find_if(m_newestFirst, [&](const Trashed& t) {
+            return withoutWrapperSuffix(t.item->path.native()) == base.native();
+        });
+        if (found != m_newestFirst.end())
+            return add(*found, "the base of " + nameOf(item.path));
+        m_plan.notes.push_back(fmt::format("{} holds only part of the weights, and its base {} is gone.",
+                                           nameOf(item.path), nameOf(base)));
+        return {};
+    }
+
+    /// Its old name if that is free, and otherwise one among the kept copies of its run.
+    Result<Path> freeNameFor(const Trashed& trashed)
+    {
+        const Path& path = trashed.item->path;
+        const Path& home = trashed.batch->run;
+        FolderTree tree(m_fs);
+        const auto holding = findHolding(tree, path.parent_path());
+        const Path run = holding && holding->layout->keepsOwnLog() ? holding->folder : home;
+        Path target = path;
+        for (int attempt = 1; CAIRN_TRY(exists(m_fs, target)) || !m_targets.insert(target).second; ++attempt)
+            target = run / keptFolderName / ((attempt > 1 ? fmt::format("copy{}-", attempt) : "") + nameOf(path));
+        return target;
+    }
+
+    /// A record that lost entries when these went gets them back.
+    Result<> relist(const TrashBatch& batch, const std::vector<Path>& returned)
+    {
+        if (!batch.entry || batch.entry->operation != Operation::Prune)
+            return {};
+        for (const Step& step : batch.entry->steps) {
+            if (step.kind != StepKind::Record || !step.before)
+                continue;
+            const auto pending = m_rewrites.find(batch.run);
+            const std::string current = pending == m_rewrites.end()
+                                            ? CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes))
+                                            : pending->second.text;
+            if (auto rewrite =
+                    CAIRN_TRY(registryLayout().recordsAfterRestoring({step.path, current}, *step.before, returned)))
+                m_rewrites[batch.run] = std::move(*rewrite);
+        }
+        return {};
+    }
+
+    FileSystem& m_fs;
+    Task& m_task;
+    Plan m_plan{Operation::PutBack};
+    std::vector<Trashed> m_newestFirst;
+    std::set<const PlanItem*> m_taken;
+    std::set<Path> m_targets;
+    std::map<const TrashBatch*, std::vector<Path>> m_returned;
+    std::map<Path, Rewrite> m_rewrites;
+};
+
+} // namespace
+
+Result<Plan> planPutBack(FileSystem& fs, const std::vector<Path>& runs, const std::vector<Path>& paths, Task& task)
+{
+    const std::vector<TrashBatch> batches = CAIRN_TRY(listTrash(fs, runs));
+    return PutBackPlanner(fs, batches, task).plan(paths);
+}
+
+} // namespace cairn

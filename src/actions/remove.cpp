@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/planners.h"
+#include "actions/removal.h"
+#include "base/text.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+Result<RunJudgement> judgePicks(const Selection& selection, const PlanContext& context, Plan& plan)
+{
+    const Run& run = selection.run;
+    const auto isPicked = [&](const Checkpoint& c) { return std::ranges::count(selection.paths, c.path) > 0; };
+    KeepReasons protections = CAIRN_TRY(protectionsOf(run, context));
+    protectBases(run, std::not_fn(isPicked), protections);
+
+    RunJudgement judged{&run};
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        Judgement judgement{&checkpoint, protections[checkpoint.path], isPicked(checkpoint)};
+        if (judgement.goes && judgement.has(Why::BeingWritten))
+            return fail(
+                ErrorKind::Refused, checkpoint.path, "it {}",
+                context.unsettled(checkpoint.modified).value_or(Reason{Why::Other, "has only just been written"}).text);
+        for (const Reason& reason : judgement.goes ? judgement.reasons : std::vector<Reason>())
+            plan.overrides.insert(reason.why);
+        if (judgement.reasons.empty())
+            judgement.reasons.push_back({Why::Other, judgement.goes ? "picked by hand" : "not picked"});
+        else if (judgement.goes)
+            judgement.reasons[0].text.insert(0, "protected: ");
+        judged.checkpoints.push_back(std::move(judgement));
+    }
+    return judged;
+}
+
+} // namespace
+
+Result<Plan> planRemove(const std::vector<Selection>& selections, const RemoveOptions& options,
+                        const PlanContext& context)
+{
+    Plan plan{Operation::Prune};
+    plan.permanent = options.permanent;
+    std::vector<RunJudgement> judged;
+    judged.reserve(selections.size());
+    for (const Selection& selection : selections)
+        judged.push_back(CAIRN_TRY(judgePicks(selection, context, plan)));
+    CAIRN_TRY(addRemovals(judged, context, plan));
+    plan.keep.clear(); // the user chose what goes, and needs no list of the rest
+
+    std::vector<std::string> missing;
+    for (const Why why : plan.overrides) {
+        if (!options.overrides.contains(why))
+            missing.emplace_back(nameOf(why));
+    }
+    if (!plan.overrides.empty())
+        plan.notes.emplace_back(
+            "Protected checkpoints are included. Without them the trainer may not find its best or be able to resume.");
+    for (const PlanItem& item : plan.items) {
+        const auto isBarred = [&](const Reason& r) {
+            return plan.overrides.contains(r.why) && !options.overrides.contains(r.why);
+        };
+        if (!plan.refusal && std::ranges::any_of(item.reasons, isBarred))
+            plan.refusal = {
+                ErrorKind::Refused, item.path,
+                fmt::format("it is {}. The overrides needed are: {}", describe(item.reasons), join(missing, ","))};
+    }
+    return plan;
+}
+
+} // namespace cairn

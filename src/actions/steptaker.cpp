@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/steptaker.h"
+
+#include "actions/staging.h"
+#include "catalog/runstate.h"
+#include "codec/wrapper.h"
+
+namespace cairn {
+namespace {
+
+Result<> moveInto(FileSystem& fs, const Path& from, const Path& to)
+{
+    CAIRN_TRY(makeFolders(fs, to.parent_path()));
+    return moveDurably(fs, from, to);
+}
+
+} // namespace
+
+Path stagingFolder(const Path& run)
+{
+    return stateFolder(run) / "staging";
+}
+
+Path StepTaker::stagedPlace(std::size_t index) const
+{
+    return stagingFolder(m_entry.run) / fmt::format("{}.{}", m_entry.id, index);
+}
+
+Path StepTaker::asideFolder() const
+{
+    return trashFolder(m_entry.run) / (m_entry.id + ".undone");
+}
+
+Result<> StepTaker::take(std::size_t index)
+{
+    const Step& step = m_entry.steps[index];
+    switch (step.kind) {
+    case StepKind::Trash:
+        if (const auto install = m_entry.partner(index, StepKind::Install))
+            return replace(index, *install);
+        return keepingFolderTime(step, moveInto(m_fs, step.path, m_entry.trashPlace(index)));
+    case StepKind::Install:
+        return m_entry.partner(index, StepKind::Trash) ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
+    case StepKind::Compress:
+    case StepKind::Restore:
+        return keepingFolderTime(step, transcode(index, true));
+    case StepKind::Record:
+        CAIRN_TRY(makeFolders(m_fs, step.path.parent_path()));
+        return writeAtomically(m_fs, step.path, step.after);
+    case StepKind::Move:
+        CAIRN_TRY(requireInsideRun(step.path));
+        CAIRN_TRY(requireInsideRun(step.output));
+        return moveInto(m_fs, step.path, step.output);
+    case StepKind::Purge:
+        break;
+    }
+    return fail(ErrorKind::Usage, step.path, "a purge is not a step of a journal");
+}
+
+Result<> StepTaker::reverse(std::size_t index)
+{
+    const Step& step = m_entry.steps[index];
+    switch (step.kind) {
+    case StepKind::Trash:
+        return keepingFolderTime(step, moveBack(m_entry.trashPlace(index), step.path));
+    case StepKind::Install:
+        return uninstall(index);
+    case StepKind::Compress:
+    case StepKind::Restore:
+        CAIRN_TRY(requireInsideRun(step.path));
+        CAIRN_TRY(requireInsideRun(step.output));
+        if (CAIRN_TRY(exists(m_fs, step.path)) || !canBeReversed(step) || !CAIRN_TRY(exists(m_fs, step.output)))
+            return dropDuplicate(step);
+        return keepingFolderTime(step, transcode(index, false));
+    case StepKind::Record:
+        return reverseRecord(step);
+    case StepKind::Move:
+        return moveBack(step.output, step.path);
+    case StepKind::Purge:
+        break;
+    }
+    return {};
+}
+
+/// The copy goes to where the old one must end up, and the two swap names, so the path is never empty.
+Result<> StepTaker::replace(std::size_t removal, std::size_t install)
+{
+    const Path& path = m_entry.steps[removal].path;
+    const Path place = m_entry.trashPlace(removal);
+    CAIRN_TRY(moveInto(m_fs, stagedPlace(install), place));
+    if (Result<> swapped = swap(place, path); !swapped.failedAs(ErrorKind::Unsupported))
+        return swapped;
+    CAIRN_TRY(moveDurably(m_fs, place, stagedPlace(install)));
+    CAIRN_TRY(moveDurably(m_fs, path, place));
+    return moveDurably(m_fs, stagedPlace(install), path);
+}
+
+Result<> StepTaker::uninstall(std::size_t index)
+{
+    const Step& step = m_entry.steps[index];
+    const Path aside = asideFolder() / relativePath(step.path, m_entry.run);
+    CAIRN_TRY(requireInsideRun(step.path));
+    CAIRN_TRY(requireInsideRun(aside));
+    if (CAIRN_TRY(exists(m_fs, stagedPlace(index))) || CAIRN_TRY(exists(m_fs, aside)))
+        return {};
+    const auto removal = m_entry.partner(index, StepKind::Trash);
+    const Path place = removal ? m_entry.trashPlace(*removal) : Path();
+    const bool replaced = removal && CAIRN_TRY(exists(m_fs, place));
+    if (replaced)
+        CAIRN_TRY(requireInsideRun(place));
+    if (CAIRN_TRY(holdsCopy(step.path, step))) {
+        const Result<> swapped = replaced ? swap(place, step.path) : Result<>();
+        if (!replaced || swapped.failedAs(ErrorKind::Unsupported))
+            return moveInto(m_fs, step.path, aside);
+        CAIRN_TRY(swapped);
+        return moveInto(m_fs, place, aside);
+    }
+    // Either way round, the work may have stopped between the move and the swap.
+    if (replaced && CAIRN_TRY(exists(m_fs, step.path)) && CAIRN_TRY(holdsCopy(place, step)))
+        return moveInto(m_fs, place, aside);
+    return {};
+}
+
+/// The original goes only once its replacement is synced, matched, and durably in place.
+Result<> StepTaker::transcode(std::size_t index, bool forwards)
+{
+    const Step& step = m_entry.steps[index];
+    const Path& from = forwards ? step.path : step.output;
+    const Path& to = forwards ? step.output : step.path;
+    const Path staged = stagedPlace(index);
+    const bool compresses = forwards == (step.kind == StepKind::Compress);
+    m_task.describe((compresses ? "Compressing " : "Restoring ") + relativePath(from, m_entry.run).native());
+    const std::string state = CAIRN_TRY(stateOf(m_fs, from));
+
+    CAIRN_TRY(makeFolders(m_fs, staged.parent_path()));
+    CAIRN_TRY(removeTree(m_fs, staged));
+    CAIRN_TRY(compresses ? stageCompressed(m_fs, from, staged, step.level, m_task)
+                         : stageUnwrapped(m_fs, from, staged, m_task));
+    if (CAIRN_TRY(stateOf(m_fs, from)) != state)
+        return fail(ErrorKind::Refused, from, "it changed while it was being read, and stays as it is");
+    if (forwards && compresses && CAIRN_TRY(m_fs.stat(staged)).size >= CAIRN_TRY(m_fs.stat(from)).size)
+        return m_fs.remove(staged);
+
+    CAIRN_TRY(moveDurably(m_fs, staged, to));
+    CAIRN_TRY(m_fs.remove(from));
+    return m_fs.syncFolder(from.parent_path());
+}
+
+Result<> StepTaker::dropDuplicate(const Step& step)
+{
+    CAIRN_TRY(requireInsideRun(step.output));
+    if (!CAIRN_TRY(exists(m_fs, step.path)) || !CAIRN_TRY(exists(m_fs, step.output)))
+        return keepingFolderTime(step, {});
+    const bool compressed = step.kind == StepKind::Compress;
+    const SourcePtr plain = CAIRN_TRY(m_fs.open(compressed ? step.path : step.output));
+    Task unstoppable;
+    if (!unwrapsTo(CAIRN_TRY(m_fs.open(compressed ? step.output : step.path)), *plain, unstoppable).value_or(false))
+        return {};
+    CAIRN_TRY(m_fs.remove(step.output));
+    return keepingFolderTime(step, m_fs.syncFolder(step.output.parent_path()));
+}
+
+Result<> StepTaker::moveBack(const Path& from, const Path& to)
+{
+    CAIRN_TRY(requireInsideRun(from));
+    CAIRN_TRY(requireInsideRun(to));
+    if (CAIRN_TRY(exists(m_fs, to)) || !CAIRN_TRY(exists(m_fs, from)))
+        return {};
+    return moveInto(m_fs, from, to);
+}
+
+Result<> StepTaker::reverseRecord(const Step& step)
+{
+    CAIRN_TRY(requireInsideRun(step.path));
+    CAIRN_TRY(removeTree(m_fs, draftOf(step.path)));
+    if (!CAIRN_TRY(exists(m_fs, step.path)) || CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes)) != step.after)
+        return {};
+    if (step.before)
+        return writeAtomically(m_fs, step.path, *step.before);
+    CAIRN_TRY(m_fs.remove(step.path));
+    return m_fs.syncFolder(step.path.parent_path());
+}
+
+Result<bool> StepTaker::holdsCopy(const Path& path, const Step& install)
+{
+    return CAIRN_TRY(exists(m_fs, path)) && CAIRN_TRY(digestOfTree(m_fs, path, {})) == install.digest;
+}
+
+Result<> StepTaker::swap(const Path& one, const Path& other)
+{
+    CAIRN_TRY(m_fs.exchange(one, other));
+    CAIRN_TRY(m_fs.syncFolder(one.parent_path()));
+    return m_fs.syncFolder(other.parent_path());
+}
+
+void StepTaker::keepFolderTime(const Step& step)
+{
+    const Path folder = step.path.parent_path();
+    if (auto info = m_fs.stat(folder);
+        step.folderTime && info && info->type == FileType::Folder && requireInsideRun(step.path)) {
+        info->modified = *step.folderTime;
+        std::ignore = m_fs.setAttributes(folder, *info); // only its owner may
+    }
+}
+
+Result<> StepTaker::keepingFolderTime(const Step& step, Result<> outcome)
+{
+    keepFolderTime(step);
+    return outcome;
+}
+
+Result<> StepTaker::requireInsideRun(const Path& path)
+{
+    Path folder = path.parent_path();
+    while (!CAIRN_TRY(exists(m_fs, folder)))
+        folder = folder.parent_path();
+    if (!isWithin(CAIRN_TRY(m_fs.resolve(folder)), m_entry.run))
+        return fail(ErrorKind::Refused, path, "a link leads from there out of the run");
+    return {};
+}
+
+} // namespace cairn

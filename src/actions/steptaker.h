@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/journal.h"
+
+namespace cairn {
+
+/// Takes and reverses the single steps of a journal entry. The caller holds the run's lock.
+class StepTaker {
+public:
+    StepTaker(FileSystem& fs, const JournalEntry& entry, Task& task)
+        : m_fs(fs)
+        , m_entry(entry)
+        , m_task(task)
+    {
+    }
+
+    Result<> take(std::size_t index);
+    /// Does nothing if the step is not in effect, so it can be repeated. It never overwrites.
+    Result<> reverse(std::size_t index);
+    /// An interruption can leave a file both compressed and plain. The output goes if they are shown to hold the same.
+    Result<> dropDuplicate(const Step& step);
+    /// A journal that came with a downloaded run could otherwise reach outside it through a link.
+    Result<> requireInsideRun(const Path& path);
+
+    /// Gives the folder around the step's path its time back, if the step asks for that.
+    void keepFolderTime(const Step& step);
+
+    /// Where a step's new file or copy is written before it takes its name.
+    Path stagedPlace(std::size_t index) const;
+    /// Where the copies go that a reversal takes away.
+    Path asideFolder() const;
+
+private:
+    Result<> replace(std::size_t removal, std::size_t install);
+    Result<> uninstall(std::size_t index);
+    Result<> transcode(std::size_t index, bool forwards);
+    Result<> moveBack(const Path& from, const Path& to);
+    Result<> reverseRecord(const Step& step);
+    Result<bool> holdsCopy(const Path& path, const Step& install);
+    Result<> swap(const Path& one, const Path& other);
+    Result<> keepingFolderTime(const Step& step, Result<> outcome);
+
+    FileSystem& m_fs;
+    const JournalEntry& m_entry;
+    Task& m_task;
+};
+
+Path stagingFolder(const Path& run);
+
+constexpr bool isTranscode(const Step& step)
+{
+    return step.kind == StepKind::Compress || step.kind == StepKind::Restore;
+}
+
+} // namespace cairn

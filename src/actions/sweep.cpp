@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/sweep.h"
+
+#include "base/text.h"
+#include "metrics/logs.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace cairn {
+namespace {
+
+struct Entrant {
+    const Run* run;
+    std::deque<const Checkpoint*> ranked; ///< never empty
+};
+
+std::optional<Reason> reasonToSpareRun(const Run& run, const PlanContext& context)
+{
+    if (context.isLive(run))
+        return Reason{Why::BeingWritten, "it may still be training"};
+    if (run.isUnfinished)
+        return Reason{Why::Other, "its training was interrupted before its end"};
+    return std::nullopt;
+}
+
+KeepReasons markedIn(const Run& run, const PlanContext& context)
+{
+    KeepReasons marked;
+    for (const Checkpoint& c : run.checkpoints) {
+        if (c.pinned)
+            marked[c.path].push_back({Why::Pinned, "pinned"});
+        if (c.path == run.promoted)
+            marked[c.path].push_back({Why::Best, "promoted to best"});
+        if (c.kind == CheckpointKind::Export || c.kind == CheckpointKind::Kept)
+            marked[c.path].push_back({Why::Copy, c.kind == CheckpointKind::Kept ? "a kept copy" : "the final model"});
+        if (isUnreadable(c))
+            marked[c.path].push_back({Why::Other, "it cannot be read"});
+    }
+    for (const Link& link : context.links) {
+        if (const Checkpoint* target = run.owner(link.target))
+            marked[target->path].push_back(
+                {Why::LinkTarget, relativePath(link.path, run.path).native() + " refers to it"});
+    }
+    protectBases(run, [&](const Checkpoint& c) { return !marked[c.path].empty(); }, marked);
+    return marked;
+}
+
+} // namespace
+
+Result<RankingMetric> sweepMetric(const std::vector<Run>& runs, const MetricChoice& choice)
+{
+    const MetricChoice common{choice.name.empty() ? commonestMetric(runs) : choice.name, choice.direction};
+    Result<RankingMetric> metric = fail(ErrorKind::NotFound, {}, "there are no runs to rank");
+    for (std::size_t i = 0; i < runs.size() && !metric && !metric.failedAs(ErrorKind::Usage); ++i)
+        metric = resolveMetric(runs[i], common);
+    return metric;
+}
+
+Result<Standings> rankRuns(const std::vector<Run>& runs, std::size_t count, const RankingMetric& metric,
+                           const PlanContext& context)
+{
+    Standings standings;
+    std::vector<Entrant> waiting;
+    for (const Run& run : runs) {
+        const std::vector<const Checkpoint*> ranked = rankBy(run, metric);
+        if (!ranked.empty())
+            waiting.push_back({&run, {ranked.begin(), ranked.end()}});
+        else if (!run.checkpoints.empty())
+            standings.spared.push_back(
+                {run.path,
+                 run.bytes,
+                 {{Why::Unranked, fmt::format("it has no finite {} to be ranked by", metric.name)}}});
+    }
+
+    const auto scoreOf = [&](const Entrant& entrant) { return *entrant.ranked.front()->metric(metric.name); };
+    const auto better = [&](double a, double b) { return isBetter(a, b, metric.direction); };
+    std::size_t place = 0;
+    double lastKept = 0;
+    while (!waiting.empty()) {
+        const auto next = std::ranges::min_element(waiting, better, scoreOf);
+        const Run& run = *next->run;
+        if (place < count) {
+            // A score wins a place only if its checkpoint can be used.
+            const Validation validation = CAIRN_TRY(context.validate(*next->ranked.front()));
+            if (validation.verdict == Verdict::Corrupt || !validation.finiteWeights) {
+                next->ranked.pop_front();
+                if (next->ranked.empty()) {
+                    standings.spared.push_back(
+                        {run.path, run.bytes, {{Why::Damaged, "its scored checkpoints are all damaged"}}});
+                    waiting.erase(next);
+                }
+                continue;
+            }
+            lastKept = scoreOf(*next);
+        } else if (const auto reason = reasonToSpareRun(run, context)) {
+            standings.spared.push_back({run.path, run.bytes, {*reason}});
+        } else if (scoreOf(*next) != lastKept) {
+            standings.losers[&run] =
+                fmt::format("its run is number {} by {} ({})", place + 1, metric.name, formatNumber(scoreOf(*next)));
+        }
+        ++place;
+        waiting.erase(next);
+    }
+    return standings;
+}
+
+Result<RunJudgement> judgeLoser(const Run& run, const std::string& place, const PlanContext& context)
+{
+    KeepReasons marked = markedIn(run, context);
+    RunJudgement result{&run};
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (const std::vector<Reason>& reasons = marked[checkpoint.path]; !reasons.empty())
+            result.checkpoints.push_back({&checkpoint, reasons, false, true});
+        else
+            result.checkpoints.push_back({&checkpoint, {{Why::Other, place}}, true});
+    }
+    if (const RunData data = CAIRN_TRY(context.load(run)); data.logGoesWithCheckpoints && !data.history.series.empty())
+        result.savedLog = csvOf(data.history);
+    return result;
+}
+
+} // namespace cairn

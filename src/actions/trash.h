@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/journal.h"
+
+namespace cairn {
+
+/// What one operation left in the trash.
+struct TrashBatch {
+    Path run;
+    Path folder;
+    std::optional<JournalEntry> entry; ///< absent for what an undo set aside
+    std::vector<PlanItem> items;       ///< `path` is where each was, and `output` where it lies
+
+    /// Whether a limit on space may delete it unasked. A previous best may exist nowhere else, and so is not.
+    bool isExpendable() const { return entry && entry->operation == Operation::Prune && !entry->isOpen(); }
+};
+
+/// Oldest first.
+Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs);
+
+/// Makes a plan delete the batch for good.
+Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan);
+
+} // namespace cairn

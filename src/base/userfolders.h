@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/path.h"
+
+namespace cairn {
+
+// Cairn's folders in the user's home, by the XDG rules. They may not exist yet, and are empty paths if there is no
+// home.
+
+/// For what must outlive a restart.
+Path userStateFolder();
+
+} // namespace cairn

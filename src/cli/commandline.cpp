@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cli/commandline.h"
+
+#include "base/units.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+
+namespace cairn::cli {
+namespace {
+
+/// Declares the verbs, and fills in Arguments from the command line.
+class CommandLine {
+public:
+    CommandLine()
+    {
+        m_app.set_version_flag("--version", "cairnctl " CAIRN_VERSION);
+        m_app.require_subcommand(1);
+        m_app.add_flag("--json", m_arguments.json, "Print one JSON document");
+        m_app.footer("Exit status: 0 done; 1 a finding or a refusal; 2 wrong usage.");
+        declareReading();
+        declareRemoving();
+        declareChanging();
+    }
+
+    /// The exit status, if there is nothing more to do.
+    std::optional<int> parse(int argc, char** argv)
+    {
+        try {
+            m_app.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return m_app.exit(error) == 0 ? 0 : usageStatus;
+        }
+        m_arguments.paths.assign(m_paths.begin(), m_paths.end());
+        if (!m_mode.empty())
+            m_arguments.rules.metric.direction = m_mode == "min" ? Direction::Min : Direction::Max;
+        return std::nullopt;
+    }
+
+    const Arguments& arguments() const { return m_arguments; }
+    Command command() const { return m_command; }
+
+private:
+    /// `count` paths, or any number above zero for -1.
+    CLI::App& verb(const char* name, Command run, const char* operand, int count, const char* help)
+    {
+        CLI::App& app = *m_app.add_subcommand(name, help)->group(m_group);
+        app.callback([this, run] { m_command = run; });
+        app.add_flag("--json", m_arguments.json, "Print one JSON document");
+        if (count != 0) {
+            // One at a time, or the library would read a name such as "[a,b]" as a list.
+            app.add_option(operand, m_paths)
+                ->required()
+                ->type_name("")
+                ->expected(std::max(count, 1), count < 0 ? INT16_MAX : count)
+                ->allow_extra_args(count < 0);
+        }
+        return app;
+    }
+
+    CLI::App& change(const char* name, Command run, const char* operand, int count, const char* help)
+    {
+        CLI::App& app = verb(name, run, operand, count, help);
+        app.add_flag("-y,--yes", m_arguments.yes, "Apply the plan, rather than only print it");
+        app.add_option("--settle", m_arguments.change.settleSeconds, "Leave alone what changed this recently")
+            ->type_name("SECONDS")
+            ->check(CLI::Range(std::int64_t(0), std::int64_t(INT32_MAX)).description(""))
+            ->capture_default_str();
+        return app;
+    }
+
+    void addDevice(CLI::App& app)
+    {
+        app.add_option("--device", m_arguments.change.device, "auto, cpu, cuda or cuda:N")
+            ->type_name("DEVICE")
+            ->capture_default_str();
+    }
+
+    void addMetric(CLI::App& app)
+    {
+        app.add_option("--metric", m_arguments.rules.metric.name, "Rank by this metric")->type_name("NAME");
+        app.add_option("--mode", m_mode, "Which end of the metric is best")
+            ->type_name("")
+            ->check(CLI::IsMember({"min", "max"}));
+    }
+
+    template <typename T>
+    static void addCount(CLI::App& app, const char* name, std::optional<T>& target, int least, const char* help)
+    {
+        app.add_option_function<int>(
+               name, [&target](const int& count) { target = count; }, help)
+            ->type_name("N")
+            ->check(CLI::Range(least, INT32_MAX).description(""));
+    }
+
+    template <typename T>
+    static void addParsed(CLI::App& app, const char* name, const char* type, std::optional<T>& target,
+                          std::optional<T> (*parse)(std::string_view), const char* help)
+    {
+        const auto store = [=, &target](const std::string& text) {
+            target = parse(text);
+            if (!target)
+                throw CLI::ValidationError(name, fmt::format("'{}' is not a valid {}", text, type));
+        };
+        app.add_option_function<std::string>(name, store, help)->type_name(type);
+    }
+
+    void addPermanent(CLI::App& app, const char* help = "Delete at once, with no trash and no undo")
+    {
+        app.add_flag("--permanent", m_arguments.permanent, help);
+    }
+
+    void addNote(CLI::App& app, const char* name, const char* help)
+    {
+        app.add_option_function<std::string>(
+               name, [this](const std::string& text) { m_arguments.note = text; }, help)
+            ->type_name("TEXT");
+    }
+
+    /// Those that prune and watch share.
+    void addRules(CLI::App& app)
+    {
+        RetentionRules& rules = m_arguments.rules;
+        addCount(app, "--keep-last", rules.keepLast, 0, "Keep the newest N");
+        addCount(app, "--keep-best", rules.keepBest, 0, "Keep the best N");
+        addMetric(app);
+        addCount(app, "--keep-every", rules.keepEvery, 1, "Keep those whose step is a multiple of N");
+        addParsed(app, "--keep-every-epochs", "NUMBER", rules.keepEveryEpochs, parseRatio,
+                  "Keep one for every so many epochs, such as 5 or 1/4");
+        addParsed(app, "--keep-newer-than", "DURATION", rules.keepNewerThan, parseDuration,
+                  "Keep those written within a time, such as 12h or 7d");
+        app.add_flag("--rolling", rules.rolling, "Of the rolling saves, keep only the newest");
+        addParsed(app, "--fit", "SIZE", rules.fitBytes, parseSize,
+                  "Remove only what it takes for the folder and its trash to fit, such as in 1TB");
+        app.add_flag("--leftovers", rules.leftovers, "Remove the debris of crashed saves");
+        app.add_flag("--damaged", rules.damaged, "Validate every checkpoint, and remove the corrupt ones");
+        addDevice(app);
+    }
+
+    void declareReading()
+    {
+        m_group = "Reading";
+        verb("scan", scan, "DIR", 1, "List the runs beneath a folder, with their checkpoints")
+            .add_flag("--deep", m_arguments.deep, "Also read the values stored inside checkpoints");
+        verb("history", history, "RUN", 1, "Show the metrics that a run logged");
+
+        CLI::App& inspectVerb = verb("inspect", inspect, "PATH", 1, "List the values and tensors of a checkpoint");
+        inspectVerb.add_flag("--stats", m_arguments.inspect.statistics, "Add each tensor's range, mean and norm");
+        inspectVerb.add_flag("--sha256", m_arguments.inspect.sha256, "Add a hash of each tensor's elements");
+        addDevice(inspectVerb);
+        CLI::App& validateVerb =
+            verb("validate", validate, "PATH", -1, "Check files, checkpoints or runs for damage and NaN");
+        validateVerb
+            .add_option("--require", m_arguments.requiredKeys,
+                        "Count a checkpoint without this key as corrupt; may be repeated")
+            ->type_name("KEY")
+            ->allow_extra_args(false);
+        addDevice(validateVerb);
+        addDevice(verb("compare", compare, "A_AND_B", 2, "Measure how the tensors of two checkpoints differ"));
+        addMetric(verb("best", best, "RUN", 1, "Print the path of the best checkpoint"));
+
+        CLI::App& latestVerb = verb("latest", latest, "RUN", 1, "Print the path of the newest checkpoint");
+        latestVerb.add_flag("--valid", m_arguments.valid, "Pass over damaged, incomplete and NaN checkpoints");
+        addDevice(latestVerb);
+        verb("find", find, "RUN", 1, "Print the path of the checkpoint saved at a step")
+            .add_option("--step", m_arguments.step)
+            ->required();
+        verb("stats", stats, "DIR", 1, "Count and size the checkpoints of each run, and name its best");
+        verb("devices", devices, "", 0, "Show the LibTorch version and its devices");
+    }
+
+    void declareRemoving()
+    {
+        m_group = "Removing";
+        RetentionRules& rules = m_arguments.rules;
+        CLI::App& pruneVerb = change("prune", prune, "DIR", 1, "Move the checkpoints that no rule keeps to the trash");
+        addRules(pruneVerb);
+        addParsed(pruneVerb, "--free", "SIZE", rules.freeBytes, parseSize,
+                  "Remove only what it takes to free that much, such as 200GB");
+        addCount(pruneVerb, "--keep-runs", rules.keepRuns, 1,
+                 "Remove the checkpoints of all but the best N finished runs");
+        pruneVerb.add_flag("--force", rules.confirmsRuns,
+                           "Confirm that --keep-runs may remove the best and newest of the others");
+        addPermanent(pruneVerb);
+
+        CLI::App& removeVerb = change("remove", remove, "CHECKPOINT", -1, "Move these checkpoints to the trash");
+        const auto addOverrides = [this](const std::vector<std::string>& names) {
+            for (const std::string& name : names)
+                m_arguments.overrides.insert(overridableProtections().at(name));
+        };
+        removeVerb
+            .add_option_function<std::vector<std::string>>("--force", addOverrides,
+                                                           "The protections to override, joined by commas")
+            ->type_name("")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->check(CLI::IsMember(overridableProtections()));
+        addPermanent(removeVerb);
+        addDevice(removeVerb);
+
+        CLI::App& watchVerb =
+            change("watch", watch, "DIR", 1, "Keep pruning a folder while it trains, deleting at once");
+        addRules(watchVerb);
+        addParsed(watchVerb, "--trash-limit", "SIZE", m_arguments.trashLimit, parseSize,
+                  "Use a trash of at most this size, rather than delete at once");
+        addParsed(watchVerb, "--interval", "DURATION", m_arguments.interval, parseDuration,
+                  "The time between looks; 30s unless given");
+        watchVerb.add_flag("--once", m_arguments.once, "Look once and stop, as from cron");
+        watchVerb.add_flag("--permanent", m_arguments.permanent, "Delete at once, which is the default")
+            ->excludes("--trash-limit");
+
+        CLI::App& trashVerb = change("trash", trash, "DIR", 1, "List the trash, empty it, or bring items back");
+        trashVerb.add_flag("--empty", m_arguments.empty, "Delete it for good");
+        const auto addItems = [this](const std::vector<std::string>& items) {
+            m_arguments.putBack.assign(items.begin(), items.end());
+        };
+        trashVerb
+            .add_option_function<std::vector<std::string>>("--restore", addItems,
+                                                           "Bring back an item, by its listed path; may be repeated")
+            ->type_name("PATH")
+            ->allow_extra_args(false)
+            ->excludes("--empty");
+    }
+
+    void declareChanging()
+    {
+        m_group = "Changing";
+
+        CLI::App& promoteVerb = change("promote", promote, "CHECKPOINT", 1, "Make a checkpoint the best of its run");
+        promoteVerb.add_flag("--force", m_arguments.force, "Allow weights that are NaN or infinite");
+        addDevice(promoteVerb);
+        addNote(promoteVerb, "--note", "Why, for the run's record of promotions");
+        addPermanent(promoteVerb, "Delete the previous best at once, with no undo");
+        change("pin", pin, "CHECKPOINT", 1, "Protect a checkpoint from every rule, at once")
+            .add_flag("--copy", m_arguments.copy, "Also copy it out of the reach of the trainer's own rotation");
+        addNote(change("note", note, "CHECKPOINT", 1, "Show a checkpoint's note, or set it at once"), "TEXT",
+                "The new note; an empty one removes it");
+        change("unpin", unpin, "CHECKPOINT", 1, "Take a pin away, at once");
+
+        CLI::App& compressVerb =
+            change("compress", compress, "PATH", -1, "Replace tensor files by verified compressed ones");
+        compressVerb.add_option("--format")->description("The format to write")->check(CLI::IsMember({"gzip"}));
+        compressVerb.add_option("--level", m_arguments.level, "From fastest to smallest")
+            ->type_name("")
+            ->check(CLI::Range(minGzipLevel, maxGzipLevel))
+            ->capture_default_str();
+        compressVerb.add_flag("--force", m_arguments.force, "Include protected checkpoints");
+        addDevice(compressVerb);
+        change("restore", restore, "PATH", -1, "Unpack compressed checkpoints");
+        change("undo", undo, "DIR", 1, "Take back the latest change beneath a folder");
+        CLI::App& repairVerb =
+            change("repair", repair, "DIR", 1, "Put back backups, and drop registry entries whose files are gone");
+        addPermanent(repairVerb, "Delete at once a damaged checkpoint that its backup replaces");
+        addDevice(repairVerb);
+    }
+
+    CLI::App m_app{"Browse and manage machine-learning checkpoints.", "cairnctl"};
+    Arguments m_arguments;
+    std::vector<std::string> m_paths;
+    std::string m_mode;
+    const char* m_group = "";
+    Command m_command = nullptr;
+};
+
+} // namespace
+
+std::variant<Invocation, int> parseCommandLine(int argc, char** argv)
+{
+    CommandLine commandLine;
+    if (const auto status = commandLine.parse(argc, argv))
+        return *status;
+    return Invocation{commandLine.command(), commandLine.arguments()};
+}
+
+} // namespace cairn::cli
