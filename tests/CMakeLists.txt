@@ -10,6 +10,9 @@ add_dependencies(cairn_testing cairn_torch)
 set(environment
     CAIRN_SOURCE_DIR=${PROJECT_SOURCE_DIR}
     QT_QPA_PLATFORM=offscreen
+    XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/cache
+    XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/config
+    XDG_STATE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/state
     QTEST_FUNCTION_TIMEOUT=900000
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan.supp:print_suppressions=0
     TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
@@ -34,9 +37,13 @@ cairn_test(catalog/layouts)
 cairn_test(analysis/analysis)
 cairn_test(actions/actions)
 cairn_test(actions/interruption)
+cairn_test(actions/properties)
+cairn_test(actions/retention)
 cairn_test(fuzz/mutations cairn_fuzz_targets)
 cairn_test(cli/cairnctl)
 add_dependencies(tst_cairnctl cairnctl)
+add_test(NAME system/faults COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/system/test_faults.py)
+set_tests_properties(system/faults PROPERTIES ENVIRONMENT "${environment};CAIRNCTL=$<TARGET_FILE:cairnctl>")
 if(CAIRN_GUI)
     cairn_test(app/models cairn_models)
     cairn_test(app/window cairn_views)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/json.h"
 #include "base/text.h"
-#include "support/testdir.h"
+#include "support/faultyfilesystem.h"
+#include "support/planning.h"
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -14,33 +14,10 @@ namespace {
 
 const RetentionRules lastOne{1};
 
-std::string reasonsFor(const std::vector<PlanItem>& items, const std::string& name)
-{
-    const auto found = std::ranges::find_if(items, [&](const PlanItem& item) { return nameOf(item.path) == name; });
-    return found == items.end() ? "(not listed)" : describe(found->reasons);
-}
-
 } // namespace
 
-class ActionsTest : public QObject {
+class ActionsTest : public QObject, Planning {
     Q_OBJECT
-
-private:
-    Result<Plan> prune(const Path& path, const RetentionRules& rules)
-    {
-        return m_workspace.planPrune(path, rules, {}, m_task);
-    }
-    Result<Plan> promote(const Path& path) { return m_workspace.planPromote(path, false, {}, m_task); }
-    Result<Plan> compress(const Path& path, bool force = false)
-    {
-        return m_workspace.planCompress({path}, {6, force}, {}, m_task);
-    }
-    Result<Plan> undo(const Path& path) { return m_workspace.planUndo(path, m_task); }
-    Outcome apply(Result<Plan> plan) { return mustApply(m_workspace, std::move(plan)); }
-    Run run(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)).run; }
-
-    Workspace m_workspace;
-    Task m_task;
 
 private Q_SLOTS:
     void whateverAnyRuleWantsIsKept()
@@ -52,7 +29,7 @@ private Q_SLOTS:
         QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, 5})).keep), "step_2.pt step_3.pt step_5.pt step_7.pt");
         QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, {}, {"val_loss", Direction::Max}})).keep),
                  "step_2.pt step_6.pt step_7.pt");
-        QCOMPARE(must(prune(dir.path(), lastOne)).freedBytes, 5 * weights(1).size());
+        QCOMPARE(must(prune(dir.path(), lastOne)).freedBytes, 5 * allocatedSize(dir / "step_1.pt"));
         QVERIFY(prune(dir.path(), {}).failedAs(ErrorKind::Usage));
         VERIFY_CONTAINS(errorOf(prune(dir.path(), {{}, 1, {}, {"bleu"}})), "they have val_loss");
         QCOMPARE(dir.snapshot(true), before);
@@ -80,13 +57,13 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun("a", {1, 2, 3, 4, 5, 6, 7});
-        apply(m_workspace.planPin({dir / "a/step_2.pt"}, true, m_task));
+        apply(pin(dir / "a/step_2.pt"));
         std::filesystem::create_symlink("a/step_3.pt", dir / "deployed");
         dir.setAge("a/step_4.pt", 30);
         dir.setAge("a/step_7.pt", 10);
         QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "a/step_5.pt"); // 6 stands in while 7 may change
         QCOMPARE(dir.names(must(compress(dir.path())).items), "a/step_5.pt");
-        apply(m_workspace.planPin({dir / "a/step_2.pt"}, false, m_task));
+        apply(pin(dir / "a/step_2.pt", false));
         QCOMPARE(dir.names(must(m_workspace.planPrune(dir.path(), lastOne, {0}, m_task)).items),
                  "a/step_2.pt a/step_4.pt a/step_5.pt a/step_6.pt");
     }
@@ -159,7 +136,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "no longer in the trash");
         std::filesystem::create_hard_link(dir / "step_2.pt", dir / "elsewhere");
         const RetentionRules forGood{.keepLast = 1, .permanent = true};
-        QCOMPARE(must(prune(dir.path(), forGood)).freedBytes, weights(1).size());
+        QCOMPARE(must(prune(dir.path(), forGood)).freedBytes, allocatedSize(dir / "step_3.pt"));
         apply(prune(dir.path(), forGood));
         QVERIFY(!dir.has("step_3.pt") && run(dir.path()).trashBytes == 0);
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "cannot be undone");
@@ -254,13 +231,170 @@ private Q_SLOTS:
         QCOMPARE(dir.snapshot(), (Snapshot{{"download.safetensors", weights(1)}}));
     }
 
+    void promotionsAreRecordedAndNeverFalsifyAScore()
+    {
+        const TestDir dir;
+        dir.writeRegistry({1, 3, 2});
+        const std::string registry = contentsOf(dir / "checkpoint_metadata.json");
+        const Plan plan = must(promote(dir / "m/m_20260101_000001.pt", {.note = "better by eye"}));
+        VERIFY_CONTAINS(plan.notes.at(0), "highest score in its registry");
+        apply(plan);
+        apply(promote(dir / "m/m_20260101_000003.pt", {.permanent = true}));
+        const Run promoted = run(dir / "m");
+        QCOMPARE(promoted.promotions.size(), 2U);
+        VERIFY_CONTAINS(describe(promoted.promotions[0]), " promoted m_20260101_000001.pt: better by eye");
+        QCOMPARE(nameOf(promoted.best), "m_20260101_000003.pt");
+        QVERIFY(promoted.trashBytes == 0 && !dir.has("m/best_model/m_20260101_000001.pt"));
+        QCOMPARE(contentsOf(dir / "checkpoint_metadata.json"), registry);
+    }
+
+    void theBestIsNeverMissingWhileItIsSwapped()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/crashed", ".");
+        FaultyFileSystem fs;
+        int gaps = 0;
+        fs.beforeChange = [&](const Path&) {
+            gaps += dir.has("best_model/pytorch_model.bin") ? 0 : 1;
+            return Result<>();
+        };
+        const Workspace workspace(fs);
+        mustApply(workspace, promote(dir / "checkpoint-40"));
+        mustApply(workspace, undo(dir.path()));
+        QCOMPARE(gaps, 0);
+    }
+
+    void aProtectedCheckpointGoesOnlyIfItsProtectionIsNamed()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {1, 2, 3, 4});
+        apply(pin(dir / "step_1.pt"));
+        apply(remove(dir / "step_2.pt"));
+        const Plan barred = must(remove(dir / "step_1.pt", {{Why::Best}}));
+        QCOMPARE(barred.overrides, (std::set{Why::Best, Why::Pinned}));
+        VERIFY_CONTAINS(m_workspace.apply(barred, m_task).error.value().text(), "The overrides needed are: pinned");
+        QVERIFY(dir.has("step_1.pt"));
+        apply(remove(dir / "step_1.pt", {barred.overrides}));
+        QCOMPARE(dir.names(run(dir.path()).checkpoints), "step_3.pt step_4.pt");
+        dir.setAge("step_4.pt", 1);
+        VERIFY_CONTAINS(errorOf(remove(dir / "step_4.pt", {{Why::Newest, Why::BeingWritten}})), "being written");
+    }
+
+    void aPinOnALiveRunOffersACopyThatOutlivesRotation()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/language/tiny-gpt", ".");
+        const Snapshot before = dir.snapshot();
+        QVERIFY(must(pin(dir / "checkpoint-80")).notes.empty());
+        dir.setAge("checkpoint-400/trainer_state.json", 5);
+        VERIFY_CONTAINS(must(pin(dir / "checkpoint-80")).notes.at(0), "ignores pins");
+        apply(m_workspace.planKeep({dir / "checkpoint-80"}, {}, m_task));
+        apply(undo(dir.path()));
+        QVERIFY(dir.snapshot() == before && !dir.has("cairn-kept"));
+
+        apply(m_workspace.planKeep({dir / "checkpoint-80"}, {}, m_task));
+        std::filesystem::remove_all(dir / "checkpoint-80");
+        apply(prune(dir.path(), lastOne));
+        QCOMPARE(must(m_workspace.scan(dir.path(), Depth::Deep, m_task)).runs.size(), 1U);
+        const Run after = run(dir / "cairn-kept/checkpoint-80");
+        QCOMPARE(after.find(dir / "cairn-kept/checkpoint-80")->step, 80);
+        QVERIFY(contentsOf(dir / "cairn-kept/checkpoint-80/optimizer.pt") == before.at("checkpoint-80/optimizer.pt"));
+    }
+
+    void notesFollowACheckpointAndFoldersKeepTheirTime()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/language/tiny-gpt", ".");
+        dir.setAge("checkpoint-80", 5000);
+        const auto folderTime = [&] { return must(realFileSystem().stat(dir / "checkpoint-80")).modified; };
+        const Timestamp original = folderTime();
+        apply(m_workspace.planNote(dir / "checkpoint-80", "before the \"lr\" drop", m_task));
+        apply(compress(dir / "checkpoint-80"));
+        QCOMPARE(folderTime(), original);
+        apply(m_workspace.planNote(dir / "checkpoint-160", "other", m_task));
+        apply(undo(dir.path())); // of the compression
+        QCOMPARE(folderTime(), original);
+        QCOMPARE(must(m_workspace.checkpoint(dir / "checkpoint-80", m_task)).note, "before the \"lr\" drop");
+        apply(m_workspace.planNote(dir / "checkpoint-80", "", m_task));
+        QCOMPARE(must(m_workspace.checkpoint(dir / "checkpoint-80", m_task)).note, "");
+    }
+
+    void oneItemComesBackFromTheTrashWithAllItNeeds()
+    {
+        const TestDir dir;
+        for (const char* name : {"model_1.pt", "optim_1.pt", "model_2.pt", "model_3.pt", "model_4.pt", "optim_4.pt"})
+            dir.write(name, weights(1));
+        apply(prune(dir.path(), lastOne));
+        QCOMPARE(dir.names(apply(putBack(dir.path(), "model_1.pt")).items), "model_1.pt optim_1.pt");
+        dir.write("model_2.pt", weights(2));
+        QCOMPARE(dir.names(apply(putBack(dir.path(), "model_2.pt")).items), "cairn-kept/model_2.pt");
+        QVERIFY(contentsOf(dir / "model_2.pt") == weights(2));
+        VERIFY_CONTAINS(errorOf(putBack(dir.path(), "model_1.pt")), "not in the trash");
+        apply(undo(dir.path()));
+        QCOMPARE(dir.names(must(m_workspace.planEmptyTrash(dir.path(), m_task)).items), "model_2.pt model_3.pt");
+    }
+
+    void aRegistryLosesAndRegainsEntriesWithTheirFiles()
+    {
+        const TestDir dir;
+        dir.writeRegistry({1, 2, 5, 3, 4});
+        const auto listed = [&] {
+            return must(readJsonFile(realFileSystem(), dir / "checkpoint_metadata.json")).at("m").size();
+        };
+        apply(prune(dir.path(), lastOne));
+        QCOMPARE(listed(), 2U);
+        apply(putBack(dir.path(), "m/m_20260101_000002.pt"));
+        QCOMPARE(run(dir / "m").find(dir / "m/m_20260101_000002.pt")->metric("performance_score"), 2.0);
+
+        std::filesystem::remove(dir / "m/m_20260101_000003.pt");
+        VERIFY_CONTAINS(reasonsFor(must(repair(dir.path())).skipped, "checkpoint_metadata.json"), "being written");
+        dir.setAge("checkpoint_metadata.json", 1000);
+        QCOMPARE(dir.names(apply(repair(dir / "m")).items), "m/m_20260101_000003.pt");
+        QCOMPARE(listed(), 2U);
+        std::filesystem::remove_all(dir / "m");
+        dir.setAge("checkpoint_metadata.json", 1000);
+        apply(repair(dir.path()));
+        QCOMPARE(listed(), 0U);
+    }
+
+    void repairPutsBackTheOnlyGoodCopy()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/crashed", ".");
+        const std::string good = contentsOf(dir / "checkpoint-200.backup/pytorch_model.bin");
+        QVERIFY(must(repair(dir.path())).isEmpty());
+        dir.write("checkpoint-200/pytorch_model.bin", "");
+        std::filesystem::rename(dir / "checkpoint-120", dir / "checkpoint-120.backup");
+        const Snapshot broken = dir.snapshot();
+        QCOMPARE(dir.names(apply(repair(dir.path())).items),
+                 "checkpoint-120.backup checkpoint-200 checkpoint-200.backup");
+        QVERIFY(contentsOf(dir / "checkpoint-200/pytorch_model.bin") == good && dir.has("checkpoint-120"));
+        apply(undo(dir.path()));
+        QCOMPARE(dir.snapshot(), broken);
+    }
+
+    void aFileIsJudgedByTheClockOfItsDisk()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {3, 2, 1});
+        dir.setAge("step_3.pt", 3000);
+        dir.setAge("step_2.pt", 3610);
+        FaultyFileSystem fs;
+        fs.diskLag = 3600 * nanosPerSecond;
+        VERIFY_CONTAINS(Workspace(fs).apply(must(prune(dir.path(), lastOne)), m_task).error.value().text(),
+                        "step_2.pt: it may still be being written, by the clock of its disk");
+    }
+
     void stateOfVersion1StillOpensAndUndoes()
     {
         const TestDir dir;
         dir.copy("tests/fixtures/state-v1", ".");
         QCOMPARE(nameOf(run(dir.path()).promoted), "step_3.pt");
         QVERIFY(run(dir.path()).find(dir / "step_4.pt")->pinned);
-        for (const Operation expected : {Operation::Compress, Operation::Prune, Operation::Promote}) {
+        QCOMPARE(run(dir.path()).find(dir / "step_4.pt")->note, "for the report");
+        QCOMPARE(run(dir.path()).promotions.at(0).note, "best by eye");
+        for (const Operation expected :
+             {Operation::Keep, Operation::PutBack, Operation::Compress, Operation::Prune, Operation::Promote}) {
             QCOMPARE(must(undo(dir.path())).undone, expected);
             apply(undo(dir.path()));
         }
@@ -281,31 +415,6 @@ private Q_SLOTS:
             "run/.cairn/journal/1-a.json",
             R"({"version": 1, "operation": "prune", "status": "done", "steps": [{"kind": "trash", "path": "../x"}]})");
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "outside the run");
-    }
-
-    void randomRulesKeepTheEssentialsAndUndoRestoresEveryByte()
-    {
-        for (unsigned seed = 1; seed <= 25; ++seed) {
-            std::minstd_rand random(seed);
-            const TestDir dir;
-            std::vector<double> losses(2 + random() % 9);
-            std::ranges::generate(losses, [&] { return double(random() % 1000); });
-            dir.writeRun(".", losses);
-            const std::size_t newestSound = 1 + random() % losses.size();
-            for (std::size_t step = newestSound + 1; step <= losses.size(); ++step)
-                dir.write(fmt::format("step_{}.pt", step), random() % 2 == 0 ? weights(NAN) : "");
-            const Snapshot before = dir.snapshot();
-
-            const Plan plan = must(prune(dir.path(), {random() % 3, random() % 3}));
-            QCOMPARE(plan.keep.size() + plan.items.size(), losses.size());
-            apply(plan);
-            for (const std::size_t step :
-                 {newestSound, losses.size(), std::size_t(std::ranges::min_element(losses) - losses.begin() + 1)})
-                QVERIFY2(dir.has(fmt::format("step_{}.pt", step)), std::to_string(seed).c_str());
-            if (!plan.isEmpty())
-                apply(undo(dir.path()));
-            QCOMPARE(dir.snapshot(), before);
-        }
     }
 };
 

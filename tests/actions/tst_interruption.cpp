@@ -4,16 +4,20 @@
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
 
+#include <algorithm>
+
 using namespace cairn;
 using namespace cairn::test;
 
 namespace {
 
+enum class Fault { PowerCut, PowerCutWithoutSwap, OneFailure, DiskFillsUp };
+
 void writeRun(const TestDir& dir)
 {
-    for (const int step : {1, 2, 3}) {
-        dir.write(fmt::format("checkpoint-{}/model.safetensors", step), weights(float(step)));
-        dir.write(fmt::format("checkpoint-{}/training_state.json", step), fmt::format(R"({{"step": {}}})", step));
+    for (const std::string_view name : {"1", "2", "3", "0.backup"}) {
+        dir.write(fmt::format("checkpoint-{}/model.safetensors", name), weights(name[0]));
+        dir.write(fmt::format("checkpoint-{}/training_state.json", name), fmt::format(R"({{"step": {}}})", name[0]));
     }
     dir.write("best_model/model.safetensors", weights(9));
 }
@@ -21,12 +25,25 @@ void writeRun(const TestDir& dir)
 Result<Plan> planOf(std::string_view action, const Workspace& workspace, const TestDir& dir)
 {
     Task task;
-    if (action == "prune")
-        return workspace.planPrune(dir.path(), {1}, {}, task);
-    if (action == "promote")
-        return workspace.planPromote(dir / "checkpoint-1", false, {}, task);
+    const Path first = dir / "checkpoint-1";
+    if (action == "prune" || action == "delete")
+        return workspace.planPrune(dir.path(), {.keepLast = 1, .permanent = action == "delete"}, {}, task);
+    if (action == "promote" || action == "overwrite")
+        return workspace.planPromote(first, {.permanent = action == "overwrite"}, {}, task);
     if (action == "compress")
         return workspace.planCompress({dir.path()}, {}, {}, task);
+    if (action == "keep")
+        return workspace.planKeep({first}, {}, task);
+    if (action == "pin")
+        return workspace.planPin({first}, true, {}, task);
+    if (action == "note")
+        return workspace.planNote(first, "text", task);
+    if (action == "repair")
+        return workspace.planRepair(dir.path(), false, {}, task);
+    if (action == "put-back")
+        return workspace.planPutBack(dir.path(), {first}, task);
+    if (action == "empty")
+        return workspace.planEmptyTrash(dir.path(), task);
     return action == "restore" ? workspace.planRestore({dir.path()}, {}, task) : workspace.planUndo(dir.path(), task);
 }
 
@@ -42,60 +59,154 @@ std::set<std::string> surviving(const TestDir& dir)
     return contents;
 }
 
+/// Applies a plan with a fault at the given call. Returns whether there was such a call.
+bool applyWithFault(const Plan& plan, Fault fault, int failAt)
+{
+    FaultyFileSystem faulty;
+    faulty.canExchange = fault != Fault::PowerCutWithoutSwap;
+    int calls = 0;
+    faulty.beforeChange = [&](const Path& path) {
+        const int call = calls++;
+        const bool fails = call == failAt || (call > failAt && fault != Fault::OneFailure);
+        return fails ? systemFailure(fault >= Fault::OneFailure ? ENOSPC : EIO, path, "cannot write") : Result<>();
+    };
+    Task task;
+    const Outcome outcome = Workspace(faulty).apply(plan, task);
+    if (calls <= failAt && outcome.error)
+        throw std::runtime_error(outcome.error->text());
+    if (fault < Fault::OneFailure) {
+        faulty.dropUnsyncedData();
+        faulty.dropUnsyncedNames();
+    }
+    return calls > failAt;
+}
+
+/// The checkpoint folders, under their own names, that lack a file.
+std::string brokenFolders(const TestDir& dir)
+{
+    std::string broken;
+    for (const DirEntry& entry : must(realFileSystem().list(dir.path()))) {
+        if (entry.name.starts_with("checkpoint-") && must(realFileSystem().list(dir / entry.name)).size() < 2)
+            broken += entry.name;
+    }
+    return broken;
+}
+
+/// Without the record of a promotion, which has the time in it.
+Snapshot timeless(Snapshot files)
+{
+    files.erase("best_model/best_model_info.json");
+    return files;
+}
+
+void addFaults(const char* actions)
+{
+    for (const Fault fault : {Fault::PowerCut, Fault::PowerCutWithoutSwap, Fault::OneFailure, Fault::DiskFillsUp}) {
+        if (fault != Fault::PowerCutWithoutSwap || containsAny(actions, {"promote", "overwrite"}))
+            QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
+    }
+}
+
 } // namespace
 
 class InterruptionTest : public QObject {
     Q_OBJECT
 
+private:
+    /// Applies all the actions but the last, and plans that.
+    Plan prepare(const QByteArray& actions, const TestDir& dir) const
+    {
+        const QList<QByteArray> steps = actions.split(' ');
+        for (const QByteArray& step : steps.first(steps.size() - 1))
+            mustApply(m_workspace, planOf(step.toStdString(), m_workspace, dir));
+        return must(planOf(steps.last().toStdString(), m_workspace, dir));
+    }
+
+    FaultyFileSystem m_healthy; ///< for its speed: it does not really sync
+    Workspace m_workspace{m_healthy};
+    Task m_task;
+
 private Q_SLOTS:
     void everyStepCanFail_data()
     {
         QTest::addColumn<QByteArray>("actions"); // the last is the one that is interrupted
-        QTest::addColumn<bool>("powerCut");
+        QTest::addColumn<int>("fault");
         for (const char* actions :
-             {"prune", "promote", "compress", "compress restore", "prune undo", "promote undo", "compress undo"}) {
-            QTest::addRow("%s, power cut", actions) << QByteArray(actions) << true;
-            QTest::addRow("%s, one write fails", actions) << QByteArray(actions) << false;
-        }
+             {"prune", "promote", "compress", "compress restore", "keep", "pin", "note", "repair", "prune put-back",
+              "prune undo", "promote undo", "compress undo", "keep undo", "repair undo"})
+            addFaults(actions);
     }
     void everyStepCanFail()
     {
         QFETCH(QByteArray, actions);
-        QFETCH(bool, powerCut);
-        Task task;
+        QFETCH(int, fault);
         int failAt = 0;
         for (bool reached = true; reached; ++failAt) {
             const TestDir dir;
             writeRun(dir);
             const Snapshot original = dir.snapshot();
-            FaultyFileSystem healthy;
-            const Workspace workspace(healthy);
-            const auto steps = actions.split(' ');
-            if (steps.size() > 1)
-                mustApply(workspace, planOf(steps[0].toStdString(), workspace, dir));
-            const Plan plan = must(planOf(steps.last().toStdString(), workspace, dir));
-
-            FaultyFileSystem faulty;
-            int calls = 0;
-            faulty.beforeChange = [&](const Path& path) {
-                const int call = calls++;
-                return call == failAt || (powerCut && call > failAt) ? systemFailure(ENOSPC, path, "cannot write")
-                                                                     : Result<>();
-            };
-            const Outcome outcome = Workspace(faulty).apply(plan, task);
-            reached = calls > failAt;
-            QVERIFY(reached || !outcome.error);
-            faulty.dropUnsyncedData();
+            reached = applyWithFault(prepare(actions, dir), Fault(fault), failAt);
 
             const std::set<std::string> left = surviving(dir);
             for (const auto& [name, bytes] : original)
                 QVERIFY2(left.contains(bytes), fmt::format("{} was lost at call {}", name, failAt).c_str());
-            must(workspace.recover({dir.path()}, task));
-            for (int changes = 0; changes < 3 && workspace.planUndo(dir.path(), task); ++changes)
-                mustApply(workspace, workspace.planUndo(dir.path(), task));
+            QCOMPARE(brokenFolders(dir), "");
+            must(m_workspace.recover({dir.path()}, m_task));
+            QVERIFY(!must(m_workspace.run(dir.path(), Depth::Names, m_task)).run.stateProblem);
+            for (int changes = 0; changes < 3 && m_workspace.planUndo(dir.path(), m_task); ++changes)
+                mustApply(m_workspace, m_workspace.planUndo(dir.path(), m_task));
             QVERIFY2(dir.snapshot() == original, fmt::format("not restored after call {}", failAt).c_str());
         }
         QVERIFY(failAt > 10);
+    }
+
+    void aDeletionIsFinishedOrRolledBack_data()
+    {
+        QTest::addColumn<QByteArray>("actions");
+        QTest::addColumn<int>("fault");
+        for (const char* actions : {"delete", "overwrite", "prune empty"})
+            addFaults(actions);
+    }
+    void aDeletionIsFinishedOrRolledBack()
+    {
+        QFETCH(QByteArray, actions);
+        QFETCH(int, fault);
+        const auto setUp = [&](const TestDir& dir) {
+            writeRun(dir);
+            dir.writeRegistry({1, 3, 2});
+            return prepare(actions, dir);
+        };
+        const TestDir model;
+        const Plan modelPlan = setUp(model);
+        const Snapshot before = timeless(model.snapshot());
+        mustApply(m_workspace, modelPlan);
+        const Snapshot after = timeless(model.snapshot());
+
+        int failAt = 0;
+        for (bool reached = true; reached; ++failAt) {
+            const TestDir dir;
+            reached = applyWithFault(setUp(dir), Fault(fault), failAt);
+            QCOMPARE(brokenFolders(dir), "");
+            must(m_workspace.recover({dir.path()}, m_task));
+            // A disk with no room for any journal leaves hidden debris, or entries for a repair to drop.
+            if (Fault(fault) >= Fault::OneFailure)
+                mustApply(m_workspace,
+                          m_workspace.planPrune(dir.path(), {.leftovers = true, .permanent = true}, {0}, m_task));
+            const Snapshot now = timeless(dir.snapshot());
+            QVERIFY2(now == before || now == after
+                         || (Fault(fault) >= Fault::OneFailure
+                             && std::ranges::all_of(after,
+                                                    [&](const auto& file) {
+                                                        return file.first.ends_with("metadata.json")
+                                                               || (now.contains(file.first)
+                                                                   && now.at(file.first) == file.second);
+                                                    })),
+                     fmt::format("half done after call {}", failAt).c_str());
+            if (const auto undo = m_workspace.planUndo(dir.path(), m_task)) // it must not bring back half a checkpoint
+                mustApply(m_workspace, undo);
+            QCOMPARE(brokenFolders(dir), "");
+        }
+        QVERIFY(failAt > 5);
     }
 
     void anOriginalStaysIfItsReplacementReadsBackWrong()

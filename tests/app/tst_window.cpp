@@ -10,7 +10,9 @@
 #include <QDialog>
 #include <QFileDialog>
 #include <QHeaderView>
+#include <QInputDialog>
 #include <QLabel>
+#include <QLineEdit>
 #include <QMenu>
 #include <QMimeData>
 #include <QPushButton>
@@ -52,7 +54,8 @@ private:
     QModelIndex rowNamed(const char* view, const QString& name) const
     {
         const QAbstractItemModel* model = find<QTreeView>(view)->model();
-        return model->match(model->index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly | Qt::MatchRecursive)
+        const int column = QByteArray(view) == "planTable" ? 1 : 0;
+        return model->match(model->index(0, column), Qt::DisplayRole, name, 1, Qt::MatchExactly | Qt::MatchRecursive)
             .value(0);
     }
 
@@ -229,10 +232,78 @@ private Q_SLOTS:
         click(find<QCheckBox>("keepBest"));
         agree();
         QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp") && m_dir->has("classifier/crashed/checkpoint-40"));
-        find<QAction>("emptyTrashAction")->trigger();
+        find<QAction>("trashAction")->trigger();
+        settle();
+        clickRow("planTable", "classifier/crashed/checkpoint-280-tmp");
+        click(find<QPushButton>("itemButton"));
+        agree();
+        QVERIFY(m_dir->has("classifier/crashed/checkpoint-280-tmp"));
+        find<QAction>("trashAction")->trigger();
         settle();
         agree();
         QVERIFY(std::filesystem::is_empty(*m_dir / "classifier/crashed/.cairn/trash"));
+    }
+
+    void aProtectedPickNeedsItsOverrideAndMayGoAtOnce()
+    {
+        openSamples("overfit");
+        clickRow("checkpointTable", "epoch_100.pt");
+        find<QAction>("removeAction")->trigger();
+        settle();
+        QVERIFY(!find<QPushButton>("applyButton")->isEnabled());
+        click(find<QCheckBox>("override-best"));
+        click(find<QCheckBox>("permanent"));
+        QCOMPARE(find<QPushButton>("applyButton")->text(), "Delete for Good");
+        agree();
+        QVERIFY(!m_dir->has("classifier/overfit/epoch_100.pt") && !m_dir->has("classifier/overfit/.cairn/trash"));
+    }
+
+    void aBudgetAndASweepAreSetInTheForm()
+    {
+        openSamples("overfit");
+        clickTool("pruneAction");
+        click(find<QCheckBox>("budget"));
+        QTest::keyClick(find<QComboBox>("budgetKind"), Qt::Key_Down);
+        find<QLineEdit>("budgetSize")->selectAll();
+        QTest::keyClicks(find<QLineEdit>("budgetSize"), "100 k");
+        settle();
+        VERIFY_CONTAINS(label("summary"), "Moves 2 items");
+        click(find<QCheckBox>("allRuns"));
+        click(find<QCheckBox>("keepRuns"));
+        find<QSpinBox>("runCount")->setValue(1);
+        settle();
+        VERIFY_CONTAINS(label("notes"), "The logs stay");
+        click(find<QCheckBox>("override-best"));
+        QVERIFY(!find<QPushButton>("applyButton")->isEnabled());
+        click(find<QCheckBox>("override-newest"));
+        agree();
+        VERIFY_CONTAINS(label("bannerText"), "to the trash");
+    }
+
+    void aLiveRunIsPinnedCopiedAnnotatedAndWatched()
+    {
+        m_dir->setAge("classifier/overfit/log.csv", 1);
+        openSamples("overfit");
+        clickRow("checkpointTable", "epoch_020.pt");
+        find<QAction>("pinAction")->trigger();
+        settle();
+        VERIFY_CONTAINS(label("bannerText"), "ignores pins");
+        click(find<QPushButton>("bannerAction"));
+        agree();
+        QVERIFY(m_dir->has("classifier/overfit/cairn-kept/epoch_020.pt"));
+        find<QAction>("noteAction")->trigger();
+        QTest::keyClicks(find<QInputDialog>()->findChild<QLineEdit*>(), "early");
+        QTest::keyClick(find<QInputDialog>(), Qt::Key_Return);
+        settle();
+        VERIFY_CONTAINS(row("epoch_020.pt"), "pinned note|");
+
+        clickTool("watchAction");
+        QVERIFY(!find<QAction>("watchAction")->isChecked());
+        agree();
+        QVERIFY(find<QAction>("watchAction")->isChecked());
+        VERIFY_CONTAINS(label("bannerText"), "Deleted 8 items for good");
+        clickTool("watchAction");
+        QVERIFY(!find<QAction>("watchAction")->isChecked());
     }
 
     void cancellingAPlanChangesNothing()

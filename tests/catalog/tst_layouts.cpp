@@ -264,7 +264,7 @@ private Q_SLOTS:
             const std::vector<Checkpoint> checkpoints = load(dir.path()).run.checkpoints;
             QCOMPARE(checkpoints.size(), 3U);
             QCOMPARE(validate(checkpoints[0].path).verdict, Verdict::Unsupported);
-            mustApply(m_workspace, m_workspace.planPromote(checkpoints[0].path, false, {}, m_task));
+            mustApply(m_workspace, m_workspace.planPromote(checkpoints[0].path, {}, {}, m_task));
             QCOMPARE(dir.names(mustApply(m_workspace, pruneToOne(dir.path())).items),
                      dir.names(std::vector{checkpoints[1].path}));
         }

@@ -75,7 +75,8 @@ private Q_SLOTS:
     void statusTellsWrongUsageFromAFinding()
     {
         for (const char* line : {"", "frobnicate", "scan", "prune .", "prune . --keep-last -1", "compress . --level 12",
-                                 "validate . --device tpu", "compare overfit/best.pt"})
+                                 "validate . --device tpu", "prune . --free lots", "prune . --free 1G --fit 1G",
+                                 "watch .", "remove overfit/best.pt --force everything", "compare overfit/best.pt"})
             QCOMPARE(ctl(line).status, 2);
         VERIFY_CONTAINS(ctl("validate overfit --device cuda:63").err, "device 'cuda:63' is not available");
         VERIFY_CONTAINS(ctl("inspect nowhere.pt").err, "nowhere.pt: cannot open: No such file");
@@ -92,9 +93,32 @@ private Q_SLOTS:
         const Json pruned = json("prune overfit --keep-last 2 --yes");
         QVERIFY(pruned.at("applied") == true && pruned.at("remove").size() == 9
                 && pruned.at("remove")[0].at("path") == "overfit/epoch_020.pt");
-        QVERIFY(json("trash . --yes").at("bytes") == pruned.at("freed_bytes"));
+        QVERIFY(json("trash . --yes").at("freed_bytes") == pruned.at("freed_bytes"));
         QVERIFY(json("undo . --yes").at("operation") == "prune");
         QCOMPARE(m_dir->snapshot(), before);
+    }
+
+    void overridesAreAskedForByName()
+    {
+        VERIFY_CONTAINS(ctl("remove overfit/epoch_100.pt overfit/epoch_240.pt").out, "Add --force best,newest --yes");
+        QVERIFY(json("remove overfit/epoch_100.pt --yes", 1).at("overrides") == Json::array({"best"}));
+        QVERIFY(json("prune . --keep-runs 1 --yes", 1).at("applied") == false);
+        const Json removed = json("remove --force best,newest overfit/epoch_100.pt overfit/epoch_240.pt --yes");
+        QVERIFY(removed.at("remove").size() == 2 && removed.at("trashed_bytes") == removed.at("freed_bytes"));
+        QVERIFY(json("trash . --restore overfit/epoch_100.pt --yes").at("applied") == true);
+        QVERIFY(m_dir->has("overfit/epoch_100.pt") && !m_dir->has("overfit/epoch_240.pt"));
+    }
+
+    void notesPinsAndPromotionsShowInAScan()
+    {
+        QCOMPARE(ctl("note overfit/epoch_020.pt \"a good start\"").out, "a good start\n");
+        QVERIFY(json("pin overfit/epoch_020.pt --copy").at("copy") == "overfit/cairn-kept/epoch_020.pt");
+        json("promote overfit/epoch_040.pt --note sharper --yes");
+        const Json run = json("scan overfit").at("runs").at(0);
+        QVERIFY(run.at("checkpoints").at(0).at("note") == "a good start"
+                && run.at("checkpoints").at(1).at("kind") == "kept-copy");
+        QVERIFY(run.at("promotions").at(0).at("note") == "sharper");
+        QVERIFY(json("watch overfit --keep-last 1 --once --yes").at("remove").size() == 8);
     }
 
     void pythonLoadsWhatCompressWrote()

@@ -27,6 +27,7 @@ public:
     Result<> finish() override
     {
         CAIRN_TRY(m_owner.beforeChange(m_path));
+        const std::scoped_lock lock(m_owner.m_mutex);
         m_owner.m_unsynced.erase(m_path);
         return {};
     }
@@ -45,6 +46,28 @@ void FaultyFileSystem::dropUnsyncedData()
     }
 }
 
+void FaultyFileSystem::dropUnsyncedNames()
+{
+    for (; !m_nameChanges.empty(); m_nameChanges.pop_back()) {
+        if (!m_nameChanges.back().unsyncedFolders.empty())
+            m_nameChanges.back().takeBack();
+    }
+}
+
+void FaultyFileSystem::note(std::set<Path> folders, std::function<void()> takeBack)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_nameChanges.push_back({std::move(folders), std::move(takeBack)});
+}
+
+void FaultyFileSystem::noteMove(const Path& from, const Path& to, std::set<Path> folders)
+{
+    note(std::move(folders), [this, from, to] {
+        if (!exists(m_real, from).value_or(true))
+            std::ignore = m_real.rename(to, from); // it fails if a later, durable change has made it moot
+    });
+}
+
 Result<std::vector<DirEntry>> FaultyFileSystem::list(const Path& folder)
 {
     CAIRN_TRY(beforeRead(folder));
@@ -60,28 +83,65 @@ Result<SourcePtr> FaultyFileSystem::open(const Path& path)
 Result<std::unique_ptr<WritableFile>> FaultyFileSystem::create(const Path& path)
 {
     CAIRN_TRY(beforeChange(path));
+    auto real = CAIRN_TRY(m_real.create(path));
+    note({path.parent_path()}, [this, path] { std::ignore = m_real.remove(path); });
+    const std::scoped_lock lock(m_mutex);
     m_unsynced.insert(path);
-    return std::make_unique<File>(*this, path, CAIRN_TRY(m_real.create(path)));
+    return std::make_unique<File>(*this, path, std::move(real));
 }
 
 Result<> FaultyFileSystem::makeFolder(const Path& path)
 {
     CAIRN_TRY(beforeChange(path));
-    return m_real.makeFolder(path);
+    CAIRN_TRY(m_real.makeFolder(path));
+    note({path.parent_path()}, [this, path] { std::ignore = removeTree(m_real, path); });
+    return {};
 }
 
 Result<> FaultyFileSystem::rename(const Path& from, const Path& to)
 {
     CAIRN_TRY(beforeChange(from));
+    if (CAIRN_TRY(exists(m_real, to))) { // two steps here, and one in a real rename
+        const Path stash = m_removed.filePath(QString::number(++m_removals)).toStdString();
+        CAIRN_TRY(m_real.rename(to, stash));
+        noteMove(to, stash, {to.parent_path()});
+    }
+    CAIRN_TRY(m_real.rename(from, to));
+    noteMove(from, to, {from.parent_path(), to.parent_path()});
+    const std::scoped_lock lock(m_mutex);
     for (const Path& path : std::exchange(m_unsynced, {}))
         m_unsynced.insert(isWithin(path, from) ? absolutePath(to / relativePath(path, from)) : path);
-    return m_real.rename(from, to);
+    return {};
+}
+
+Result<> FaultyFileSystem::exchange(const Path& one, const Path& other)
+{
+    if (!canExchange)
+        return fail(ErrorKind::Unsupported, other, "its file system cannot swap two names");
+    CAIRN_TRY(beforeChange(other));
+    CAIRN_TRY(m_real.exchange(one, other));
+    note({one.parent_path(), other.parent_path()}, [this, one, other] { std::ignore = m_real.exchange(one, other); });
+    return {};
 }
 
 Result<> FaultyFileSystem::remove(const Path& path)
 {
     CAIRN_TRY(beforeChange(path));
-    return m_real.remove(path);
+    if (!m_real.list(path).value_or(std::vector<DirEntry>()).empty() && CAIRN_TRY(stat(path)).type == FileType::Folder)
+        return m_real.remove(path); // which fails
+    const Path stash = m_removed.filePath(QString::number(++m_removals)).toStdString();
+    CAIRN_TRY(m_real.rename(path, stash));
+    noteMove(path, stash, {path.parent_path()});
+    return {};
+}
+
+Result<> FaultyFileSystem::syncFolder(const Path& folder)
+{
+    CAIRN_TRY(beforeChange(folder));
+    const std::scoped_lock lock(m_mutex);
+    for (NameChange& change : m_nameChanges)
+        change.unsyncedFolders.erase(folder);
+    return {};
 }
 
 Result<> FaultyFileSystem::setAttributes(const Path& path, const FileInfo& like)
@@ -92,8 +152,11 @@ Result<> FaultyFileSystem::setAttributes(const Path& path, const FileInfo& like)
 
 Result<std::unique_ptr<FileLock>> FaultyFileSystem::lock(const Path& path)
 {
-    CAIRN_TRY(beforeChange(path));
-    return m_real.lock(path);
+    if (stat(path).value_or(FileInfo()).type != FileType::Folder)
+        CAIRN_TRY(beforeChange(path));
+    auto held = CAIRN_TRY(m_real.lock(path));
+    held->diskLag = diskLag;
+    return held;
 }
 
 } // namespace cairn::test

@@ -3,6 +3,9 @@
 
 #include "base/filesystem.h"
 
+#include <QTemporaryDir>
+
+#include <mutex>
 #include <set>
 
 namespace cairn::test {
@@ -16,27 +19,50 @@ public:
     /// Flips a bit in whatever is written, as a bad disk would.
     bool corruptsWrites = false;
 
+    /// As on NFS.
+    bool canExchange = true;
+    Timestamp diskLag = 0;
+    std::optional<std::uint64_t> spaceLeft;
+
     /// Empties every file that was written but not synced, as a power cut may.
     void dropUnsyncedData();
+    /// Takes back every change to a folder that has not been synced since, as a power cut may too.
+    void dropUnsyncedNames();
 
     Result<FileInfo> stat(const Path& path) override { return m_real.stat(path); }
     Result<std::vector<DirEntry>> list(const Path& folder) override;
     Result<Path> resolve(const Path& path) override { return m_real.resolve(path); }
     Result<SourcePtr> open(const Path& path) override;
-    Result<std::uint64_t> freeSpace(const Path& folder) override { return m_real.freeSpace(folder); }
+    Result<std::uint64_t> freeSpace(const Path& folder) override
+    {
+        return spaceLeft ? *spaceLeft : m_real.freeSpace(folder);
+    }
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override;
     Result<> makeFolder(const Path& path) override;
     Result<> rename(const Path& from, const Path& to) override;
+    Result<> exchange(const Path& one, const Path& other) override;
     Result<> remove(const Path& path) override;
     Result<> setAttributes(const Path& path, const FileInfo& like) override;
-    Result<> syncFolder(const Path& folder) override { return beforeChange(folder); }
+    Result<> syncFolder(const Path& folder) override;
     Result<std::unique_ptr<FileLock>> lock(const Path& path) override;
 
 private:
     class File;
 
+    struct NameChange {
+        std::set<Path> unsyncedFolders;
+        std::function<void()> takeBack;
+    };
+
+    void note(std::set<Path> folders, std::function<void()> takeBack);
+    void noteMove(const Path& from, const Path& to, std::set<Path> folders);
+
     FileSystem& m_real = realFileSystem();
+    std::mutex m_mutex;
     std::set<Path> m_unsynced;
+    std::vector<NameChange> m_nameChanges;
+    QTemporaryDir m_removed; ///< where removed things wait, in case their removal is taken back
+    int m_removals = 0;
 };
 
 } // namespace cairn::test

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "support/testdir.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
+#include <algorithm>
 #include <fstream>
 
 namespace cairn::test {
@@ -107,6 +109,23 @@ void TestDir::writeRun(const Path& relative, const std::vector<double>& losses) 
     write(relative / "log.csv", log);
 }
 
+void TestDir::writeRegistry(const std::vector<double>& scores) const
+{
+    Json entries = Json::array();
+    for (std::size_t n = 1; n <= scores.size(); ++n) {
+        const std::string id = fmt::format("m_20260101_{:06}", n);
+        write("m/" + id + ".pt", weights(float(n)));
+        entries.push_back({{"checkpoint_id", id},
+                           {"model_name", "m"},
+                           {"model_type", "test"},
+                           {"file_path", "saved/m/" + id + ".pt"},
+                           {"created_at", fmt::format("2026-01-01T00:00:{:02}", n)},
+                           {"file_size_mb", 0.1},
+                           {"performance_score", scores[n - 1]}});
+    }
+    write("checkpoint_metadata.json", pythonJson({{"m", entries}}));
+}
+
 bool TestDir::has(const Path& relative) const
 {
     return must(exists(realFileSystem(), m_path / relative));
@@ -128,6 +147,17 @@ QString TestDir::names(const std::vector<Path>& paths) const
     for (const Path& path : paths)
         list << QString::fromStdString(path.empty() ? Path("-") : relativePath(path, m_path));
     return list.join(' ');
+}
+
+std::string reasonsFor(const std::vector<PlanItem>& items, const std::string& name)
+{
+    const auto found = std::ranges::find_if(items, [&](const PlanItem& item) { return nameOf(item.path) == name; });
+    return found == items.end() ? "(not listed)" : describe(found->reasons);
+}
+
+std::uint64_t allocatedSize(const Path& file)
+{
+    return must(realFileSystem().stat(file)).allocated;
 }
 
 Outcome mustApply(const Workspace& workspace, Result<Plan> plan)

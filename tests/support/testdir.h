@@ -37,6 +37,9 @@ public:
     /// `step_<n>.pt` for each step from 1, and a log in which that step has the given `val_loss`.
     void writeRun(const Path& relative, const std::vector<double>& losses) const;
 
+    /// A registry with one model, `m`, and a file for each score: `m/m_20260101_00000<n>.pt` from 1.
+    void writeRegistry(const std::vector<double>& scores) const;
+
     bool has(const Path& relative) const;
     Snapshot snapshot(bool withState = false) const;
     /// The paths from this folder, joined by spaces.
@@ -73,6 +76,10 @@ std::string errorOf(const Result<T>& result)
 {
     return result ? std::string() : result.error().text();
 }
+
+/// The reasons given for the item of that name.
+std::string reasonsFor(const std::vector<PlanItem>& items, const std::string& name);
+std::uint64_t allocatedSize(const Path& file);
 
 /// Applies a plan that must exist and must succeed.
 Outcome mustApply(const Workspace& workspace, Result<Plan> plan);

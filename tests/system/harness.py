@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the tests that drive cairnctl from outside share. CAIRNCTL names the program."""
+
+import json
+import os
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+CAIRNCTL = os.environ["CAIRNCTL"]
+
+
+def command(*arguments):
+    return [CAIRNCTL, *map(str, arguments), "--settle", "0", "--json"]
+
+
+def weights(seed, count=256):
+    """A safetensors file."""
+    header = json.dumps({"fc.weight": {"dtype": "F32", "shape": [count], "data_offsets": [0, 4 * count]}}).encode()
+    return struct.pack("<Q", len(header)) + header + struct.pack("<f", seed) * count
+
+
+def contents(folder):
+    """Every file outside Cairn's own folder."""
+    files = (path for path in folder.rglob("*") if path.is_file() and ".cairn" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+class CairnTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+
+    def cairn(self, *arguments, status=0, **options):
+        result = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return json.loads(result.stdout)
