@@ -2,5 +2,5 @@
 cairn_layer(actions
     SOURCES apply.cpp budget.cpp cadence.cpp compress.cpp copying.cpp journal.cpp keep.cpp pin.cpp plan.cpp promote.cpp
             protection.cpp prune.cpp putback.cpp removal.cpp remove.cpp repair.cpp retention.cpp rules.cpp runeditor.cpp
-            space.cpp staging.cpp steptaker.cpp summary.cpp sweep.cpp trash.cpp undo.cpp
+            savings.cpp space.cpp staging.cpp steptaker.cpp strip.cpp summary.cpp sweep.cpp trash.cpp undo.cpp
     USES analysis base catalog codec formats metrics)

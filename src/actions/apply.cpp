@@ -19,6 +19,20 @@ Result<> checkExpectations(FileSystem& fs, const RunChange& change)
     return {};
 }
 
+/// Deleting cannot be taken back, so it must not begin on something that it cannot finish.
+Result<> checkDeletable(FileSystem& fs, const RunChange& change)
+{
+    for (const Step& step : change.steps) {
+        if (step.kind != StepKind::Trash && step.kind != StepKind::Purge)
+            continue;
+        for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, step.path))) {
+            if (entry.info.type == FileType::Folder)
+                CAIRN_TRY(fs.requireWritable(entry.path));
+        }
+    }
+    return {};
+}
+
 /// A server whose clock is behind ours makes a file that is still being written look old to the planner.
 Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t settleSeconds, Timestamp diskLag)
 {
@@ -94,6 +108,8 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     for (const RunChange& change : plan.changes) {
         editors.push_back(CAIRN_TRY(RunEditor::open(fs, change.run, task)));
         CAIRN_TRY(checkExpectations(fs, change));
+        if (plan.permanent)
+            CAIRN_TRY(checkDeletable(fs, change));
         CAIRN_TRY(checkSettled(fs, change, plan.settleSeconds, editors.back().diskLag()));
         newestId = std::max(newestId, editors.back().newestId());
     }

@@ -16,8 +16,21 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
     RunChange change{run.home};
     for (const Path& path : checkpoints) {
         const Checkpoint& source = *run.find(path);
-        const Path copy = folder / withoutWrapperSuffix(nameOf(path));
-        if (CAIRN_TRY(exists(fs, copy)) || std::ranges::count(change.steps, copy, &Step::path) > 0) {
+        // A copy has the time of its source, so another time means that the source has been saved anew.
+        std::string prefix;
+        const auto placeOf = [&](const Path& file) {
+            return folder / (prefix + std::string(withoutWrapperSuffix(nameOf(file))));
+        };
+        const auto isCopied = [&] {
+            return run.find(placeOf(path)) && run.find(placeOf(path))->modified == source.modified;
+        };
+        for (int attempt = 2; !isCopied()
+                              && (CAIRN_TRY(exists(fs, placeOf(path)))
+                                  || std::ranges::count(change.steps, placeOf(path), &Step::path) > 0);
+             ++attempt)
+            prefix = fmt::format("copy{}-", attempt);
+        const Path copy = placeOf(path);
+        if (isCopied()) {
             plan.skipped.push_back(
                 {path, source.bytes, {{Why::Copy, relativePath(copy, run.path).native() + " is there already"}}});
             continue;
@@ -27,7 +40,7 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
         if (source.isFolder)
             installs.push_back(CAIRN_TRY(installStep(fs, copy, path, copiesOfFiles(source))));
         for (const CopiedFile& file : source.isFolder ? std::vector<CopiedFile>() : copiesOfFiles(source))
-            installs.push_back(CAIRN_TRY(installStep(fs, folder / file.name, file.from, {copyOf(source, file.from)})));
+            installs.push_back(CAIRN_TRY(installStep(fs, placeOf(file.name), file.from, {copyOf(source, file.from)})));
         for (const Step& install : installs)
             CAIRN_TRY(expect(fs, change, install.path));
         const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, run.path, installs));

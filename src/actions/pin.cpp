@@ -47,4 +47,17 @@ Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, co
     return plan;
 }
 
+Result<Plan> planRank(FileSystem& fs, const Run& run, const MetricChoice& choice)
+{
+    CAIRN_TRY(requireKnownState(run));
+    const auto ranking = choice.isEmpty() ? std::nullopt : std::optional(CAIRN_TRY(resolveMetric(run, choice)));
+    RunChange change{run.home};
+    CAIRN_TRY(expect(fs, change, rankingFile(run.path)));
+    change.steps.push_back(CAIRN_TRY(recordStep(fs, rankingFile(run.path), rankingText(ranking))));
+    Plan plan{Operation::Rank};
+    plan.items.push_back({run.path});
+    plan.add(std::move(change));
+    return plan;
+}
+
 } // namespace cairn

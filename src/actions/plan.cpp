@@ -14,7 +14,7 @@ namespace {
 // In the order of the enumeration. The journal stores these.
 constexpr auto operationNames =
     std::to_array<std::string_view>({"prune", "promote", "compress", "restore", "pin", "unpin", "undo", "empty-trash",
-                                     "note", "keep", "put-back", "repair"});
+                                     "note", "keep", "put-back", "repair", "rank", "strip"});
 
 std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
 {
@@ -38,6 +38,8 @@ std::string_view nounFor(Operation operation)
 {
     if (operation == Operation::Promote)
         return "promotion";
+    if (operation == Operation::Strip)
+        return "stripping";
     if (operation == Operation::Keep)
         return "copying";
     if (operation == Operation::PutBack)

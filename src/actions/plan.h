@@ -7,17 +7,33 @@
 
 namespace cairn {
 
-enum class Operation { Prune, Promote, Compress, Restore, Pin, Unpin, Undo, EmptyTrash, Note, Keep, PutBack, Repair };
+enum class Operation {
+    Prune,
+    Promote,
+    Compress,
+    Restore,
+    Pin,
+    Unpin,
+    Undo,
+    EmptyTrash,
+    Note,
+    Keep,
+    PutBack,
+    Repair,
+    Rank,
+    Strip
+};
 
 std::string_view nameOf(Operation operation);
 std::optional<Operation> operationNamed(std::string_view name);
 /// "promotion", for use in a sentence.
 std::string_view nounFor(Operation operation);
 
-/// Pins and notes change no checkpoint, so undo passes over them.
+/// Pins, notes and the ranking change no checkpoint, so undo passes over them.
 constexpr bool onlyAnnotates(Operation operation)
 {
-    return operation == Operation::Pin || operation == Operation::Unpin || operation == Operation::Note;
+    return operation == Operation::Pin || operation == Operation::Unpin || operation == Operation::Note
+           || operation == Operation::Rank;
 }
 
 enum class Why {
@@ -70,7 +86,8 @@ struct CopiedFile {
     Path name; ///< within the copy; empty if the copy is this one file
     Path from;
     std::string text;
-    Path base; ///< if `from` is incremental: the file whose tensors complete it
+    Path base;           ///< if `from` is incremental: the file whose tensors complete it
+    bool strips = false; ///< leaves out what only resuming needs
 };
 
 enum class StepKind {
@@ -113,6 +130,7 @@ struct RunChange {
     Path run; ///< the run's home, which the runs of a registry share
     std::vector<Step> steps;
     std::vector<Expectation> expectations;
+    std::uint64_t freedBytes = 0; ///< its share of the plan's
 };
 
 /// What a change will do. Making one changes nothing; the preview and the real run share it.

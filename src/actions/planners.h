@@ -17,6 +17,7 @@ struct PromoteOptions {
     bool force = false;     ///< allow weights that are not finite
     bool permanent = false; ///< delete the previous best
     std::string note;
+    bool givesUpOnlyCopy = false; ///< lets a permanent promotion delete a previous best that exists nowhere else
 };
 
 Result<Plan> planPromote(const Run& run, const Checkpoint& source, const PromoteOptions& options,
@@ -52,6 +53,9 @@ struct CompressOptions {
 
 Result<Plan> planCompress(const std::vector<Selection>& selections, const CompressOptions& options,
                           const PlanContext& context);
+/// Drops optimizer, scheduler and random state. `force` includes protected checkpoints.
+Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, bool permanent,
+                       const PlanContext& context);
 Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanContext& context);
 
 /// It has a note if the pin cannot stop a live trainer from deleting the checkpoint.
@@ -60,6 +64,9 @@ Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool 
 Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, const PlanContext& context);
 /// Empty text takes the note away.
 Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, const std::string& text);
+
+/// Makes the run remember what to rank by. An empty choice leaves that to the trainer again.
+Result<Plan> planRank(FileSystem& fs, const Run& run, const MetricChoice& choice);
 
 /// Takes back the latest change among `runs`, in every run that it touched.
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task);

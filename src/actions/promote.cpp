@@ -21,12 +21,25 @@ struct Destination {
     const Checkpoint* previous = nullptr;
 };
 
+/// Whether a name such as `best_G` has a word that another series has and the source's does not.
+bool namesAnotherSeries(const Run& run, const Checkpoint& source, const Path& best)
+{
+    const std::string own = nameOf(source.path);
+    for (const auto& [series, saves] : source.isOriginal() ? seriesOf(run) : decltype(seriesOf(run))()) {
+        for (const std::string& word : wordsOf(stemOf(nameOf(saves[0]->path)))) {
+            if (word != "best" && hasWord(stemOf(nameOf(best)), {word}) && !hasWord(own, {word}))
+                return true;
+        }
+    }
+    return false;
+}
+
 /// The run's own `best.*` file or best-model folder, if the source can take its place; otherwise `best_model/`.
 Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpoint& source)
 {
     const auto container = [](const Path& file) { return extensionOf(nameOf(file)) == "safetensors"; };
     const auto fitsFile = [&](const Path& best) {
-        return !source.isFolder && container(best) == container(source.path);
+        return !source.isFolder && container(best) == container(source.path) && !namesAnotherSeries(run, source, best);
     };
     // With `best_G` and `best_D`, or one for each metric, the name that shares the most words is meant.
     const auto closeness = [&](const Path& best) {
@@ -115,10 +128,16 @@ Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const Plan
             return fail(ErrorKind::Refused, previous.path, "it is the base of {}, and the promotion would replace it",
                         nameOf(other.path));
     }
-    if (previous.source.empty())
-        plan.notes.push_back(
-            fmt::format("{} is the only copy of the previous best. {}", nameOf(previous.path),
-                        plan.permanent ? "It will be gone for good." : "It stays in the trash until that is emptied."));
+    // A record names the source, but that may since have been damaged or saved anew.
+    const Checkpoint* source = run.find(previous.source);
+    if (source && source->modified <= previous.modified + 2 * nanosPerSecond
+        && CAIRN_TRY(context.validate(*source)).verdict != Verdict::Corrupt)
+        return {};
+    plan.notes.push_back(
+        fmt::format("{} {} the only copy of the previous best. {}", nameOf(previous.path), source ? "may be" : "is",
+                    plan.permanent ? "It will be gone for good." : "It stays in the trash until that is emptied."));
+    if (plan.permanent)
+        plan.overrides = {Why::Copy};
     return {};
 }
 
@@ -159,6 +178,9 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, const Promote
         plan.notes.push_back(gravestMessage(validation.findings));
     if (destination.previous)
         CAIRN_TRY(checkReplaceable(run, *destination.previous, context, plan));
+    if (!plan.overrides.empty() && !options.givesUpOnlyCopy)
+        plan.refusal = {ErrorKind::Refused, destination.path,
+                        "deleting the only copy of the previous best needs an override"};
     noteTrainersChoice(run, source, destination, plan);
     CAIRN_TRY(expect(fs, change, destination.path));
     CAIRN_TRY(expectState(fs, change, run));

@@ -23,6 +23,7 @@ public:
     Result<KeepReasons> run()
     {
         keep(m_run.promoted, Why::Best, "promoted to best");
+        protectEarlierPromotions();
         keep(m_run.trainerBest, Why::Best, "the trainer's best");
         if (const Checkpoint* latest = m_run.find(m_run.latest); latest && m_run.home != m_run.path)
             keep(latest->path, Why::Newest, "the trainer's latest");
@@ -51,12 +52,31 @@ private:
             m_reasons[path].push_back({why, std::move(text)});
     }
 
+    /// Promoting a discriminator does not take back the promotion of its generator.
+    void protectEarlierPromotions()
+    {
+        std::map<std::string, Path> bySeries;
+        for (const Promotion& promotion : m_run.promotions) {
+            for (const Checkpoint& c : m_run.checkpoints) {
+                if (stateKey(m_run.path, c.path) == promotion.source)
+                    bySeries[c.series] = c.path;
+            }
+        }
+        const Checkpoint* latest = m_run.find(m_run.promoted);
+        for (const auto& [series, path] : bySeries) {
+            if (latest && latest->isOriginal() && series != latest->series)
+                keep(path, Why::Best, "promoted to best of " + series);
+        }
+    }
+
     /// Where each model has its own log, the run's metric comes once for each: `a_log/val_loss`, `b_log/val_loss`.
     std::vector<RankingMetric> rankingMetrics() const
     {
         if (!m_run.metric)
             return {};
         std::vector<RankingMetric> metrics{*m_run.metric};
+        if (m_run.metricIsChosen && m_run.ownMetric)
+            metrics.push_back(*m_run.ownMetric);
         const std::string& own = m_run.metric->name;
         const std::size_t slash = own.find('/');
         for (const std::string& name : slash == std::string::npos || isValidationMetric(own.substr(0, slash))
@@ -147,14 +167,18 @@ std::optional<Reason> PlanContext::unsettled(Timestamp modified) const
 
 bool PlanContext::isLive(const Run& run) const
 {
+    return settleSeconds > 0 && now() < liveUntil(run, settleSeconds);
+}
+
+Timestamp liveUntil(const Run& run, std::int64_t settleSeconds)
+{
     constexpr std::int64_t day = 86400;
     std::int64_t interval = 0;
     for (const auto& [name, newestFirst] : seriesOf(run)) {
         if (newestFirst.size() > 1)
             interval = std::max(interval, (newestFirst[0]->modified - newestFirst[1]->modified) / nanosPerSecond);
     }
-    return settleSeconds > 0
-           && (now() - run.modified) / nanosPerSecond < std::max(settleSeconds, std::min(2 * interval, day));
+    return run.modified + std::max(settleSeconds, std::min(2 * interval, day)) * nanosPerSecond;
 }
 
 bool isUnreadable(const Checkpoint& checkpoint)
@@ -207,6 +231,7 @@ void protectBases(const Run& run, const std::function<bool(const Checkpoint&)>& 
 Result<> expectState(FileSystem& fs, RunChange& change, const Run& run)
 {
     CAIRN_TRY(expect(fs, change, pinsFile(run.path)));
+    CAIRN_TRY(expect(fs, change, rankingFile(run.path)));
     return expect(fs, change, promotionFile(run.path));
 }
 

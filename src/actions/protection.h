@@ -21,8 +21,7 @@ struct PlanContext {
     /// Reads the history of a run.
     std::function<Result<RunData>(const Run&)> load;
 
-    /// Whether the run's trainer may still be at work: its last change is no older than two of its intervals between
-    /// saves. With no settling time, none is.
+    /// Whether the run's trainer may still be at work. With no settling time, none is.
     bool isLive(const Run& run) const;
     /// A reason if a file that was last changed at that time may still be being written.
     std::optional<Reason> unsettled(Timestamp modified) const;
@@ -37,12 +36,16 @@ std::map<std::string, std::vector<const Checkpoint*>> seriesOf(const Run& run);
 /// The checkpoints that no rule may remove or compress. Soundness is checked, not assumed. Needs a deep scan.
 Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
 
+/// Until when a run counts as training: for two of its intervals between saves after its last change, up to a day, and
+/// at least for the settling time.
+Timestamp liveUntil(const Run& run, std::int64_t settleSeconds);
+
 /// Whether the system refused to read it, which says nothing of its health.
 bool isUnreadable(const Checkpoint& checkpoint);
 
 /// Fails if the run's pins or promotion could not be read, since then nobody knows what they protect.
 Result<> requireKnownState(const Run& run);
-/// Makes the change depend on the run's pins and promotion.
+/// Makes the change depend on the run's pins, promotion and ranking.
 Result<> expectState(FileSystem& fs, RunChange& change, const Run& run);
 
 /// Protects what the kept checkpoints depend on, and in turn what those do.

@@ -59,7 +59,8 @@ private:
         std::vector<std::string> guessed;
         std::string guess;
         for (const Run& run : m_runs) {
-            const bool isSettled = !m_rules.metric.isEmpty() || !run.promoted.empty() || !run.trainerBest.empty();
+            const bool isSettled =
+                !m_rules.metric.isEmpty() || run.metricIsChosen || !run.promoted.empty() || !run.trainerBest.empty();
             if (isSettled || run.checkpoints.empty() || (!m_rules.thinsOut() && !m_rules.rolling))
                 continue;
             (run.best.empty() ? unknown : guessed).push_back(nameOf(run.path));

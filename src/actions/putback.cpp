@@ -90,23 +90,31 @@ private:
             if (goTogether(item.path, other.path))
                 CAIRN_TRY(add({trashed.batch, &other}, "goes with " + nameOf(item.path)));
         }
-        return addBase(item);
+        return addBase(trashed);
     }
 
-    Result<> addBase(const PlanItem& item)
+    Result<> addBase(const Trashed& trashed)
     {
+        const PlanItem& item = *trashed.item;
         const auto contents = openFile(m_fs, item.output, m_task);
         const auto stored = contents ? storedBaseOf(*contents) : std::nullopt;
-        if (!stored || !findBases(m_fs, item.path, *stored).empty())
+        if (!stored)
             return m_task.check();
         const Path base = item.path.parent_path() / Path(replaceAll(*stored, "\\", "/")).filename();
-        const auto found = std::ranges::find_if(m_newestFirst, [&](const Trashed& t) {
-            return withoutWrapperSuffix(t.item->path.native()) == base.native();
+        // Its own base is the first of that name to have gone with it or after it.
+        const auto found = std::find_if(m_newestFirst.rbegin(), m_newestFirst.rend(), [&](const Trashed& t) {
+            return t.batch >= trashed.batch && withoutWrapperSuffix(t.item->path.native()) == base.native();
         });
-        if (found != m_newestFirst.end())
+        const bool hasOne = !findBases(m_fs, item.path, *stored).empty();
+        if (found != m_newestFirst.rend() && hasOne)
+            return fail(ErrorKind::Refused, item.path,
+                        "its base is in the trash, and another file now has the name {}; move that first",
+                        nameOf(base));
+        if (found != m_newestFirst.rend())
             return add(*found, "the base of " + nameOf(item.path));
-        m_plan.notes.push_back(fmt::format("{} holds only part of the weights, and its base {} is gone.",
-                                           nameOf(item.path), nameOf(base)));
+        if (!hasOne)
+            m_plan.notes.push_back(fmt::format("{} holds only part of the weights, and its base {} is gone.",
+                                               nameOf(item.path), nameOf(base)));
         return {};
     }
 
@@ -119,7 +127,11 @@ private:
         const auto holding = findHolding(tree, path.parent_path());
         const Path run = holding && holding->layout->keepsOwnLog() ? holding->folder : home;
         Path target = path;
-        for (int attempt = 1; CAIRN_TRY(exists(m_fs, target)) || !m_targets.insert(target).second; ++attempt)
+        // Some loaders take a compressed twin in place of the file that they were asked for.
+        const auto isTaken = [&] {
+            return tree.find(target.parent_path(), withoutWrapperSuffix(nameOf(target))) != nullptr;
+        };
+        for (int attempt = 1; isTaken() || !m_targets.insert(target).second; ++attempt)
             target = run / keptFolderName / ((attempt > 1 ? fmt::format("copy{}-", attempt) : "") + nameOf(path));
         return target;
     }

@@ -83,12 +83,14 @@ Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& c
     FolderTree tree(context.fs);
     for (RunChange& change : plan.changes) {
         std::vector<Path> removed;
+        const std::uint64_t before = freed.bytes();
         for (const Step& step : change.steps) {
             if (step.kind == StepKind::Trash)
                 removed.push_back(step.path);
             if (step.kind != StepKind::Record)
                 freed.add(CAIRN_TRY(filesBeneath(context.fs, {step.path})));
         }
+        change.freedBytes = freed.bytes() - before;
         // The record changes first, so that it does not name a file that is gone.
         if (auto rewrite = removed.empty()
                                ? std::nullopt

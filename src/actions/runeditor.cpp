@@ -80,16 +80,21 @@ Result<> RunEditor::recover()
     m_journal = CAIRN_TRY(readJournal(m_fs, m_run));
     for (const DirEntry& entry : m_fs.list(trashFolder(m_run)).value_or(std::vector<DirEntry>())) {
         if (entry.name.ends_with(purgingSuffix))
-            CAIRN_TRY(removeTree(m_fs, trashFolder(m_run) / entry.name));
+            std::ignore = removeTree(m_fs, trashFolder(m_run) / entry.name); // what stays is listed in the trash
     }
     for (JournalEntry& entry : m_journal) {
+        // An entry that has no room to end stays open, so that it cannot bar the change that makes room.
         if (entry.status == JournalStatus::Started)
-            CAIRN_TRY(settle(entry));
-        else if (entry.status == JournalStatus::Deleting)
-            CAIRN_TRY(finishDeleting(entry, {}));
+            CAIRN_TRY(unlessNoSpace(settle(entry)));
         else if (entry.status == JournalStatus::Undoing)
-            CAIRN_TRY(takeBack(entry));
+            CAIRN_TRY(unlessNoSpace(takeBack(entry)));
+        else if (const auto finished = entry.status == JournalStatus::Deleting ? finishDeleting(entry, {}) : Result<>();
+                 !finished && !finished.failedAs(ErrorKind::NoSpace))
+            CAIRN_TRY(close(entry, JournalStatus::Done)); // what cannot be deleted shows as a leftover
     }
+    // The rollback of an open entry tells by the staging folder which copies never left it.
+    if (std::ranges::any_of(m_journal, &JournalEntry::isOpen))
+        return {};
     return removeTree(m_fs, stagingFolder(m_run));
 }
 
@@ -104,6 +109,9 @@ Result<> RunEditor::stageCopies(JournalEntry& entry)
         step.digest = CAIRN_TRY(stageCopy(m_fs, step, StepTaker(m_fs, entry, m_task).stagedPlace(i), m_task));
         if (CAIRN_TRY(stateOf(m_fs, step.source)) != step.sourceState)
             return fail(ErrorKind::Refused, step.source, "it changed while it was being copied");
+        // The source alone cannot stand in for a copy that was merged with a base.
+        if (std::ranges::any_of(step.files, [](const CopiedFile& file) { return !file.base.empty(); }))
+            step.sourceState = "merged";
     }
     return m_task.check();
 }
@@ -144,9 +152,10 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
             taken = entry.steps;
         return outcome ? settled : outcome;
     }
-    CAIRN_TRY(entry.permanent ? finishDeleting(entry, postponed) : close(entry, JournalStatus::Done));
-    taken = entry.steps;
-    return {};
+    outcome = entry.permanent ? finishDeleting(entry, postponed) : close(entry, JournalStatus::Done);
+    if (outcome || (entry.permanent && postponed.empty()))
+        taken = entry.steps;
+    return outcome;
 }
 
 /// No entry that says `started` may outlive this, or a recovery would bring back half-deleted checkpoints.
@@ -263,7 +272,8 @@ Result<> RunEditor::close(JournalEntry& entry, JournalStatus status)
     }
     if (const auto kept = m_fs.list(m_run / keptFolderName); kept && kept->empty())
         CAIRN_TRY(m_fs.remove(m_run / keptFolderName));
-    return removeTree(m_fs, stagingFolder(m_run));
+    const auto isOther = [&](const JournalEntry& other) { return other.isOpen() && other.id != entry.id; };
+    return std::ranges::any_of(m_journal, isOther) ? Result<>() : removeTree(m_fs, stagingFolder(m_run));
 }
 
 Result<> RunEditor::purge(const Path& folder)

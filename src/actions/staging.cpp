@@ -6,6 +6,7 @@
 #include "codec/gzipwriter.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
+#include "formats/stripping.h"
 
 namespace cairn {
 namespace {
@@ -69,12 +70,12 @@ Result<std::string> copyFile(FileSystem& fs, const SourcePtr& source, bool unwra
     });
 }
 
-Result<std::string> mergeFile(FileSystem& fs, const SourcePtr& source, const Path& base, const Path& to,
-                              const FileInfo& like, Task& task)
+Result<std::string> rewriteFile(FileSystem& fs, const SourcePtr& source, const CopiedFile& file, const Path& to,
+                                const FileInfo& like, Task& task)
 {
-    const SourcePtr under = CAIRN_TRY(fs.open(base));
+    const SourcePtr base = file.strips ? nullptr : CAIRN_TRY(fs.open(file.base));
     std::string digest = CAIRN_TRY(writeAndMatch(fs, source->path(), to, like, task, [&](ByteSink& sink) {
-        return writeStandAlone(source, under, sink, task);
+        return base ? writeStandAlone(source, base, sink, task) : writeStripped(source, sink, task);
     }));
     CAIRN_TRY(openFile(fs, to, task));
     return digest;
@@ -104,8 +105,8 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
         const bool unwraps = file.name.empty() || nameOf(file.name) != nameOf(file.from);
         CAIRN_TRY(makeFolders(fs, to.parent_path()));
         digests[relativePath(to, staged)] =
-            CAIRN_TRY(file.base.empty() ? copyFile(fs, source, unwraps, to, own, task)
-                                        : mergeFile(fs, source, file.base, to, own, task));
+            CAIRN_TRY(file.base.empty() && !file.strips ? copyFile(fs, source, unwraps, to, own, task)
+                                                        : rewriteFile(fs, source, file, to, own, task));
         CAIRN_TRY(fs.syncFolder(to.parent_path()));
     }
     return combined(digests);

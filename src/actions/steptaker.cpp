@@ -2,6 +2,7 @@
 #include "actions/steptaker.h"
 
 #include "actions/staging.h"
+#include "catalog/layouts/layout.h"
 #include "catalog/runstate.h"
 #include "codec/wrapper.h"
 
@@ -37,7 +38,7 @@ Result<> StepTaker::take(std::size_t index)
     switch (step.kind) {
     case StepKind::Trash:
         if (const auto install = m_entry.partner(index, StepKind::Install))
-            return replace(index, *install);
+            return keepingFolderTime(step, replace(index, *install));
         return keepingFolderTime(step, moveInto(m_fs, step.path, m_entry.trashPlace(index)));
     case StepKind::Install:
         return m_entry.partner(index, StepKind::Trash) ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
@@ -173,12 +174,27 @@ Result<> StepTaker::reverseRecord(const Step& step)
 {
     CAIRN_TRY(requireInsideRun(step.path));
     CAIRN_TRY(removeTree(m_fs, draftOf(step.path)));
-    if (!CAIRN_TRY(exists(m_fs, step.path)) || CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes)) != step.after)
+    if (!CAIRN_TRY(exists(m_fs, step.path)))
         return {};
+    if (std::string text = CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes)); text != step.after)
+        return m_entry.operation == Operation::Prune && step.before ? relist({step.path, std::move(text)}, *step.before)
+                                                                    : Result<>();
     if (step.before)
         return writeAtomically(m_fs, step.path, *step.before);
     CAIRN_TRY(m_fs.remove(step.path));
     return m_fs.syncFolder(step.path.parent_path());
+}
+
+/// A registry that has changed since gets back only the entries of the files that have returned.
+Result<> StepTaker::relist(const Rewrite& current, std::string_view earlier)
+{
+    std::vector<Path> returned;
+    for (const Step& step : m_entry.steps) {
+        if (step.kind == StepKind::Trash && CAIRN_TRY(exists(m_fs, step.path)))
+            returned.push_back(step.path);
+    }
+    const auto merged = registryLayout().recordsAfterRestoring(current, earlier, returned).value_or(std::nullopt);
+    return merged ? writeAtomically(m_fs, merged->file, merged->text) : Result<>();
 }
 
 Result<bool> StepTaker::holdsCopy(const Path& path, const Step& install)

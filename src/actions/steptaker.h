@@ -5,6 +5,8 @@
 
 namespace cairn {
 
+struct Rewrite;
+
 /// Takes and reverses the single steps of a journal entry. The caller holds the run's lock.
 class StepTaker {
 public:
@@ -37,6 +39,7 @@ private:
     Result<> transcode(std::size_t index, bool forwards);
     Result<> moveBack(const Path& from, const Path& to);
     Result<> reverseRecord(const Step& step);
+    Result<> relist(const Rewrite& current, std::string_view earlier);
     Result<bool> holdsCopy(const Path& path, const Step& install);
     Result<> swap(const Path& one, const Path& other);
     Result<> keepingFolderTime(const Step& step, Result<> outcome);

@@ -58,6 +58,11 @@ std::string summarize(const Plan& plan)
         return fmt::format("Makes {}.", countOf(plan.items.size(), "repair"));
     case Operation::Note:
         return "Changes a note.";
+    case Operation::Rank:
+        return "Changes the ranking.";
+    case Operation::Strip:
+        return fmt::format("Strips {}, saving {}{}.", amount(plan.items, "checkpoint"), saving(plan.items),
+                           plan.permanent ? "" : " once the trash is emptied");
     case Operation::Pin:
     case Operation::Unpin:
         break;
@@ -101,6 +106,11 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return fmt::format("Made {}.", countOf(items.size(), "repair"));
     case Operation::Note:
         return "The note was saved.";
+    case Operation::Rank:
+        return "The run remembers how to rank its checkpoints.";
+    case Operation::Strip:
+        return fmt::format("Stripped {}, saving {}{}.", countOf(items.size(), "checkpoint"), saving(items),
+                           plan.permanent ? "" : " once the trash is emptied");
     case Operation::Pin:
     case Operation::Unpin:
         break;
@@ -134,6 +144,10 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
         return item.output.empty() ? "Unlist" : "Rename";
     case Operation::Note:
         return "Note";
+    case Operation::Rank:
+        return "Rank";
+    case Operation::Strip:
+        return "Strip";
     case Operation::Pin:
         return "Pin";
     case Operation::Unpin:

@@ -24,6 +24,20 @@ std::optional<Reason> reasonToSpareRun(const Run& run, const PlanContext& contex
     return std::nullopt;
 }
 
+/// Best first, with each checkpoint's copies after it, since one of them may be sound where it is not.
+std::deque<const Checkpoint*> candidatesOf(const Run& run, const RankingMetric& metric)
+{
+    std::deque<const Checkpoint*> candidates;
+    for (const Checkpoint* checkpoint : rankBy(run, metric)) {
+        candidates.push_back(checkpoint);
+        for (const Checkpoint& copy : run.checkpoints) {
+            if (!copy.source.empty() && copy.source == checkpoint->path && copy.metric(metric.name))
+                candidates.push_back(&copy);
+        }
+    }
+    return candidates;
+}
+
 KeepReasons markedIn(const Run& run, const PlanContext& context)
 {
     KeepReasons marked;
@@ -63,9 +77,14 @@ Result<Standings> rankRuns(const std::vector<Run>& runs, std::size_t count, cons
     Standings standings;
     std::vector<Entrant> waiting;
     for (const Run& run : runs) {
-        const std::vector<const Checkpoint*> ranked = rankBy(run, metric);
-        if (!ranked.empty())
-            waiting.push_back({&run, {ranked.begin(), ranked.end()}});
+        std::deque<const Checkpoint*> ranked = candidatesOf(run, metric);
+        if (const Checkpoint* best = run.find(run.trainerBest); best && !ranked.empty() && !best->metric(metric.name))
+            standings.spared.push_back({run.path,
+                                        run.bytes,
+                                        {{Why::Unranked, fmt::format("its best, {}, has no {} to be ranked by",
+                                                                     nameOf(best->path), metric.name)}}});
+        else if (!ranked.empty())
+            waiting.push_back({&run, std::move(ranked)});
         else if (!run.checkpoints.empty())
             standings.spared.push_back(
                 {run.path,

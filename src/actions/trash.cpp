@@ -77,6 +77,7 @@ Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::
             continue;
         CAIRN_TRY(addPurge(fs, batches[i], plan));
         std::ranges::copy(batches[i].items, std::back_inserter(plan.items));
+        std::ranges::find(plan.changes, batches[i].run, &RunChange::run)->freedBytes += freed.gainFrom(files[i]);
         freed.add(files[i]);
         held -= allocatedTo(files[i]);
     }

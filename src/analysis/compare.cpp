@@ -55,11 +55,11 @@ Result<Difference> differenceOf(const Tensor& a, const Tensor& b, const Calculat
 Distance distanceOf(const Difference& total)
 {
     if (total.equal)
-        return {};
+        return {.normA = std::sqrt(total.squaredNormA)};
     const double l2 = std::sqrt(total.squaredDistance);
     const double norms = std::sqrt(total.squaredNormA) * std::sqrt(total.squaredNormB);
     return {total.maxAbs, l2, total.squaredNormA == 0 ? HUGE_VAL : l2 / std::sqrt(total.squaredNormA),
-            norms == 0 ? 0 : total.dot / norms};
+            norms == 0 ? 0 : total.dot / norms, std::sqrt(total.squaredNormA)};
 }
 
 Result<> measure(const Tensor& a, const Tensor& b, TensorDifference& result, const Calculator& calculator, Task& task)
@@ -90,20 +90,21 @@ bool isSame(const Scalar& a, const Scalar& b)
     return a == b || (x && y && std::isnan(*x) && std::isnan(*y));
 }
 
-std::vector<ValueDifference> differingValues(const Contents& a, const Contents& b)
+void compareValues(const Contents& a, const Contents& b, Comparison& comparison)
 {
     std::map<std::string_view, const Scalar*> inB;
     for (const StoredValue& stored : b.values)
         inB[stored.name] = &stored.value;
-    std::vector<ValueDifference> differences;
+    std::vector<ValueDifference>& differences = comparison.values;
     for (const StoredValue& stored : a.values) {
         const auto other = inB.extract(stored.name);
         if (!other || !isSame(stored.value, *other.mapped()))
             differences.push_back({stored.name, stored.value, other ? std::optional(*other.mapped()) : std::nullopt});
+        else
+            comparison.sameValues.push_back(stored);
     }
     for (const auto& [name, value] : inB)
         differences.push_back({std::string(name), std::nullopt, *value});
-    return differences;
 }
 
 std::vector<std::string> unpaired(const std::vector<Tensor>& tensors, const std::vector<bool>& paired)
@@ -143,11 +144,16 @@ std::string summarize(const Comparison& comparison)
 }
 
 Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const Checkpoint& b,
-                                      const Calculator& calculator, Task& task)
+                                      const Calculator& calculator, Task& task, Scope scope)
 {
     task.describe(fmt::format("Comparing {} with {}", nameOf(a.path), nameOf(b.path)));
-    const Contents left = CAIRN_TRY(openWhole(fs, a, task));
-    const Contents right = CAIRN_TRY(openWhole(fs, b, task));
+    Contents left = CAIRN_TRY(openWhole(fs, a, task));
+    Contents right = CAIRN_TRY(openWhole(fs, b, task));
+    for (Contents* side : {&left, &right}) {
+        std::erase_if(side->tensors, [&](const Tensor& t) {
+            return scope == Scope::Weights && roleOfTensor(t.name, t.shape.size()) != Role::Weights;
+        });
+    }
     const Pairing pairing = pairTensors(namesOf(left.tensors), namesOf(right.tensors));
 
     Comparison comparison{a.path, b.path, calculator.device(), false, pairing.mapping};
@@ -173,7 +179,7 @@ Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const
     }
     comparison.onlyInA = unpaired(left.tensors, pairedA);
     comparison.onlyInB = unpaired(right.tensors, pairedB);
-    comparison.values = differingValues(left, right);
+    compareValues(left, right, comparison);
     comparison.identical = comparison.onlyInA.empty() && comparison.onlyInB.empty()
                            && std::ranges::all_of(comparison.tensors, &TensorDifference::equal);
     return comparison;

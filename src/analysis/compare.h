@@ -14,6 +14,7 @@ struct Distance {
     double l2 = 0;         ///< of B - A
     double relativeL2 = 0; ///< over the norm of A
     double cosine = 1;
+    double normA = 0;
 };
 
 struct TensorDifference {
@@ -43,7 +44,8 @@ struct Comparison {
     std::vector<std::string> onlyInA;
     std::vector<std::string> onlyInB;
     std::vector<TensorDifference> tensors;
-    std::vector<ValueDifference> values;
+    std::vector<ValueDifference> values; ///< those that differ
+    std::vector<StoredValue> sameValues;
 };
 
 /// How the shape or dtype changed; empty if neither did.
@@ -51,8 +53,10 @@ std::string describeChange(const TensorDifference& tensor);
 /// "9 of 11 tensors differ; 2 are only in A."
 std::string summarize(const Comparison& comparison);
 
+enum class Scope { Everything, Weights };
+
 /// Fails if a file of either checkpoint cannot be opened: a comparison of what is left would mislead.
 Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const Checkpoint& b,
-                                      const Calculator& calculator, Task& task);
+                                      const Calculator& calculator, Task& task, Scope scope = Scope::Everything);
 
 } // namespace cairn

@@ -3,6 +3,7 @@
 
 #include "analysis/chunks.h"
 #include "base/digest.h"
+#include "base/text.h"
 #include "catalog/storedfacts.h"
 
 #include <algorithm>
@@ -49,6 +50,55 @@ Result<> measure(const Tensor& tensor, TensorSummary& summary, const Calculator*
 }
 
 } // namespace
+
+Composition compositionOf(const Inspection& inspection, std::uint64_t fileBytes)
+{
+    Composition parts;
+    for (const TensorSummary& tensor : inspection.tensors) {
+        if (tensor.role == Role::Optimizer)
+            parts.optimizer += tensor.bytes;
+        else if (tensor.role == Role::Weights)
+            (hasWord(tensor.name, {"ema", "swa", "shadow", "averaged"}) ? parts.average : parts.weights) +=
+                tensor.bytes;
+    }
+    parts.other = fileBytes - std::min(fileBytes, parts.weights + parts.optimizer + parts.average);
+    return parts;
+}
+
+Result<Distribution> distributionOf(FileSystem& fs, const std::vector<std::pair<Checkpoint, std::string>>& tensors,
+                                    const Calculator& calculator, Task& task)
+{
+    constexpr int bins = 48;
+    Distribution result{HUGE_VAL, -HUGE_VAL};
+    std::vector<Tensor> found;
+    for (const auto& [checkpoint, name] : tensors) {
+        const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+        const auto tensor = std::ranges::find(contents.tensors, name, &Tensor::name);
+        if (tensor == contents.tensors.end())
+            return fail(ErrorKind::NotFound, checkpoint.path, "it has no tensor '{}'", name);
+        TensorSummary summary;
+        CAIRN_TRY(measure(found.emplace_back(*tensor), summary, &calculator, false, task));
+        const Statistics& statistics = result.statistics.emplace_back(summary.statistics.value_or(Statistics()));
+        result.low = std::min(result.low, statistics.min.value_or(HUGE_VAL));
+        result.high = std::max(result.high, statistics.max.value_or(-HUGE_VAL));
+    }
+    if (const double margin = std::max(std::abs(result.low) / 2, 0.5); result.low == result.high) {
+        result.low -= margin;
+        result.high += margin;
+    }
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        std::vector<double>& counts = result.counts.emplace_back();
+        if (!result.statistics[i].min || !std::isfinite(result.high - result.low))
+            continue;
+        counts.resize(bins);
+        const Tensor ordered = inStorageOrder(found[i]);
+        for (ChunkReader chunks(ordered, calculator.chunkElements(), task); !chunks.atEnd();) {
+            const auto part = CAIRN_TRY(calculator.histogram(CAIRN_TRY(chunks.next()), result.low, result.high, bins));
+            std::ranges::transform(counts, part, counts.begin(), std::plus());
+        }
+    }
+    return result;
+}
 
 Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator* calculator,
                                      bool sha256, Task& task)

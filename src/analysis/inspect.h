@@ -39,6 +39,29 @@ struct Inspection {
     Path base;                   ///< of an incremental file, whose tensors are listed with its own
 };
 
+/// The bytes of a checkpoint's tensors, by what they are for.
+struct Composition {
+    std::uint64_t weights = 0;
+    std::uint64_t optimizer = 0;
+    std::uint64_t average = 0; ///< EMA or SWA weights
+    std::uint64_t other = 0;
+};
+
+/// What is left of `fileBytes` counts as other.
+Composition compositionOf(const Inspection& inspection, std::uint64_t fileBytes);
+
+/// The values of one or more tensors, counted in the same bins.
+struct Distribution {
+    double low = 0;
+    double high = 0;
+    std::vector<Statistics> statistics;
+    std::vector<std::vector<double>> counts; ///< empty for a tensor with no finite, real, dense values
+};
+
+/// Reads each tensor twice: for the range, and for the counts.
+Result<Distribution> distributionOf(FileSystem& fs, const std::vector<std::pair<Checkpoint, std::string>>& tensors,
+                                    const Calculator& calculator, Task& task);
+
 /// Lists a checkpoint. Tensor data is read only for `sha256`, or for statistics if there is a `calculator`.
 Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Calculator* calculator,
                                      bool sha256, Task& task);

@@ -63,6 +63,9 @@ public:
     virtual Result<SourcePtr> open(const Path& path) = 0;
     virtual Result<std::uint64_t> freeSpace(const Path& folder) = 0;
 
+    /// Fails unless this user may add to the folder and remove from it.
+    virtual Result<> requireWritable(const Path& folder) = 0;
+
     /// Fails if `path` exists.
     virtual Result<std::unique_ptr<WritableFile>> create(const Path& path) = 0;
     /// One level, with the group and permissions of its parent.

@@ -229,6 +229,12 @@ public:
         return status.f_bavail * status.f_frsize;
     }
 
+    Result<> requireWritable(const Path& folder) override
+    {
+        return checked(::faccessat(AT_FDCWD, folder.c_str(), W_OK | X_OK, AT_EACCESS), folder,
+                       "cannot delete what is in it");
+    }
+
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override
     {
         Descriptor file = CAIRN_TRY(openDescriptor(path, O_WRONLY | O_CREAT | O_EXCL, "cannot create"));

@@ -28,4 +28,9 @@ Path userStateFolder()
     return userFolder("XDG_STATE_HOME", ".local/state");
 }
 
+Path userCacheFolder()
+{
+    return userFolder("XDG_CACHE_HOME", ".cache");
+}
+
 } // namespace cairn

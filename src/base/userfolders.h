@@ -10,5 +10,7 @@ namespace cairn {
 
 /// For what must outlive a restart.
 Path userStateFolder();
+/// For what can be worked out again.
+Path userCacheFolder();
 
 } // namespace cairn

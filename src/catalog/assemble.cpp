@@ -6,6 +6,7 @@
 #include "catalog/incremental.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
+#include "catalog/parameters.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
 #include "catalog/storedfacts.h"
@@ -51,9 +52,10 @@ public:
             CAIRN_TRY(readAllInside(layout));
         followPointers(parts);
         CAIRN_TRY(traceCopies());
-        applyState();
+        CAIRN_TRY(applyState());
         placeOnTimeline(m_data);
         orderCheckpoints(m_run);
+        m_run.isUnfinished = m_run.isUnfinished || showsACrash();
         Path namedBest;
         for (const Checkpoint& checkpoint : m_run.checkpoints) // each new best is saved as `best_epoch_<n>`
             namedBest = checkpoint.isOriginal() && (checkpoint.step || checkpoint.epoch)
@@ -64,6 +66,9 @@ public:
             m_run.trainerBest = namedBest;
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
         CAIRN_TRY(chooseBest(m_run));
+        traceTrend();
+        if (m_depth != Depth::Names)
+            m_run.parameters = readParameters(m_tree, m_run, m_task);
         return std::move(m_data);
     }
 
@@ -95,6 +100,18 @@ private:
             if (const DirEntry* entry = m_tree.find(log.parent_path(), nameOf(log)))
                 m_run.modified = std::max(m_run.modified, entry->info.modified);
         }
+    }
+
+    /// Whether the last thing that the trainer did was a save that failed.
+    bool showsACrash() const
+    {
+        const Checkpoint* latest = m_run.find(m_run.latest);
+        return latest
+               && (verdictOf(latest->findings) == Verdict::Corrupt || latest->kind == CheckpointKind::Backup
+                   || std::ranges::count(latest->findings, "incomplete", &Finding::code) > 0
+                   || std::ranges::any_of(m_run.leftovers, [&](const Leftover& leftover) {
+                          return leftover.modified + 2 * nanosPerSecond >= latest->modified;
+                      }));
     }
 
     void addKeptCopies()
@@ -158,6 +175,8 @@ private:
             checkpoint.metrics[name] = value;
         const bool incomplete = std::ranges::count(checkpoint.findings, "incomplete", &Finding::code) > 0;
         checkpoint.resumable = facts->hasOptimizer && !incomplete;
+        checkpoint.optimizerBytes =
+            std::min(std::max(checkpoint.optimizerBytes, facts->optimizerBytes), checkpoint.bytes);
         for (const Finding& finding : facts->findings) {
             if (std::ranges::count(checkpoint.findings, finding) == 0)
                 checkpoint.findings.push_back(finding);
@@ -235,22 +254,36 @@ private:
         return {};
     }
 
-    void applyState()
+    void measureTrash()
     {
-        if (m_tree.find(m_run.home, stateFolderName)) {
-            for (const DirEntry& operation : m_tree.list(trashFolder(m_run.home))) {
-                const Path own =
-                    absolutePath(trashFolder(m_run.home) / operation.name / relativePath(m_run.path, m_run.home));
-                for (const TreeEntry& file : m_tree.filesUnder(own))
-                    m_run.trashBytes += file.info.size;
-            }
-        }
-        if (!m_tree.find(m_run.path, stateFolderName))
+        if (!m_tree.find(m_run.home, stateFolderName))
             return;
+        for (const DirEntry& operation : m_tree.list(trashFolder(m_run.home))) {
+            const Path own =
+                absolutePath(trashFolder(m_run.home) / operation.name / relativePath(m_run.path, m_run.home));
+            for (const TreeEntry& file : m_tree.filesUnder(own))
+                m_run.trashBytes += file.info.size;
+        }
+    }
+
+    /// Whether the trainer has since saved other weights under the name that was promoted.
+    Result<bool> wasSavedAnew(const Checkpoint& source, const Checkpoint& copy) const
+    {
+        if (m_depth == Depth::Names || source.modified <= copy.modified || !isCheapToOpen(source))
+            return false;
+        return CAIRN_TRY(m_facts.read(m_tree.fs(), source, m_task))->weightsSample
+               != CAIRN_TRY(m_facts.read(m_tree.fs(), copy, m_task))->weightsSample;
+    }
+
+    Result<> applyState()
+    {
+        measureTrash();
+        if (!m_tree.find(m_run.path, stateFolderName))
+            return {};
         const auto state = readRunState(m_tree.fs(), m_run.path);
         if (!state) {
             m_run.stateProblem = m_run.problems.emplace_back(state.error());
-            return;
+            return {};
         }
         std::map<Path, Checkpoint*> byKey;
         for (Checkpoint& checkpoint : m_run.checkpoints) {
@@ -260,17 +293,24 @@ private:
                 checkpoint.note = note->second.text;
             byKey[key] = &checkpoint;
         }
+        m_chosen = state->ranking;
         m_run.promotions = state->promotions;
         if (m_run.promotions.empty())
-            return;
+            return {};
         const Promotion& promotion = m_run.promotions.back();
         const Checkpoint* source = byKey[promotion.source];
-        const Checkpoint* copy = byKey[promotion.destination];
+        Checkpoint* copy = byKey[promotion.destination];
+        if (source && copy && CAIRN_TRY(wasSavedAnew(*source, *copy))) {
+            if (copy->source == source->path)
+                copy->source.clear();
+            source = m_run.find(copy->source);
+        }
         if (source || copy)
             m_run.promoted = (source ? source : copy)->path;
         // Unless the trainer has saved a new best since, the copy now shows the promotion and not its choice.
         if (const Checkpoint* earlier = byKey[promotion.trainerBest]; earlier && m_run.trainerBest == m_run.promoted)
             m_run.trainerBest = earlier->path;
+        return {};
     }
 
     /// The trainer's own metric; else one that it put in the names; else the likeliest.
@@ -281,12 +321,29 @@ private:
                 direction && !m_run.metric)
                 m_run.metric = {names[0], *direction};
         }
+        m_run.ownMetric = m_run.metric;
+        m_run.metricIsChosen = m_chosen && std::ranges::count(m_run.metricNames(), m_chosen->name) > 0;
+        if (m_run.metricIsChosen)
+            m_run.metric = m_chosen;
+    }
+
+    void traceTrend()
+    {
+        constexpr std::size_t most = 48;
+        const auto found = m_data.history.series.find(m_run.metric ? m_run.metric->name : "");
+        if (found == m_data.history.series.end())
+            return;
+        const Series& all = found->second;
+        const std::size_t count = std::min(all.size(), most);
+        for (std::size_t i = 0; i < count; ++i)
+            m_run.trend.push_back(all[count > 1 ? i * (all.size() - 1) / (count - 1) : 0]);
     }
 
     FolderTree& m_tree;
     Depth m_depth;
     FactsCache& m_facts;
     const Task& m_task;
+    std::optional<RankingMetric> m_chosen;
     RunData m_data;
     Run& m_run = m_data.run;
 };

@@ -20,7 +20,10 @@ void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
         checkpoint.modified =
             checkpoint.files.empty() ? file.info.modified : std::max(checkpoint.modified, file.info.modified);
         checkpoint.compressed = checkpoint.compressed || hasWrapperSuffix(file.path.native());
-        checkpoint.resumable = checkpoint.resumable || roleOfFile(nameOf(file.path)) == Role::Optimizer;
+        if (roleOfFile(nameOf(file.path)) == Role::Optimizer) {
+            checkpoint.resumable = true;
+            checkpoint.optimizerBytes += file.info.size;
+        }
         checkpoint.files.push_back(std::move(file));
     }
 }

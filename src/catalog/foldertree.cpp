@@ -9,6 +9,12 @@
 
 namespace cairn {
 
+bool isWorthEntering(const DirEntry& entry)
+{
+    return entry.info.type == FileType::Folder
+           && !isOneOf(entry.name, {stateFolderName, ".git", "__pycache__", "site-packages", "node_modules"});
+}
+
 FolderTree::Listing& FolderTree::listing(const Path& folder)
 {
     const auto [place, isNew] = m_listings.try_emplace(folder.native());

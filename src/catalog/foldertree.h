@@ -13,6 +13,9 @@ inline constexpr std::string_view keptFolderName = "cairn-kept";
 /// Begins the name that something has while it is being deleted for good.
 inline constexpr std::string_view doomedPrefix = ".cairn-deleted-";
 
+/// Whether it is a folder in which runs may lie.
+bool isWorthEntering(const DirEntry& entry);
+
 /// Remembers the listings of one scan, since each is a round trip on a network mount. For one thread.
 class FolderTree {
 public:

@@ -54,7 +54,7 @@ Result<> chooseBest(Run& run, const MetricChoice& choice)
     if (!run.promoted.empty()) {
         run.best = run.promoted;
         run.whyBest = "promoted by hand";
-    } else if (choice.isEmpty() && !run.trainerBest.empty()) {
+    } else if (choice.isEmpty() && !run.metricIsChosen && !run.trainerBest.empty()) {
         run.best = run.trainerBest;
         run.whyBest = "recorded by the trainer";
     } else if (metric) {

@@ -23,8 +23,8 @@ std::vector<const Checkpoint*> rankBy(const Run& run, const RankingMetric& metri
 /// "lowest val_loss (0.5398)"
 std::string describeRank(const Checkpoint& checkpoint, const RankingMetric& metric);
 
-/// Sets `best` and `whyBest`: the promoted one; else the best by `choice`; else the trainer's; else by the run's
-/// metric.
+/// Sets `best` and `whyBest`: the promoted one; else the best by `choice` or by the user's stored choice; else the
+/// trainer's; else by the run's metric.
 Result<> chooseBest(Run& run, const MetricChoice& choice = {});
 
 /// A checkpoint that was looked up, and why it is the answer.

@@ -44,10 +44,11 @@ struct Checkpoint {
     Timestamp modified = 0;  ///< of its newest file
     bool compressed = false; ///< any of its files is
 
-    std::vector<Finding> findings; ///< what shows without reading tensor data
-    bool resumable = false;        ///< known from its files, or after a deep scan from its contents
-    bool mayLackTensors = false;   ///< its trainer takes any payload as a checkpoint
-    bool isRolling = false;        ///< its trainer deletes it once there is a newer one
+    std::vector<Finding> findings;    ///< what shows without reading tensor data
+    bool resumable = false;           ///< known from its files, or after a deep scan from its contents
+    std::uint64_t optimizerBytes = 0; ///< likewise
+    bool mayLackTensors = false;      ///< its trainer takes any payload as a checkpoint
+    bool isRolling = false;           ///< its trainer deletes it once there is a newer one
     bool pinned = false;
     std::string note; ///< the user's
     std::vector<Path>
@@ -103,7 +104,7 @@ struct Run {
     Path path;
     Path home; ///< where its lock, journal and trash are: the run itself, or the folder of its registry
     std::string layout;
-    std::vector<StoredValue> parameters; ///< of a trial in a sweep
+    std::vector<StoredValue> parameters; ///< the settings that it was started with
     std::uint64_t bytes = 0;             ///< of everything in it but `.cairn/` and runs nested inside
     std::uint64_t trashBytes = 0;
     Axis axis = Axis::Step;
@@ -117,7 +118,10 @@ struct Run {
     std::vector<Error> problems;       ///< logs, records and folders that could not be read
     std::optional<Error> stateProblem; ///< pins or the promotion could not be read, so nothing may be changed
 
-    std::optional<RankingMetric> metric; ///< the trainer's, or else the likeliest
+    std::optional<RankingMetric> metric;    ///< the user's choice, or else `ownMetric`
+    std::optional<RankingMetric> ownMetric; ///< the trainer's, or else the likeliest
+    bool metricIsChosen = false;
+    Series trend; ///< a few dozen points of `metric`, the last among them
     // Each of these is a checkpoint's path, or empty.
     Path promoted;
     Path trainerBest;

@@ -52,6 +52,11 @@ Path notesFile(const Path& run)
     return stateFolder(run) / "notes.json";
 }
 
+Path rankingFile(const Path& run)
+{
+    return stateFolder(run) / "ranking.json";
+}
+
 Path promotionFile(const Path& run)
 {
     return stateFolder(run) / "promotions.json";
@@ -97,7 +102,18 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run)
                                     pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
                                     textAt(promotion, "time"), textAt(promotion, "user"), textAt(promotion, "note")});
     }
+    const Json ranking = CAIRN_TRY(readVersionedFile(fs, rankingFile(run)));
+    if (const auto metric = stringAt(ranking, "metric"))
+        state.ranking = {*metric, textAt(ranking, "mode") == "max" ? Direction::Max : Direction::Min};
     return state;
+}
+
+std::string rankingText(const std::optional<RankingMetric>& ranking)
+{
+    Json json{{"version", stateVersion}};
+    if (ranking)
+        json.update({{"metric", ranking->name}, {"mode", ranking->direction == Direction::Max ? "max" : "min"}});
+    return pythonJson(json) + '\n';
 }
 
 std::string pinsText(const std::set<Path>& pins)

@@ -16,6 +16,7 @@ inline constexpr int stateVersion = 1;
 Path stateFolder(const Path& run);
 Path pinsFile(const Path& run);
 Path notesFile(const Path& run);
+Path rankingFile(const Path& run);
 Path promotionFile(const Path& run);
 Path trashFolder(const Path& run);
 
@@ -33,6 +34,7 @@ struct RunState {
     std::set<Path> pins;
     std::map<Path, Note> notes;
     std::vector<Promotion> promotions; ///< oldest first
+    std::optional<RankingMetric> ranking;
 };
 
 /// Missing files mean an empty state. Damaged ones, and those of a later version, are errors.
@@ -40,6 +42,7 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run);
 
 std::string pinsText(const std::set<Path>& pins);
 std::string notesText(const std::map<Path, Note>& notes);
+std::string rankingText(const std::optional<RankingMetric>& ranking);
 std::string promotionsText(const std::vector<Promotion>& promotions);
 
 /// A state file, checked to be of a version that this Cairn knows. Null if it does not exist.

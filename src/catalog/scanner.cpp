@@ -22,12 +22,6 @@ void moveInto(std::vector<T>& to, std::vector<T>& from)
     from.clear();
 }
 
-bool isWorthEntering(const DirEntry& entry)
-{
-    return entry.info.type == FileType::Folder
-           && !isOneOf(entry.name, {stateFolderName, ".git", "__pycache__", "site-packages", "node_modules"});
-}
-
 /// Decides which run a folder of checkpoints belongs to. It looks only at the folders close by, so that the answer
 /// is the same wherever a scan begins.
 class RunFinder {

@@ -199,6 +199,8 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
     deriveProgress(*facts);
     facts->findings = structuralFindings(checkpoint, contents);
     facts->hasOptimizer = holdsOptimizerState(contents);
+    for (const Tensor& tensor : contents.tensors)
+        facts->optimizerBytes += roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer ? tensor.bytes() : 0;
     facts->storedBase = storedBaseOf(contents);
     facts->weightsSample = sampleWeights(contents, task);
     CAIRN_TRY(task.check());

@@ -25,6 +25,7 @@ struct StoredFacts {
     std::vector<StoredValue> values; ///< those near the top, with scalar tensors among them
     std::vector<Finding> findings;
     bool hasOptimizer = false;
+    std::uint64_t optimizerBytes = 0;
     std::optional<std::string> storedBase; ///< of an incremental file
     std::string weightsSample;             ///< equal for copies of the same weights; empty if there are none
 

@@ -53,6 +53,20 @@ Result<int> unpin(const Context& context)
     return setPinned(context, false);
 }
 
+Result<int> rank(const Context& context)
+{
+    const auto& [workspace, arguments, console, task] = context;
+    CAIRN_TRY(workspace.recover(arguments.paths, task));
+    CAIRN_TRY(applied(context, workspace.planRank(arguments.paths[0], arguments.rules.metric, task)));
+    const auto metric = CAIRN_TRY(workspace.run(arguments.paths[0], Depth::Deep, task)).run.metric;
+    const std::string mode = metric && metric->direction == Direction::Max ? "max" : "min";
+    if (arguments.json)
+        console.writeJson({{"metric", metric ? Json(metric->name) : Json()}, {"mode", metric ? Json(mode) : Json()}});
+    else
+        console.line(metric ? fmt::format("It ranks by {} ({}).", metric->name, mode) : "It has no metric to rank by.");
+    return 0;
+}
+
 Result<int> note(const Context& context)
 {
     const auto& [workspace, arguments, console, task] = context;

@@ -73,7 +73,8 @@ Result<int> repair(const Context& c)
 
 Result<int> promote(const Context& c)
 {
-    const PromoteOptions options{c.arguments.force, c.arguments.permanent, c.arguments.note.value_or("")};
+    const PromoteOptions options{c.arguments.force, c.arguments.permanent, c.arguments.note.value_or(""),
+                                 c.arguments.force};
     return recoverAndCarryOut(
         c, [&] { return c.workspace.planPromote(c.arguments.paths[0], options, c.arguments.change, c.task); },
         [](const Console& console, const Plan& plan, const std::vector<PlanItem>&) -> Json {
@@ -97,6 +98,14 @@ Result<int> restore(const Context& c)
 {
     return recoverAndCarryOut(
         c, [&] { return c.workspace.planRestore(c.arguments.paths, c.arguments.change, c.task); }, transcodeFields);
+}
+
+Result<int> strip(const Context& c)
+{
+    const Arguments& given = c.arguments;
+    return recoverAndCarryOut(
+        c, [&] { return c.workspace.planStrip(given.paths, given.force, given.permanent, given.change, c.task); },
+        transcodeFields);
 }
 
 Result<int> undo(const Context& c)

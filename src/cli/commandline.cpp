@@ -230,7 +230,8 @@ private:
         m_group = "Changing";
 
         CLI::App& promoteVerb = change("promote", promote, "CHECKPOINT", 1, "Make a checkpoint the best of its run");
-        promoteVerb.add_flag("--force", m_arguments.force, "Allow weights that are NaN or infinite");
+        promoteVerb.add_flag("--force", m_arguments.force,
+                             "Allow weights that are not finite, and deleting the only copy of the previous best");
         addDevice(promoteVerb);
         addNote(promoteVerb, "--note", "Why, for the run's record of promotions");
         addPermanent(promoteVerb, "Delete the previous best at once, with no undo");
@@ -250,6 +251,12 @@ private:
         compressVerb.add_flag("--force", m_arguments.force, "Include protected checkpoints");
         addDevice(compressVerb);
         change("restore", restore, "PATH", -1, "Unpack compressed checkpoints");
+        CLI::App& stripVerb = change("strip", strip, "CHECKPOINT", -1, "Drop optimizer, scheduler and random state");
+        stripVerb.add_flag("--force", m_arguments.force, "Include protected checkpoints");
+        addPermanent(stripVerb);
+        addDevice(stripVerb);
+        addMetric(
+            change("rank", rank, "RUN", 1, "Make a run remember what to rank by, at once; with no metric, forget it"));
         change("undo", undo, "DIR", 1, "Take back the latest change beneath a folder");
         CLI::App& repairVerb =
             change("repair", repair, "DIR", 1, "Put back backups, and drop registry entries whose files are gone");

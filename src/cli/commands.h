@@ -62,6 +62,8 @@ Result<int> promote(const Context& context);
 Result<int> pin(const Context& context);
 Result<int> unpin(const Context& context);
 Result<int> compress(const Context& context);
+Result<int> strip(const Context& context);
+Result<int> rank(const Context& context);
 Result<int> restore(const Context& context);
 Result<int> undo(const Context& context);
 Result<int> trash(const Context& context);

@@ -39,9 +39,9 @@ std::string howToApply(const Plan& plan)
     std::vector<std::string> names;
     for (const Why why : plan.overrides)
         names.emplace_back(nameOf(why));
-    const std::string force = !plan.refusal                ? ""
-                              : plan.refusal->path.empty() ? "--force "
-                                                           : "--force " + join(names, ",") + " ";
+    std::string force = plan.refusal ? "--force " : "";
+    if (plan.refusal && !plan.refusal->path.empty() && plan.operation == Operation::Prune)
+        force += join(names, ",") + " ";
     return fmt::format("Add {}--yes to do so{}.", force,
                        plan.removes() && !plan.permanent ? ", and --permanent to bypass the trash" : "");
 }
@@ -69,7 +69,8 @@ Result<int> carryOut(const Context& context, bool agreed, const std::function<Re
         outcome = workspace.apply(plan, task);
     const std::vector<PlanItem>& items = outcome ? outcome->items : plan.items;
     const std::vector<PlanItem>& skipped = outcome ? outcome->skipped : plan.skipped;
-    const std::optional<Error> error = outcome ? outcome->error : agreed ? plan.refusal : std::nullopt;
+    const std::optional<Error> refusal = agreed ? plan.refusal : std::nullopt;
+    const std::optional<Error> error = outcome ? outcome->error : refusal;
 
     if (arguments.json) {
         Json json = fields(console, plan, items);

@@ -13,6 +13,7 @@ namespace cairn::cli {
 namespace {
 
 constexpr std::size_t metricColumns = 3;
+constexpr std::size_t mostParameters = 12;
 
 std::string shown(const std::optional<double>& number)
 {
@@ -111,7 +112,7 @@ void printRun(Console& console, const Run& run)
     std::vector<std::string> parameters;
     for (const StoredValue& parameter : run.parameters)
         parameters.push_back(parameter.name + "=" + formatScalar(parameter.value));
-    if (!parameters.empty())
+    if (!parameters.empty() && parameters.size() <= mostParameters) // a whole configuration would bury the table
         console.line("  " + join(parameters, ", "));
     std::vector<std::string> metrics = run.metricNames();
     metrics.resize(std::min(metrics.size(), metricColumns));

@@ -51,6 +51,8 @@ public:
 
     virtual Result<NonFinite> countNonFinite(Chunk chunk) const = 0;
     virtual Result<Moments> moments(Chunk chunk) const = 0;
+    /// Counts the elements from `low` to `high`, which is greater, in equal bins.
+    virtual Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const = 0;
     /// The chunks have the same number of elements, of any two dtypes.
     virtual Result<Difference> difference(Chunk a, Chunk b) const = 0;
 };

@@ -106,6 +106,15 @@ public:
         });
     }
 
+    Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const override
+    {
+        return guarded<std::vector<double>>([&] {
+            const at::Tensor values = load(chunk).to(at::kDouble);
+            const at::Tensor counts = values.masked_select(values.isfinite()).histc(bins, low, high).cpu();
+            return std::vector(counts.data_ptr<double>(), counts.data_ptr<double>() + bins);
+        });
+    }
+
     Result<Difference> difference(Chunk a, Chunk b) const override
     {
         return guarded<Difference>([&] {

@@ -2,6 +2,7 @@
 #include "metrics/history.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cairn {
 namespace {
@@ -37,12 +38,24 @@ void History::settle()
     std::ranges::sort(resumes);
     resumes.erase(std::unique(resumes.begin(), resumes.end()), resumes.end());
     settleSeries(epochs);
+    settleSeries(times);
 }
 
 std::optional<double> valueAt(const Series& series, double step)
 {
     const auto found = std::ranges::lower_bound(series, step, {}, &Point::step);
     return found != series.end() && found->step == step ? std::optional(found->value) : std::nullopt;
+}
+
+double interpolate(const Series& series, double step)
+{
+    const auto after = std::ranges::lower_bound(series, step, {}, &Point::step);
+    if (after == series.end())
+        return series.back().value;
+    if (after == series.begin() || after->step == step)
+        return after->value;
+    const Point before = after[-1];
+    return std::lerp(before.value, after->value, (step - before.step) / (after->step - before.step));
 }
 
 std::optional<double> stepAtEndOf(const Series& epochs, double epoch)

@@ -27,11 +27,15 @@ struct History {
     std::vector<double> resumes; ///< the steps to which training went back
     std::vector<Error> problems; ///< what could not be read, or was ambiguous
 
+    Series times; ///< the clock at each step, in seconds from any origin, where a log gives it
+
     /// Takes points that are in the order of logging to step order. Of two at one step, the later stays.
     void settle();
 };
 
 std::optional<double> valueAt(const Series& series, double step);
+/// Between its points on a straight line, and beyond its ends level. `series` is not empty.
+double interpolate(const Series& series, double step);
 /// The last step that a history's `epochs` places in `epoch`.
 std::optional<double> stepAtEndOf(const Series& epochs, double epoch);
 

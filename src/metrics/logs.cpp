@@ -177,8 +177,13 @@ Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis pr
     }
     const bool anyPreferred = std::ranges::any_of(logs, [&](const Log& log) { return log.history.axis == preferred; });
     merged.axis = anyPreferred || logs.empty() ? preferred : logs[0].history.axis;
+    const auto timed = std::ranges::find_if(
+        logs, [&](const Log& log) { return log.history.axis == merged.axis && !log.history.times.empty(); });
     for (Log& log : logs) {
         if (log.history.axis == merged.axis) {
+            // Clocks of different formats have different origins.
+            if (timed != logs.end() && log.format == timed->format)
+                merged.times.insert(merged.times.end(), log.history.times.begin(), log.history.times.end());
             merged.resumes.insert(merged.resumes.end(), log.history.resumes.begin(), log.history.resumes.end());
             continue;
         }

@@ -32,6 +32,8 @@ Result<History> readMlflowLog(ByteSource& source, const Task& task)
             continue;
         const auto value = fields.size() > 1 ? parseNumber(fields[1]) : std::nullopt;
         const auto step = parseInteger(fields.size() > 2 ? fields[2] : "0");
+        if (const auto time = parseNumber(fields[0]); time && value && step)
+            history.times.push_back({double(*step), *time / 1000});
         if (value && step)
             points.push_back({double(*step), *value});
         else if (history.problems.empty())
@@ -40,6 +42,7 @@ Result<History> readMlflowLog(ByteSource& source, const Task& task)
     }
     // A metric logged without steps has them all at 0, and only its order to go by.
     if (std::ranges::all_of(points, [](Point point) { return point.step == 0; })) {
+        history.times.clear();
         for (std::size_t i = 0; i < points.size(); ++i)
             points[i].step = double(i);
     }

@@ -31,6 +31,9 @@ const Words stepNames{"training_iteration",
                       "round"};
 const Words epochNames{"epoch", "epochs", "current_epoch", "ep"};
 
+const Words clockNames{"_timestamp",   "timestamp", "wall_time",    "walltime",
+                       "time_total_s", "elapsed",   "elapsed_time", "time"};
+
 std::string normalised(std::string_view name)
 {
     return replaceAll(replaceAll(lowered(trimmed(name)), " ", "_"), "-", "_");
@@ -135,9 +138,17 @@ Result<History> RowTable::finish(const Path& path) &&
             history.epochs.push_back({places[row], epochs[row]});
     }
 
+    const std::vector<double> clock = axisValues(clockNames);
+    for (std::size_t row = 1; row < clock.size(); ++row) {
+        if (!std::isnan(clock[row]) && !std::isnan(places[row]))
+            history.times.push_back({places[row], clock[row]});
+    }
+    if (!std::ranges::is_sorted(history.times, {}, &Point::value)) // the duration of each step, and no clock
+        history.times.clear();
+
     m_phaseOfRow.resize(m_rows + 1);
     for (Column& column : m_columns) {
-        if (column.name.empty() || isAxis(column.name))
+        if (column.name.empty() || column.name == "_timestamp" || isAxis(column.name))
             continue;
         std::vector<Series> byPhase(m_phases.size());
         for (const Point cell : std::exchange(column.cells, {})) {

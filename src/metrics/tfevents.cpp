@@ -82,15 +82,20 @@ void addValue(pbf_reader value, double step, History& history)
 void addEvent(std::string_view payload, History& history)
 {
     std::int64_t step = 0;
+    double time = 0;
     pbf_reader summary;
     for (pbf_reader event(payload.data(), payload.size()); event.next();) {
         if (event.tag_and_type() == tag_and_type(2, pbf_wire_type::varint))
             step = event.get_int64();
+        else if (event.tag_and_type() == tag_and_type(1, pbf_wire_type::fixed64))
+            time = event.get_double();
         else if (event.tag_and_type() == tag_and_type(5, nested))
             summary = event.get_message();
         else
             event.skip();
     }
+    if (summary && time > 0 && (history.times.empty() || history.times.back().step != double(step)))
+        history.times.push_back({double(step), time});
     while (summary.next(1, nested))
         addValue(summary.get_message(), double(step), history);
 }

@@ -37,7 +37,7 @@ void addItem(pbf_reader item, RowTable& table)
     // Images and tables are nested keys with a size and a width, which are not metrics.
     const bool isMedia =
         containsAny(key, {"/_type"}) || isOneOf(key.substr(key.rfind('/') + 1), {"width", "height", "nrows", "ncols"});
-    if (value && !isMedia && (key == "_step" || !key.starts_with('_')))
+    if (value && !isMedia && (key == "_step" || key == "_timestamp" || !key.starts_with('_')))
         table.set(table.column(key), *value);
 }
 

@@ -5,49 +5,100 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cairn {
 namespace {
 
-Result<> pruneOnce(const Workspace& workspace, const Path& folder, const WatchOptions& options,
-                   const ChangeOptions& change, Task& task, WatchRound& round)
-{
-    if (options.applies)
-        CAIRN_TRY(workspace.recover({folder}, task));
-    const Plan plan = CAIRN_TRY(workspace.planPrune(folder, options.roundRules(), change, task));
-    round.warnings = plan.notes;
-    for (const PlanItem& item : passedOver(plan, plan.skipped)) {
-        if (item.reasons.front().why == Why::Other) // a whole run that the rules do not fit
-            round.warnings.push_back(fmt::format("{}: {}.", nameOf(item.path), describe(item.reasons)));
+class Round {
+public:
+    Round(const Workspace& workspace, const Path& folder, const WatchOptions& options, const ChangeOptions& change,
+          Task& task)
+        : m_workspace(workspace)
+        , m_folder(folder)
+        , m_options(options)
+        , m_change(change)
+        , m_task(task)
+    {
     }
-    if (plan.isEmpty())
-        return {};
-    if (!options.applies) {
-        round.removed = plan.items;
-        round.summary = summarize(plan);
-        return {};
-    }
-    const Outcome outcome = workspace.apply(plan, task);
-    round.removed = outcome.items;
-    round.summary = outcome.items.empty() ? "" : summarize(plan, outcome);
-    if (outcome.error)
-        return Failure(*outcome.error);
-    round.freedBytes = plan.permanent ? plan.freedBytes : 0;
-    return {};
-}
 
-Result<> capTrash(const Workspace& workspace, const Path& folder, std::uint64_t limit, Task& task, WatchRound& round)
-{
-    const Plan plan = CAIRN_TRY(workspace.planEmptyTrash(folder, task, limit));
-    if (plan.isEmpty())
+    Result<> run()
+    {
+        if (m_options.applies)
+            note(m_workspace.recover({m_folder}, m_task));
+        const Plan plan = CAIRN_TRY(m_workspace.planPrune(m_folder, m_options.roundRules(), m_change, m_task));
+        result.warnings = plan.notes;
+        std::erase_if(result.warnings, [](const std::string& text) { return contains(text, "in the trash already"); });
+        for (const PlanItem& item : passedOver(plan, plan.skipped)) {
+            if (item.reasons.front().why == Why::Other) // a whole run that the rules do not fit
+                result.warnings.push_back(fmt::format("{}: {}.", nameOf(item.path), describe(item.reasons)));
+        }
+        if (!m_options.applies) {
+            result.removed = plan.items;
+            result.summary = plan.isEmpty() ? "" : summarize(plan);
+            return {};
+        }
+        applyByRun(plan);
+        if (m_options.trashLimit)
+            CAIRN_TRY(capTrash(*m_options.trashLimit));
+        if (!result.removed.empty() || result.freedBytes > 0)
+            result.summary = fmt::format("Removed {}, and freed {}.", countOf(result.removed.size(), "item"),
+                                         formatBytes(result.freedBytes));
         return {};
-    const Outcome outcome = workspace.apply(plan, task);
-    if (outcome.error)
-        return Failure(*outcome.error);
-    round.freedBytes += plan.freedBytes;
-    round.summary += (round.summary.empty() ? "" : " ") + summarize(plan, outcome);
-    return {};
-}
+    }
+
+    void note(const Result<>& outcome)
+    {
+        if (!outcome && !result.error)
+            result.error = outcome.error();
+    }
+
+    WatchRound result;
+
+private:
+    /// A run that cannot be changed must not let the others fill the disk.
+    void applyByRun(const Plan& whole)
+    {
+        for (const RunChange& change : whole.changes) {
+            Plan part{whole.operation};
+            part.permanent = whole.permanent;
+            part.settleSeconds = whole.settleSeconds;
+            part.changes = {change};
+            std::ranges::copy_if(whole.items, std::back_inserter(part.items), [&](const PlanItem& item) {
+                return whole.operation == Operation::Prune
+                       && std::ranges::count(change.steps, item.path, &Step::path) > 0;
+            });
+            Outcome outcome = m_workspace.apply(part, m_task);
+            if (outcome.error && outcome.error->kind == ErrorKind::NoSpace && !std::exchange(part.permanent, true))
+                outcome = m_workspace.apply(part, m_task); // a full disk has no room for a trash of any size
+            std::ranges::move(outcome.items, std::back_inserter(result.removed));
+            if (outcome.error)
+                note(Failure(*outcome.error));
+            else if (part.permanent)
+                result.freedBytes += change.freedBytes;
+        }
+    }
+
+    Result<> capTrash(std::uint64_t limit)
+    {
+        applyByRun(CAIRN_TRY(m_workspace.planEmptyTrash(m_folder, m_task, limit)));
+        if (!m_options.rules.fitBytes)
+            return {};
+        // With every checkpoint kept, a budget can give up only the trash.
+        const RetentionRules trashOnly{.permanent = true,
+                                       .nestedRuns = m_options.rules.nestedRuns,
+                                       .keepNewerThan = INT64_MAX,
+                                       .fitBytes = m_options.rules.fitBytes};
+        applyByRun(CAIRN_TRY(m_workspace.planPrune(m_folder, trashOnly, m_change, m_task)));
+        return {};
+    }
+
+    const Workspace& m_workspace;
+    const Path& m_folder;
+    const WatchOptions& m_options;
+    const ChangeOptions& m_change;
+    Task& m_task;
+};
 
 /// The larger of the last two in each series, since the newest may be half written.
 std::uint64_t sizeOfNextSave(const Run& run)
@@ -82,27 +133,23 @@ Result<WatchRound> watchOnce(const Workspace& workspace, const Path& folder, con
                              const ChangeOptions& change, Task& task)
 {
     CAIRN_TRY(checkWatch(options));
-    WatchRound round;
+    Round look(workspace, folder, options, change, task);
     std::vector<Run> runs;
-    const Result<> done = [&]() -> Result<> {
+    look.note([&]() -> Result<> {
         runs = CAIRN_TRY(workspace.scan(folder, Depth::Names, task)).runs;
-        if (runs.empty()) // training has not saved yet
-            return {};
-        const Result<> pruned = pruneOnce(workspace, folder, options, change, task, round);
-        if (options.trashLimit && options.applies) // even so: a full disk may be why the prune failed
-            CAIRN_TRY(capTrash(workspace, folder, *options.trashLimit, task, round));
-        return pruned;
-    }();
-    if (done.failedAs(ErrorKind::Usage) || (done.failedAs(ErrorKind::Cancelled) && round.removed.empty()))
-        return Failure(done.error());
-    if (!done)
-        round.error = done.error();
+        return runs.empty() ? Result<>() : look.run(); // training may not have saved yet
+    }());
+    WatchRound& round = look.result;
+    if (round.error
+        && (round.error->kind == ErrorKind::Usage
+            || (round.error->kind == ErrorKind::Cancelled && round.removed.empty())))
+        return Failure(*round.error);
     for (const Run& run : runs) {
         if (const std::uint64_t next = sizeOfNextSave(run); workspace.freeSpace(run.path).value_or(next) < next)
             round.warnings.push_back(fmt::format("{}: the disk has no room for its next checkpoint of about {}.",
                                                  nameOf(run.path), formatBytes(next)));
     }
-    return round;
+    return std::move(round);
 }
 
 } // namespace cairn

@@ -5,6 +5,7 @@
 #include "catalog/storedfacts.h"
 #include "engine/engine.h"
 #include "workspace/locator.h"
+#include "workspace/validationstore.h"
 
 #include <algorithm>
 
@@ -35,8 +36,9 @@ Result<Plan> settling(const ChangeOptions& options, Result<Plan> plan)
 } // namespace
 
 struct Workspace::Private {
-    explicit Private(FileSystem& fileSystem)
+    Private(FileSystem& fileSystem, const Path& cacheFolder)
         : fs(fileSystem)
+        , store(fs, cacheFolder.empty() ? cacheFolder : cacheFolder / "validations")
     {
     }
 
@@ -44,9 +46,11 @@ struct Workspace::Private {
                                 const std::vector<std::string>& requiredKeys, Task& task)
     {
         Validation validation = CAIRN_TRY(validateCheckpoint(fs, checkpoint, calculator, requiredKeys, task));
+        if (!requiredKeys.empty())
+            return validation;
+        store.save(validation);
         const std::scoped_lock lock(mutex);
-        if (requiredKeys.empty())
-            validations[checkpoint.path] = validation;
+        validations[checkpoint.path] = validation;
         return validation;
     }
 
@@ -123,6 +127,7 @@ struct Workspace::Private {
     }
 
     FileSystem& fs;
+    ValidationStore store;
     FactsCache facts;
     Scanner scanner{fs, facts};
     Locator locator{fs, facts};
@@ -130,8 +135,8 @@ struct Workspace::Private {
     std::map<Path, Validation> validations;
 };
 
-Workspace::Workspace(FileSystem& fs)
-    : m_private(std::make_unique<Private>(fs))
+Workspace::Workspace(FileSystem& fs, const Path& cacheFolder)
+    : m_private(std::make_unique<Private>(fs, cacheFolder))
 {
 }
 
@@ -195,6 +200,44 @@ Result<Comparison> Workspace::compare(const Path& a, const Path& b, std::string_
     const Checkpoint second = CAIRN_TRY(m_private->locator.checkpoint(b, task));
     task.describe("Loading LibTorch");
     return compareCheckpoints(m_private->fs, first, second, *CAIRN_TRY(openCalculator(device)), task);
+}
+
+std::vector<Validation> Workspace::rememberedValidations(const Run& run) const
+{
+    return m_private->store.load(run);
+}
+
+Result<Distribution> Workspace::distribution(const std::vector<std::pair<Path, std::string>>& tensors,
+                                             std::string_view device, Task& task) const
+{
+    std::vector<std::pair<Checkpoint, std::string>> located;
+    located.reserve(tensors.size());
+    for (const auto& [path, name] : tensors)
+        located.emplace_back(CAIRN_TRY(m_private->locator.checkpoint(path, task)), name);
+    return distributionOf(m_private->fs, located, *CAIRN_TRY(openCalculator(device)), task);
+}
+
+Result<Drift> Workspace::drift(const Path& path, std::string_view device, Task& task) const
+{
+    const Run found = CAIRN_TRY(run(path, Depth::Deep, task)).run;
+    task.describe("Loading LibTorch");
+    return driftOf(m_private->fs, found, *CAIRN_TRY(openCalculator(device)), task);
+}
+
+Result<Savings> Workspace::savings(const Path& folder, Task& task) const
+{
+    Savings total;
+    for (const Run& found : CAIRN_TRY(scan(folder, Depth::Deep, task)).runs) {
+        CAIRN_TRY(task.check());
+        total += savingsOf(found);
+        total.compress += estimateCompression(m_private->fs, found).value_or(0);
+    }
+    return total;
+}
+
+Result<Fingerprints> Workspace::fingerprints(const Path& folder, Task& task) const
+{
+    return fingerprintsOf(m_private->fs, folder, task);
 }
 
 Result<Pick> Workspace::best(const Path& path, const MetricChoice& metric, Task& task) const
@@ -293,6 +336,14 @@ Result<Plan> Workspace::planCompress(const std::vector<Path>& paths, const Compr
     return settling(options, cairn::planCompress(selections, compress, m_private->context(selections, options, task)));
 }
 
+Result<Plan> Workspace::planStrip(const std::vector<Path>& paths, bool force, bool permanent,
+                                  const ChangeOptions& options, Task& task) const
+{
+    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
+    return settling(options,
+                    cairn::planStrip(selections, force, permanent, m_private->context(selections, options, task)));
+}
+
 Result<Plan> Workspace::planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task));
@@ -316,6 +367,11 @@ Result<Plan> Workspace::planNote(const Path& checkpoint, const std::string& text
 {
     const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Names, task));
     return cairn::planNote(m_private->fs, selection.run, selection.paths[0], text);
+}
+
+Result<Plan> Workspace::planRank(const Path& path, const MetricChoice& choice, Task& task) const
+{
+    return cairn::planRank(m_private->fs, CAIRN_TRY(run(path, Depth::Deep, task)).run, choice);
 }
 
 Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
@@ -353,9 +409,12 @@ Result<> Workspace::recover(const std::vector<Path>& paths, Task& task) const
         if (!isFile || std::ranges::none_of(runs, [&](const Path& run) { return isWithin(real, run); }))
             std::ranges::copy(CAIRN_TRY(m_private->stateOwners(real, task)), std::back_inserter(runs));
     }
-    for (const Path& run : runs)
-        CAIRN_TRY(recoverRun(m_private->fs, run, task));
-    return {};
+    Result<> outcome;
+    for (const Path& run : runs) {
+        if (Result<> recovered = recoverRun(m_private->fs, run, task); outcome)
+            outcome = std::move(recovered);
+    }
+    return outcome;
 }
 
 } // namespace cairn

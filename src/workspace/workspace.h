@@ -2,8 +2,10 @@
 #pragma once
 
 #include "actions/planners.h"
-#include "analysis/compare.h"
+#include "actions/savings.h"
 #include "analysis/inspect.h"
+#include "analysis/layers.h"
+#include "catalog/fingerprints.h"
 #include "catalog/scanner.h"
 #include "catalog/statistics.h"
 #include "engine/device.h"
@@ -33,7 +35,8 @@ struct ValidateOptions {
 /// Every call may take long and touch the disk. Any number of threads may call at once, each with its own Task.
 class Workspace {
 public:
-    explicit Workspace(FileSystem& fs = realFileSystem());
+    /// With a `cacheFolder`, validations are remembered there.
+    explicit Workspace(FileSystem& fs = realFileSystem(), const Path& cacheFolder = {});
     ~Workspace();
 
     // Looking, which changes nothing.
@@ -49,6 +52,15 @@ public:
     Result<std::vector<Validation>> validate(const std::vector<Path>& paths, const ValidateOptions& options, Task& task,
                                              const std::function<void(const Validation&)>& observer = {}) const;
     Result<Comparison> compare(const Path& a, const Path& b, std::string_view device, Task& task) const;
+    /// The earlier validations of a run's checkpoints that have not changed since.
+    std::vector<Validation> rememberedValidations(const Run& run) const;
+    /// Each tensor is a checkpoint's path and a name in it.
+    Result<Distribution> distribution(const std::vector<std::pair<Path, std::string>>& tensors, std::string_view device,
+                                      Task& task) const;
+    Result<Drift> drift(const Path& path, std::string_view device, Task& task) const;
+    /// Of every run beneath a folder. It opens each checkpoint, but reads only samples of their data.
+    Result<Savings> savings(const Path& folder, Task& task) const;
+    Result<Fingerprints> fingerprints(const Path& folder, Task& task) const;
     /// The best checkpoint of a run, or of all the runs in a folder.
     Result<Pick> best(const Path& path, const MetricChoice& metric, Task& task) const;
     /// With `valid`, passes over damaged, incomplete and non-finite checkpoints.
@@ -74,12 +86,15 @@ public:
                              Task& task) const;
     Result<Plan> planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
                               const ChangeOptions& options, Task& task) const;
+    Result<Plan> planStrip(const std::vector<Path>& paths, bool force, bool permanent, const ChangeOptions& options,
+                           Task& task) const;
     Result<Plan> planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const;
     /// The checkpoints of these two are of one run.
     Result<Plan> planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
                          Task& task) const;
     Result<Plan> planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const;
     Result<Plan> planNote(const Path& checkpoint, const std::string& text, Task& task) const;
+    Result<Plan> planRank(const Path& path, const MetricChoice& choice, Task& task) const;
     Result<Plan> planUndo(const Path& folder, Task& task) const;
     Result<Plan> planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit = {}) const;
     /// `items` are paths from the listing of the trash beneath `folder`.

@@ -16,7 +16,7 @@ const RetentionRules lastOne{1};
 
 } // namespace
 
-class ActionsTest : public QObject, Planning {
+class ActionsTest : public Planning {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -371,6 +371,86 @@ private Q_SLOTS:
         QVERIFY(contentsOf(dir / "checkpoint-200/pytorch_model.bin") == good && dir.has("checkpoint-120"));
         apply(undo(dir.path()));
         QCOMPARE(dir.snapshot(), broken);
+    }
+
+    void theOnlyGoodCopyOfTheBestIsNotDeletedUnasked()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/crashed", ".");
+        QVERIFY(!must(promote(dir / "checkpoint-40", {.permanent = true})).refusal);
+        dir.write("checkpoint-240/pytorch_model.bin", "");
+        QVERIFY(must(promote(dir / "checkpoint-40", {.permanent = true})).refusal);
+        QVERIFY(!must(promote(dir / "checkpoint-40", {.permanent = true, .givesUpOnlyCopy = true})).refusal);
+    }
+
+    void eachSeriesKeepsItsOwnPromotion()
+    {
+        const TestDir dir;
+        for (const char* name : {"G_1.pt", "G_2.pt", "G_3.pt", "D_1.pt", "D_2.pt", "best_G.pt"})
+            dir.write(name, weights(float(name[0] + name[2])));
+        apply(promote(dir / "G_1.pt"));
+        apply(promote(dir / "D_1.pt"));
+        QVERIFY(contentsOf(dir / "best_G.pt") == contentsOf(dir / "G_1.pt"));
+        QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "G_2.pt");
+    }
+
+    void aNameThatIsSavedAnewLosesItsPromotionAndGetsANewCopy()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {1, 2});
+        dir.write("best.pt", weights(1));
+        dir.write("last.pt", weights(3));
+        apply(promote(dir / "last.pt"));
+        apply(m_workspace.planKeep({dir / "last.pt"}, {}, m_task));
+        QVERIFY(must(m_workspace.planKeep({dir / "last.pt"}, {}, m_task)).isEmpty());
+        dir.write("last.pt", weights(4));
+        dir.setAge("last.pt", 1000);
+        QCOMPARE(nameOf(run(dir.path()).best), "best.pt");
+        apply(m_workspace.planKeep({dir / "last.pt"}, {}, m_task));
+        QVERIFY(contentsOf(dir / "cairn-kept/copy2-last.pt") == weights(4));
+    }
+
+    void aDeletionThatCouldNotFinishDoesNotBegin()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/language/tiny-gpt", ".");
+        const Snapshot before = dir.snapshot();
+        FaultyFileSystem fs;
+        fs.readOnlyFolder = dir / "checkpoint-160";
+        const Plan plan = must(prune(dir.path(), {.keepLast = 1, .permanent = true}));
+        VERIFY_CONTAINS(Workspace(fs).apply(plan, m_task).error.value().text(), "checkpoint-160: cannot delete");
+        QCOMPARE(dir.snapshot(), before);
+    }
+
+    void theChosenRankingIsRememberedAndTheTrainersBestStaysProtected()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {1, 5, 3, 2});
+        apply(m_workspace.planRank(dir.path(), {"val_loss", Direction::Max}, m_task));
+        QCOMPARE(nameOf(run(dir.path()).best), "step_2.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "step_3.pt");
+        apply(m_workspace.planRank(dir.path(), {}, m_task));
+        QCOMPARE(nameOf(run(dir.path()).best), "step_1.pt");
+    }
+
+    void strippingDropsOnlyWhatResumingNeeds()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/classifier/overfit", "files");
+        dir.copy("resources/samples/language/tiny-gpt", "folders");
+        dir.copy("tests/fixtures/deepspeed/zero3", "zero3");
+        const Snapshot before = dir.snapshot();
+        const Plan plan = must(m_workspace.planStrip({dir.path()}, false, false, {}, m_task));
+        VERIFY_CONTAINS(reasonsFor(plan.skipped, "epoch_240.pt"), "protected");
+        VERIFY_CONTAINS(reasonsFor(plan.skipped, "global_step1"), "no weights outside");
+        apply(plan);
+        QVERIFY(!dir.has("folders/checkpoint-80/optimizer.pt") && dir.has("folders/checkpoint-80/trainer_state.json"));
+        const Comparison change =
+            must(m_workspace.compare(sourcePath("resources/samples/classifier/overfit/epoch_020.pt"),
+                                     dir / "files/epoch_020.pt", "cpu", m_task));
+        QVERIFY(change.tensors.size() == 6 && std::ranges::all_of(change.tensors, &TensorDifference::equal));
+        apply(undo(dir.path()));
+        QCOMPARE(dir.snapshot(), before);
     }
 
     void aFileIsJudgedByTheClockOfItsDisk()

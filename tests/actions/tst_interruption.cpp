@@ -32,6 +32,8 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
         return workspace.planPromote(first, {.permanent = action == "overwrite"}, {}, task);
     if (action == "compress")
         return workspace.planCompress({dir.path()}, {}, {}, task);
+    if (action == "strip")
+        return workspace.planStrip({dir / "other/epoch_1.pt"}, true, false, {}, task);
     if (action == "keep")
         return workspace.planKeep({first}, {}, task);
     if (action == "pin")
@@ -133,7 +135,7 @@ private Q_SLOTS:
         QTest::addColumn<int>("fault");
         for (const char* actions :
              {"prune", "promote", "compress", "compress restore", "keep", "pin", "note", "repair", "prune put-back",
-              "prune undo", "promote undo", "compress undo", "keep undo", "repair undo"})
+              "prune undo", "promote undo", "compress undo", "keep undo", "repair undo", "strip", "strip undo"})
             addFaults(actions);
     }
     void everyStepCanFail()
@@ -144,6 +146,8 @@ private Q_SLOTS:
         for (bool reached = true; reached; ++failAt) {
             const TestDir dir;
             writeRun(dir);
+            if (actions.startsWith("strip"))
+                dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
             const Snapshot original = dir.snapshot();
             reached = applyWithFault(prepare(actions, dir), Fault(fault), failAt);
 

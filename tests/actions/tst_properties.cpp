@@ -96,7 +96,7 @@ RetentionRules makeRules(Dice& dice)
 
 } // namespace
 
-class PropertiesTest : public QObject, Planning {
+class PropertiesTest : public Planning {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -122,9 +122,8 @@ private Q_SLOTS:
             const MadeRun& chosen = runs[dice.below(runs.size())];
             const std::size_t kind = dice.below(5);
             const Path pick = dir / chosen.saves[dice.below(chosen.saves.size())];
-            const Result<Plan> plan = kind == 0   ? promote(pick)
-                                      : kind == 1 ? compress(dir.path())
-                                                  : prune(dir.path(), makeRules(dice));
+            const auto thin = [&] { return kind == 1 ? compress(dir.path()) : prune(dir.path(), makeRules(dice)); };
+            const Result<Plan> plan = kind == 0 ? promote(pick) : thin();
             if (!plan || plan->isEmpty()) {
                 QVERIFY2(plan || kind == 0 || contains(errorOf(plan), "rank"), errorOf(plan).c_str());
                 continue;

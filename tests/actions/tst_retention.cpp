@@ -37,7 +37,7 @@ QString stepsOf(const std::vector<PlanItem>& items)
 
 } // namespace
 
-class RetentionTest : public QObject, Planning {
+class RetentionTest : public Planning {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -180,6 +180,32 @@ private Q_SLOTS:
             4.2);
         apply(undo(dir.path()));
         QCOMPARE(dir.snapshot(), before);
+    }
+
+    void aSweepSparesWhatItCannotJudge()
+    {
+        const TestDir dir;
+        dir.writeRun("copied", {0.5, 9});
+        dir.write("copied/best_model/model.safetensors", weights(1));
+        dir.write("copied/best_model/best_model_info.json", R"({"source_checkpoint": "step_1.pt"})");
+        dir.write("copied/step_1.pt", "");
+        dir.writeRun("crashed", {3});
+        dir.write("crashed/step_2.pt.tmp", "half");
+        dir.writeRun("second", {1});
+        dir.writeRun("unscored-best", {4});
+        dir.write("unscored-best/best.pt", weights(7));
+        QCOMPARE(dir.names(must(prune(dir.path(), {.keepRuns = 1})).items), "second/step_1.pt");
+    }
+
+    void aWatchMeetsItsBudgetEvenIfOneRunIsLocked()
+    {
+        const TestDir dir;
+        dir.writeRun("a", {4, 3, 2, 1});
+        dir.writeRun("b", {4, 3, 2, 1});
+        const auto lock = must(realFileSystem().lock(dir / "a"));
+        const WatchRound round = must(watchOnce(m_workspace, dir.path(), {{.fitBytes = 1}, MiB}, {}, m_task));
+        VERIFY_CONTAINS(round.error.value().cause, "another Cairn");
+        QVERIFY(run(dir / "b").checkpoints.size() == 1 && run(dir / "b").trashBytes == 0);
     }
 
     void aWatchWaitsForAValidSuccessor()

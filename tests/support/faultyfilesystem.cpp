@@ -90,6 +90,12 @@ Result<std::unique_ptr<WritableFile>> FaultyFileSystem::create(const Path& path)
     return std::make_unique<File>(*this, path, std::move(real));
 }
 
+Result<> FaultyFileSystem::requireWritable(const Path& folder)
+{
+    return folder == readOnlyFolder ? systemFailure(EACCES, folder, "cannot delete what is in it")
+                                    : m_real.requireWritable(folder);
+}
+
 Result<> FaultyFileSystem::makeFolder(const Path& path)
 {
     CAIRN_TRY(beforeChange(path));

@@ -22,6 +22,7 @@ public:
     /// As on NFS.
     bool canExchange = true;
     Timestamp diskLag = 0;
+    Path readOnlyFolder; ///< by its permissions, which do not bind a test that runs as root
     std::optional<std::uint64_t> spaceLeft;
 
     /// Empties every file that was written but not synced, as a power cut may.
@@ -37,6 +38,7 @@ public:
     {
         return spaceLeft ? *spaceLeft : m_real.freeSpace(folder);
     }
+    Result<> requireWritable(const Path& folder) override;
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override;
     Result<> makeFolder(const Path& path) override;
     Result<> rename(const Path& from, const Path& to) override;

@@ -6,7 +6,7 @@
 namespace cairn::test {
 
 /// Short ways to plan and apply, for the tests of actions.
-class Planning {
+class Planning : public QObject {
 protected:
     Result<Plan> prune(const Path& path, const RetentionRules& rules)
     {

@@ -195,6 +195,19 @@ class Disks(CairnTest):
         freed = self.cairn("trash", run, "--empty", "--yes")["freed_bytes"]
         self.assertEqual(shutil.disk_usage(self.disk).free, freed)
 
+    def test_an_interrupted_prune_does_not_bar_deleting_on_a_full_disk(self):
+        base = self.disk / "saved"
+        write_registry(base, 6)
+        self.cairn("prune", base, "--keep-last", 5, "--yes")
+        (entry,) = base.glob(".cairn/journal/*")
+        entry.write_text(entry.read_text().replace('"done"', '"started"'))
+        self.fill(False)
+        self.cairn("remove", base / "m/m_20260101_000002.pt", "--permanent", "--yes")
+        self.cairn("pin", base / "m/m_20260101_000005.pt")
+        listed = [entry["file_path"] for entry in json.loads((base / "checkpoint_metadata.json").read_text())["m"]]
+        self.assertEqual(sorted(contents(base)), ["checkpoint_metadata.json", *sorted(listed)])
+        self.assertEqual((len(listed), open_entries(base)), (5, []))
+
     def test_a_read_only_folder_can_be_planned_for_but_not_changed(self):
         run = self.disk / "run"
         write_run(run, 3)

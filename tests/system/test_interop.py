@@ -178,6 +178,30 @@ class Interop(CairnTest):
         self.cairn("trash", self.folder, "--restore", self.folder / "checkpoint_epoch_7.pt", "--yes")
         assert_same(trainers.load_incremental(self.folder / "checkpoint_epoch_7.pt"), saved[7])
 
+    def test_a_lost_or_replaced_base_never_goes_unnoticed(self):
+        saved = trainers.write_incremental(self.folder, 9, {})
+        self.cairn("promote", self.folder / "checkpoint_epoch_2.pt", "--yes")
+        (self.folder / "checkpoint_epoch_1.pt").unlink()
+        self.cairn("undo", self.folder, "--yes")
+        (aside,) = self.cairn("trash", self.folder)["items"]
+        assert_same(trainers.load_incremental(aside["location"] + "/checkpoint_epoch_2.pt"), saved[2])
+
+        self.cairn("prune", self.folder, "--keep-last", 1, "--yes")
+        shutil.copy(self.folder / "checkpoint_epoch_9.pt", self.folder / "checkpoint_epoch_5.pt")
+        self.cairn("trash", self.folder, "--restore", self.folder / "checkpoint_epoch_7.pt", "--yes", status=1)
+
+    def test_stripped_files_load_without_their_training_state(self):
+        *_, (_, model, optimizer, _) = trainers.train(2)
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1)
+        states = {"o": [optimizer.state_dict()], "s": scheduler.state_dict(), "rng_state": torch.get_rng_state()}
+        torch.save({"net": model.state_dict(), "optimizer": "adam", **states}, self.folder / "epoch_1.pt")
+        torch.save((model.state_dict(), optimizer.state_dict(), 7), self.folder / "epoch_2.pt")
+        self.cairn("strip", self.folder, "--force", "--yes")
+        named, positional = (torch.load(self.folder / f"epoch_{n}.pt", weights_only=True) for n in (1, 2))
+        self.assertEqual((list(named), positional[1:]), (["net", "optimizer"], (None, 7)))
+        assert_same(named["net"], model.state_dict())
+        assert_same(positional[0], model.state_dict())
+
     def test_a_budget_never_takes_the_base_of_a_survivor(self):
         saved = trainers.write_incremental(self.folder, 12, {})
         while self.cairn("prune", self.folder, "--free", 1, "--permanent", "--yes")["remove"]:

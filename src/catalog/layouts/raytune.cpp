@@ -55,9 +55,6 @@ public:
         Run& run = data.run;
         data.history = readLogsNamed(tree, logs, {"result.json", "progress.csv"}, task);
         std::erase_if(data.history.series, [](const auto& series) { return isBookkeeping(series.first); });
-        if (auto parameters = openFile(tree.fs(), run.path / "params.json", task))
-            run.parameters = std::move(parameters->values);
-
         const std::map<std::string, std::int64_t> logged = iterationsByFolder(tree.fs(), run.path / "result.json");
         for (Checkpoint& checkpoint : run.checkpoints) {
             if (const auto found = logged.find(nameOf(checkpoint.path)); found != logged.end())

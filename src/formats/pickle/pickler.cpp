@@ -90,8 +90,8 @@ private:
             return writeBlob(ref);
         case Kind::Tuple:
         case Kind::FrozenSet:
-            CAIRN_TRY(
-                writeMarked(refsTo(ref, ref.pickle->sequences[bits]), kind == Kind::Tuple ? Op::Tuple : Op::FrozenSet));
+            CAIRN_TRY(writeMarked(entriesOf(ref, ref.pickle->sequences[bits]),
+                                  kind == Kind::Tuple ? Op::Tuple : Op::FrozenSet));
             remember(ref);
             break;
         case Kind::List:

@@ -17,7 +17,8 @@ struct Ref {
 /// What to write. Objects that Cairn knows nothing of come out as they went in, and what was shared stays shared.
 struct Recipe {
     Ref root;
-    /// The alternating keys and values that a dict, or an object filled like one, gets in place of its own.
+    /// What a container gets in place of its own items. For a dict, or an object filled like one, keys and values
+    /// alternate.
     std::map<Ref, std::vector<Ref>> entries;
 };
 

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "analysis/advice.h"
+
+#include <map>
+
+namespace cairn {
+
+std::string_view adviceFor(const Finding& finding)
+{
+    constexpr std::string_view useAnother =
+        "Fetch it again if it has a source. Otherwise use an earlier one, and remove this.";
+    static const std::map<std::string_view, std::string_view> byCode{
+        {"truncated", "Its save or copy was cut off. Copy it again, or resume from an earlier one."},
+        {"damaged", useAnother},
+        {"missing-file", useAnother},
+        {"missing-weights", useAnother},
+        {"missing-key", "Check that it is the kind of checkpoint that your loader expects."},
+        {"unreadable", "Check its permissions, and that its disk is mounted. It may well be sound."},
+        {"unsupported", "Check it with the library that wrote it. Cairn never counts it as damaged."},
+        {"incomplete", "Its weights can still be used. To resume, take an earlier one."},
+        {"non-finite",
+         "Training diverged. Resume from the newest sound checkpoint, perhaps with a lower learning rate."},
+        {"placeholder", "Gather the sharded weights before saving, or convert the full checkpoint."},
+        {"runs-code", "Load it only if you trust its source, or with weights_only=True."},
+        {"needs-classes", "Load it where those classes can be imported, with weights_only=False."},
+        {"incremental", "Keep the two together, uncompressed. Promoting it writes a copy that stands alone."},
+        {"twin-differs", "Move away whichever of the two is outdated."},
+        {"unlisted", "It was probably saved just before a crash. Keep it only if you want it."},
+    };
+    const auto found = byCode.find(finding.code);
+    return found == byCode.end() ? std::string_view() : found->second;
+}
+
+} // namespace cairn

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/foldertree.h"
+#include "catalog/run.h"
+
+namespace cairn {
+
+/// The settings that a run was started with, from the first place that has any: a YAML or JSON file of them, MLflow's
+/// `params/`, W&B's copy, or the arguments saved in a checkpoint folder. What cannot be read is passed over.
+std::vector<StoredValue> readParameters(FolderTree& tree, const Run& run, const Task& task);
+
+} // namespace cairn
