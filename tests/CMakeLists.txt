@@ -46,5 +46,12 @@ add_test(NAME system/faults COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/system/t
 set_tests_properties(system/faults PROPERTIES ENVIRONMENT "${environment};CAIRNCTL=$<TARGET_FILE:cairnctl>")
 if(CAIRN_GUI)
     cairn_test(app/models cairn_models)
-    cairn_test(app/window cairn_views)
+    add_library(cairn_window_driver STATIC app/windowdriver.cpp)
+    target_link_libraries(cairn_window_driver PUBLIC cairn_testing cairn_views)
+    cairn_test(app/pages cairn_window_driver)
+    cairn_test(app/window cairn_window_driver)
+
+    add_executable(bench_window bench/bench_window.cpp bench/peers.cpp)
+    target_link_libraries(bench_window PRIVATE cairn_testing cairn_views QCustomPlotQt6::QCustomPlotQt6)
+    set_target_properties(bench_window PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()

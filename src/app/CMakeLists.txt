@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 set(CMAKE_AUTOMOC ON)
 
-
 # State, jobs and models, with no widgets.
 add_library(cairn_models STATIC
-    session.cpp theme.cpp watcher.cpp
+    poller.cpp session.cpp settings.cpp theme.cpp watcher.cpp
     jobs/jobrunner.cpp
-    models/checkpointmodel.cpp models/health.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp)
+    models/checkpointmodel.cpp models/comparisonrows.cpp models/csvexport.cpp models/health.cpp models/leaderboard.cpp
+    models/plot.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp models/tensortree.cpp
+    models/trace.cpp models/treemap.cpp)
 target_include_directories(cairn_models PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cairn_models PUBLIC cairn_workspace Qt6::Widgets PRIVATE Qt6::Svg)
 file(GLOB icons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/icons/*.svg)
@@ -16,10 +17,13 @@ qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
 file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
 qt_wrap_ui(form_headers ${forms})
 add_library(cairn_views STATIC ${form_headers}
-    changes.cpp commands.cpp mainwindow.cpp
-    views/banner.cpp views/comparedialog.cpp views/compressoptions.cpp views/devicechooser.cpp views/elidedlabel.cpp
-    views/emptypage.cpp views/inspector.cpp views/jobstatus.cpp views/metricplot.cpp views/plandialog.cpp
-    views/pruneoptions.cpp views/runpage.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp)
+    changes.cpp commands.cpp mainwindow.cpp preferences.cpp windowactions.cpp
+    pages/comparepage.cpp pages/diskpage.cpp pages/emptypage.cpp pages/overviewpage.cpp pages/runpage.cpp
+    plots/annotations.cpp plots/histogramview.cpp plots/layerviews.cpp plots/metricplot.cpp plots/plotcanvas.cpp
+    plots/plotcard.cpp plots/runplot.cpp plots/sharebar.cpp plots/treemapview.cpp
+    views/banner.cpp views/cells.cpp views/compressoptions.cpp views/devicechooser.cpp views/driftpanel.cpp
+    views/elidedlabel.cpp views/inspector.cpp views/jobspanel.cpp views/jobstatus.cpp views/plandialog.cpp
+    views/pruneoptions.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp views/tensorpanel.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 

@@ -2,11 +2,13 @@
 #include "app/changes.h"
 
 #include "actions/summary.h"
+#include "app/plots/runplot.h"
 #include "app/strings.h"
 #include "app/views/compressoptions.h"
 #include "app/views/plandialog.h"
 #include "app/views/pruneoptions.h"
 
+#include <QCheckBox>
 #include <QInputDialog>
 #include <QLineEdit>
 
@@ -34,17 +36,60 @@ PlanDialog* Changes::openPlan(const QString& title, const QString& verb, const P
 {
     auto* dialog = new PlanDialog(m_session.jobs(), title, verb, base, m_window);
     connect(dialog, &PlanDialog::approved, this, &Changes::apply);
+    connect(dialog, &PlanDialog::planned, this, [this](const Plan& plan) {
+        std::set<Path> doomed;
+        for (std::size_t i = 0; plan.operation == Operation::Prune && i < plan.items.size(); ++i) {
+            if (isWithin(plan.items[i].path, m_session.currentRunPath()))
+                doomed.insert(plan.items[i].path);
+        }
+        m_session.setDoomed(std::move(doomed));
+    });
+    connect(dialog, &QDialog::finished, this, [this] { m_session.setDoomed({}); });
     QMetaObject::invokeMethod(dialog, &QDialog::open, Qt::QueuedConnection); // once the caller has added its options
     return dialog;
 }
 
 void Changes::compress()
 {
-    PlanDialog* dialog =
-        openPlan(tr("Compress %1").arg(describeSelection()), tr("Compress"), m_session.currentRunPath());
+    openCompression(describeSelection(), m_session.currentRunPath(), m_session.selectionOrRun());
+}
+
+void Changes::compressFolder()
+{
+    openCompression(shown(nameOf(m_session.folder())), m_session.folder(), {m_session.folder()});
+}
+
+void Changes::strip()
+{
+    openStripping(describeSelection(), m_session.currentRunPath(), m_session.selectionOrRun());
+}
+
+void Changes::stripFolder()
+{
+    openStripping(shown(nameOf(m_session.folder())), m_session.folder(), {m_session.folder()});
+}
+
+void Changes::openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths)
+{
+    PlanDialog* dialog = openPlan(tr("Strip the optimizer state from %1").arg(subject), tr("Strip"), base);
+    auto* force = new QCheckBox(tr("Include &protected checkpoints"), dialog);
+    dialog->addOptions(force);
+    const auto replan = [this, dialog, force, paths] {
+        dialog->replan([&workspace = m_workspace, paths, all = force->isChecked(),
+                        options = m_session.changeOptions()](const Consent& consent, Task& task) {
+            return workspace.planStrip(paths, all, consent.permanent, options, task);
+        });
+    };
+    connect(force, &QCheckBox::toggled, dialog, replan);
+    replan();
+}
+
+void Changes::openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths)
+{
+    PlanDialog* dialog = openPlan(tr("Compress %1").arg(subject), tr("Compress"), base);
     auto* form = new CompressOptionsForm(dialog);
     dialog->addOptions(form);
-    const auto replan = [this, dialog, form, paths = m_session.selectionOrRun()] {
+    const auto replan = [this, dialog, form, paths] {
         dialog->replan([&workspace = m_workspace, paths, compress = form->options(),
                         options = m_session.changeOptions()](const Consent&, Task& task) {
             return workspace.planCompress(paths, compress, options, task);
@@ -76,7 +121,8 @@ void Changes::promote()
     const auto replan = [this, dialog, note, path = m_session.selection().at(0)] {
         dialog->replan([&workspace = m_workspace, path, text = note->text().toStdString(),
                         options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planPromote(path, {false, consent.permanent, text}, options, task);
+            return workspace.planPromote(path, {false, consent.permanent, text, consent.overrides.contains(Why::Copy)},
+                                         options, task);
         });
     };
     connect(note, &QLineEdit::textChanged, dialog, replan);
@@ -99,7 +145,10 @@ PruneOptions* Changes::openRules(bool watches)
     PlanDialog* dialog = openPlan({}, watches ? tr("Start Watching") : tr("Move to Trash"), run);
     auto* form = new PruneOptions(m_session.current()->run, m_session.runs().size() > 1,
                                   watches ? PruneOptions::Use::Watch : PruneOptions::Use::Once, dialog);
-    dialog->addOptions(form);
+    auto* preview = new RunPlot(dialog);
+    preview->setObjectName("previewPlot");
+    preview->attach(m_session, true);
+    dialog->addRules(form, preview);
     const auto scope = [=] { return form->appliesToAllRuns() ? folder : run; };
     const auto replan = [this, dialog, form, scope, watches] {
         dialog->setScope((watches ? tr("Keep pruning %1 while it trains") : tr("Prune %1")).arg(shown(nameOf(scope()))),
@@ -127,6 +176,18 @@ PruneOptions* Changes::openRules(bool watches)
 void Changes::prune()
 {
     openRules(false);
+}
+
+void Changes::pruneFolder(bool thins, bool leftovers)
+{
+    openRules(false)->presetForFolder(thins, leftovers);
+}
+
+void Changes::rank(const MetricChoice& choice)
+{
+    applyAtOnce([&workspace = m_workspace, run = m_session.currentRunPath(), choice](Task& task) {
+        return workspace.planRank(run, choice, task);
+    });
 }
 
 void Changes::toggleWatch()

@@ -10,7 +10,8 @@ namespace cairn::app {
 class PlanDialog;
 class PruneOptions;
 
-/// What the window's changing actions do. Each returns at once, and all but a pin or a note first show their plan.
+/// What the window's changing actions do. Each returns at once, and those that change checkpoints first show their
+/// plan.
 class Changes : public QObject {
     Q_OBJECT
 
@@ -18,9 +19,15 @@ public:
     /// Dialogs are children of `window`.
     Changes(Session& session, QWidget* window);
 
-    // These two take the selection, or the whole run if nothing is selected.
+    // These three take the selection, or the whole run if nothing is selected.
     void compress();
     void restore();
+    void strip();
+
+    // These take every run in the folder.
+    void pruneFolder(bool thins, bool leftovers);
+    void compressFolder();
+    void stripFolder();
 
     void promote();
     void remove();
@@ -30,6 +37,7 @@ public:
     void editNote();
 
     void prune();
+    void rank(const MetricChoice& choice);
     void toggleWatch();
     void repair();
     void undo();
@@ -41,6 +49,8 @@ private:
     QString describeSelection() const;
     PlanDialog* openPlan(const QString& title, const QString& verb, const Path& base);
     PruneOptions* openRules(bool watches);
+    void openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths);
+    void openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths);
     void openKeep(const std::vector<Path>& checkpoints);
     void openPutBack(const std::vector<PlanItem>& items);
     void applyAtOnce(std::function<Result<Plan>(Task&)> planner);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/commands.h"
 
+#include "app/models/csvexport.h"
+#include "app/plots/metricplot.h"
 #include "app/strings.h"
-#include "app/views/comparedialog.h"
 
 #include <QClipboard>
+#include <QDesktopServices>
+#include <QFileDialog>
 #include <QGuiApplication>
+#include <QMessageBox>
+#include <QSaveFile>
 
 #include <algorithm>
 
@@ -34,8 +39,19 @@ Commands::Commands(Session& session, QWidget* window)
     : m_session(session)
     , m_workspace(session.workspace())
     , m_window(window)
-    , m_comparison(session.jobs())
 {
+}
+
+void Commands::chooseFolder()
+{
+    auto* dialog =
+        new QFileDialog(m_window, tr("Open a Folder of Runs"), QFile::decodeName(m_session.folder().c_str()));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::Directory);
+    dialog->setOption(QFileDialog::ShowDirsOnly);
+    connect(dialog, &QFileDialog::fileSelected, this,
+            [this](const QString& folder) { m_session.open(toPath(folder)); });
+    dialog->open();
 }
 
 void Commands::validate()
@@ -47,6 +63,11 @@ void Commands::validateRun()
 {
     m_session.select({});
     validate();
+}
+
+void Commands::validateFolder()
+{
+    runValidation({m_session.folder()});
 }
 
 void Commands::runValidation(const std::vector<Path>& paths)
@@ -66,19 +87,76 @@ void Commands::runValidation(const std::vector<Path>& paths)
         });
 }
 
-void Commands::compare()
+void Commands::showInFileManager()
 {
-    m_comparison.start(
+    const std::vector<const Checkpoint*> selected = m_session.selected();
+    Path folder = m_session.currentRunPath();
+    if (selected.size() == 1)
+        folder = selected[0]->isFolder ? selected[0]->path : selected[0]->path.parent_path();
+    if (!QDesktopServices::openUrl(QUrl::fromLocalFile(QFile::decodeName(folder.c_str()))))
+        m_session.report({ErrorKind::Unreadable, folder, "no file manager could be started"});
+}
+
+void Commands::askWhereToSave(const QString& title, const QString& name, const QStringList& filters,
+                              const std::function<void(const QString&)>& save)
+{
+    auto* dialog = new QFileDialog(m_window, title, QDir::homePath());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters(filters);
+    const auto useSuffixOf = [dialog](const QString& filter) {
+        dialog->setDefaultSuffix(filter.section('.', -1).chopped(1));
+    };
+    useSuffixOf(filters.first());
+    connect(dialog, &QFileDialog::filterSelected, dialog, useSuffixOf);
+    dialog->selectFile(name + '.' + dialog->defaultSuffix());
+    connect(dialog, &QFileDialog::fileSelected, this, save);
+    dialog->open();
+}
+
+void Commands::writeFile(const QString& file, std::function<bool(QIODevice&)> write)
+{
+    m_session.jobs().start(
         JobKind::Reading,
-        [&workspace = m_workspace, paths = m_session.selection(), device = m_session.device()](Job& job) {
-            return workspace.compare(paths.at(0), paths.at(1), device, job.task);
+        [file, write = std::move(write)](Job&) {
+            QSaveFile output(file);
+            const bool saved = output.open(QIODevice::WriteOnly) && write(output) && output.commit();
+            return saved ? Notice{Tone::Good, tr("Saved %1.").arg(file)}
+                         : Notice{Tone::Bad, tr("%1: cannot write: %2").arg(file, output.errorString())};
         },
-        [this](Result<Comparison> comparison) {
-            if (comparison)
-                (new CompareDialog(std::make_shared<Comparison>(std::move(*comparison)), m_window))->show();
-            else
-                m_session.report(comparison.error());
+        [this](const Notice& notice) { Q_EMIT m_session.noticed(notice); });
+}
+
+void Commands::exportPlot(const MetricPlot& plot)
+{
+    askWhereToSave(tr("Export the Plot"), shown(nameOf(m_session.currentRunPath())),
+                   {tr("PNG image (*.png)"), tr("PDF document (*.pdf)")}, [this, &plot](const QString& file) {
+                       if (!file.endsWith(".pdf", Qt::CaseInsensitive))
+                           return writeFile(file, [image = plot.canvas().toImage()](QIODevice& output) {
+                               return image.save(&output, "PNG");
+                           });
+                       const bool saved = plot.canvas().savePdf(file);
+                       Q_EMIT m_session.noticed({saved ? Tone::Good : Tone::Bad,
+                                                 (saved ? tr("Saved %1.") : tr("%1: cannot write")).arg(file)});
+                   });
+}
+
+void Commands::exportTable(const RowsModel& table)
+{
+    const Path subject = m_session.page() == Page::Overview ? m_session.folder() : m_session.currentRunPath();
+    askWhereToSave(
+        tr("Export the Table"), shown(nameOf(subject)), {tr("CSV table (*.csv)")}, [this, &table](const QString& file) {
+            writeFile(file, [text = csvOf(table)](QIODevice& output) { return output.write(text) == text.size(); });
         });
+}
+
+void Commands::showAbout()
+{
+    QMessageBox::about(
+        m_window, tr("About Cairn"),
+        tr("<h3>Cairn %1</h3><p>A browser and manager for machine-learning checkpoints.</p>"
+           "<p>Free software under the GNU General Public License, version 3 or later, with no warranty.</p>")
+            .arg(CAIRN_VERSION));
 }
 
 void Commands::copyPaths()

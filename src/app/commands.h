@@ -7,7 +7,10 @@ class QWidget;
 
 namespace cairn::app {
 
-/// What the window's reading actions do. Each returns at once, and its work goes on in a job.
+class MetricPlot;
+class RowsModel;
+
+/// What the window's actions do that changes no run. Each returns at once, and long work goes on in a job.
 class Commands : public QObject {
     Q_OBJECT
 
@@ -15,19 +18,26 @@ public:
     /// Dialogs are children of `window`.
     Commands(Session& session, QWidget* window);
 
+    void chooseFolder();
     /// Takes the selection, or the whole run if nothing is selected.
     void validate();
     void validateRun();
-    void compare();
+    void validateFolder();
     void copyPaths();
+    void showInFileManager();
+    void exportPlot(const MetricPlot& plot);
+    void exportTable(const RowsModel& table);
+    void showAbout();
 
 private:
     void runValidation(const std::vector<Path>& paths);
+    void askWhereToSave(const QString& title, const QString& name, const QStringList& filters,
+                        const std::function<void(const QString&)>& save);
+    void writeFile(const QString& file, std::function<bool(QIODevice&)> write);
 
     Session& m_session;
     const Workspace& m_workspace;
     QWidget* m_window;
-    LatestJob m_comparison;
 };
 
 } // namespace cairn::app

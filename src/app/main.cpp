@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/mainwindow.h"
 #include "app/strings.h"
+#include "base/userfolders.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
-#include <QScreen>
 
 int main(int argc, char** argv)
 {
@@ -21,9 +21,8 @@ int main(int argc, char** argv)
     if (parser.positionalArguments().size() > 1)
         parser.showHelp(2);
 
-    cairn::app::theme::apply();
-    cairn::app::MainWindow window;
-    window.resize(window.size().boundedTo(window.screen()->availableSize()));
+    cairn::app::theme::apply(cairn::app::Settings().theme());
+    cairn::app::MainWindow window(cairn::realFileSystem(), cairn::userCacheFolder());
     if (!parser.positionalArguments().isEmpty())
         window.session().open(cairn::app::toPath(parser.positionalArguments().first()));
     window.show();

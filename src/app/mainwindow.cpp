@@ -7,12 +7,10 @@
 #include "ui_mainwindow.h"
 
 #include <QDragEnterEvent>
-#include <QFileDialog>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
-
-#include <algorithm>
+#include <QToolButton>
 
 namespace cairn::app {
 namespace {
@@ -24,10 +22,12 @@ QString droppedPath(const QDropEvent& event)
 
 } // namespace
 
-MainWindow::MainWindow(FileSystem& fs)
-    : m_session(fs)
+MainWindow::MainWindow(FileSystem& fs, const Path& cacheFolder)
+    : m_session(fs, cacheFolder)
     , m_commands(m_session, this)
     , m_changes(m_session, this)
+    , m_poller(m_session)
+    , m_preferences(m_session, *this)
     , m_ui(std::make_unique<Ui::MainWindow>())
 {
     m_ui->setupUi(this);
@@ -35,11 +35,19 @@ MainWindow::MainWindow(FileSystem& fs)
     gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     m_ui->toolBar->addWidget(gap);
     m_ui->toolBar->addWidget(new DeviceChooser(m_session, this));
+    auto* jobs = new QToolButton(this);
+    jobs->setDefaultAction(m_ui->jobsAction);
     m_ui->statusBar->addPermanentWidget(new JobStatus(m_session, this), 1);
+    m_ui->statusBar->addPermanentWidget(jobs);
     m_ui->browser->setStretchFactor(1, 1);
-    m_ui->browser->setSizes({280, 785, 295});
-    connectActions();
+    m_ui->browser->setSizes({230, 1130});
+    m_ui->review->setStretchFactor(0, 1);
+    m_ui->review->setSizes({780, 350});
+
+    m_actions.emplace(*m_ui, m_session, m_commands, m_changes, *this);
+    m_preferences.attach(*m_ui->themeMenu, *m_ui->recentMenu);
     connectPages();
+    connectMenus();
     showPage();
 }
 
@@ -52,123 +60,68 @@ MainWindow::~MainWindow()
     delete takeCentralWidget();
 }
 
-void MainWindow::connectActions()
-{
-    const auto bind = [](QAction* action, auto& receiver, auto command, const char* icon = nullptr) {
-        connect(action, &QAction::triggered, &receiver, command);
-        if (icon)
-            action->setIcon(theme::icon(icon));
-    };
-    bind(m_ui->validateAction, m_commands, &Commands::validate, "validate");
-    bind(m_ui->validateRunAction, m_commands, &Commands::validateRun);
-    bind(m_ui->compareAction, m_commands, &Commands::compare, "compare");
-    bind(m_ui->copyPathAction, m_commands, &Commands::copyPaths);
-    bind(m_ui->compressAction, m_changes, &Changes::compress, "compress");
-    bind(m_ui->restoreAction, m_changes, &Changes::restore, "restore");
-    bind(m_ui->promoteAction, m_changes, &Changes::promote, "promote");
-    bind(m_ui->pinAction, m_changes, &Changes::togglePin);
-    bind(m_ui->keepAction, m_changes, &Changes::keepCopy);
-    bind(m_ui->noteAction, m_changes, &Changes::editNote);
-    bind(m_ui->removeAction, m_changes, &Changes::remove);
-    bind(m_ui->pruneAction, m_changes, &Changes::prune, "prune");
-    bind(m_ui->watchAction, m_changes, &Changes::toggleWatch, "watch");
-    bind(m_ui->repairAction, m_changes, &Changes::repair);
-    bind(m_ui->trashAction, m_changes, &Changes::showTrash);
-    bind(m_ui->undoAction, m_changes, &Changes::undo, "undo");
-    connect(&m_changes.watcher(), &Watcher::changed, this, &MainWindow::updateActions);
-    m_ui->openAction->setIcon(theme::icon("open"));
-    connect(m_ui->openAction, &QAction::triggered, this, &MainWindow::chooseFolder);
-    connect(m_ui->refreshAction, &QAction::triggered, &m_session, &Session::refresh);
-    connect(m_ui->quitAction, &QAction::triggered, this, &QWidget::close);
-    connect(m_ui->aboutAction, &QAction::triggered, this, &MainWindow::showAbout);
-    connect(&m_session, &Session::selectionChanged, this, &MainWindow::updateActions);
-    connect(&m_session.jobs(), &JobRunner::activityChanged, this, &MainWindow::updateActions);
-}
-
 void MainWindow::connectPages()
 {
-    m_ui->sidebar->attach(m_session);
+    m_ui->sidebar->attach(m_session, m_actions->pages());
+    m_ui->overviewPage->attach(m_session);
     m_ui->runPage->attach(m_session);
     m_ui->inspector->attach(m_session);
-    connect(&m_session, &Session::scanningChanged, this, &MainWindow::showPage);
-    connect(&m_session, &Session::currentChanged, this, &MainWindow::showPage);
-    connect(&m_session, &Session::folderChanged, this, &MainWindow::showPage);
+    m_ui->comparePage->attach(m_session);
+    m_ui->diskPage->attach(m_session);
+    m_ui->jobsPanel->attach(m_session);
+    for (const auto signal :
+         {&Session::scanningChanged, &Session::currentChanged, &Session::folderChanged, &Session::pageChanged})
+        connect(&m_session, signal, this, &MainWindow::showPage);
     connect(&m_session, &Session::folderChanged, m_ui->banner, &QWidget::hide);
     connect(&m_session, &Session::noticed, m_ui->banner, &Banner::present);
+
     connect(m_ui->emptyPage, &EmptyPage::openRequested, m_ui->openAction, &QAction::trigger);
+    connect(m_ui->emptyPage, &EmptyPage::folderChosen, &m_session, &Session::open);
+    connect(m_ui->overviewPage, &OverviewPage::validationRequested, m_ui->validateFolderAction, &QAction::trigger);
+    connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, true); });
+    connect(m_ui->overviewPage, &OverviewPage::comparisonRequested, m_ui->comparePage, &ComparePage::compare);
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::pruneRequested, m_ui->pruneAction, &QAction::trigger);
-
-    auto* menu = new QMenu(this);
-    menu->setObjectName("contextMenu");
-    menu->addActions(m_ui->checkpointMenu->actions());
-    menu->addSeparator();
-    menu->addActions({m_ui->pruneAction, m_ui->undoAction, m_ui->copyPathAction});
-    connect(m_ui->runPage, &RunPage::menuRequested, menu, [menu](const QPoint& position) { menu->popup(position); });
-    connect(m_ui->sidebar, &RunSidebar::menuRequested, menu, [this, menu](const QPoint& position) {
-        m_session.select({}); // so that the actions take the whole run
-        menu->popup(position);
-    });
+    connect(m_ui->runPage, &RunPage::rankingChosen, &m_changes, &Changes::rank);
+    connect(m_ui->diskPage, &DiskPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, false); });
+    connect(m_ui->diskPage, &DiskPage::leftoversRequested, this, [this] { m_changes.pruneFolder(false, true); });
+    connect(m_ui->diskPage, &DiskPage::stripRequested, &m_changes, &Changes::stripFolder);
+    connect(m_ui->diskPage, &DiskPage::compressionRequested, &m_changes, &Changes::compressFolder);
+    connect(m_ui->diskPage, &DiskPage::trashRequested, m_ui->trashAction, &QAction::trigger);
 }
 
-void MainWindow::updateActions()
+void MainWindow::connectMenus()
 {
-    const auto current = m_session.current();
-    const std::vector<const Checkpoint*> selected = m_session.selected();
-    const bool hasRun = current && !current->run.checkpoints.empty();
-    const bool mayChange = current && !m_session.jobs().isChanging();
-    const bool anyCompressed = selected.empty()
-                                   ? hasRun && std::ranges::any_of(current->run.checkpoints, &Checkpoint::compressed)
-                                   : std::ranges::any_of(selected, &Checkpoint::compressed);
-    m_ui->refreshAction->setEnabled(!m_session.folder().empty());
-    m_ui->copyPathAction->setEnabled(hasRun);
-    m_ui->validateAction->setEnabled(hasRun && mayChange);
-    m_ui->validateRunAction->setEnabled(hasRun && mayChange);
-    m_ui->compareAction->setEnabled(selected.size() == 2 && mayChange);
-    m_ui->compressAction->setEnabled(hasRun && mayChange);
-    m_ui->restoreAction->setEnabled(anyCompressed && mayChange);
-    m_ui->promoteAction->setEnabled(selected.size() == 1 && mayChange);
-    m_ui->noteAction->setEnabled(selected.size() == 1 && mayChange);
-    for (QAction* action : {m_ui->pinAction, m_ui->keepAction, m_ui->removeAction})
-        action->setEnabled(!selected.empty() && mayChange);
-    const Path& watched = m_changes.watcher().folder();
-    m_ui->watchAction->setEnabled(mayChange || !watched.empty());
-    m_ui->watchAction->setChecked(!watched.empty());
-    m_ui->watchAction->setIconText(watched.empty() ? tr("Watch") : tr("Watching"));
-    m_ui->watchAction->setToolTip(asToolTip(watched.empty() ? tr("Keep pruning a run while it trains")
-                                                            : tr("Stop watching %1").arg(shown(watched.native()))));
-    m_ui->pinAction->setText(!selected.empty() && std::ranges::all_of(selected, &Checkpoint::pinned) ? tr("Unp&in")
-                                                                                                     : tr("P&in"));
-    for (QAction* action : {m_ui->pruneAction, m_ui->undoAction, m_ui->trashAction, m_ui->repairAction})
-        action->setEnabled(mayChange);
+    auto* forCheckpoints = new QMenu(this);
+    forCheckpoints->setObjectName("contextMenu");
+    forCheckpoints->addActions(m_ui->checkpointMenu->actions());
+    forCheckpoints->addSeparator();
+    forCheckpoints->addActions({m_ui->pruneAction, m_ui->undoAction, m_ui->copyPathAction, m_ui->showInFolderAction});
+    forCheckpoints->addSeparator();
+    forCheckpoints->addActions({m_ui->exportPlotAction, m_ui->exportTableAction});
+    connect(m_ui->runPage, &RunPage::menuRequested, this,
+            [forCheckpoints](const QPoint& position) { forCheckpoints->popup(position); });
+
+    auto* forRuns = new QMenu(this);
+    forRuns->addActions(
+        {m_ui->validateRunAction, m_ui->overlayAction, m_ui->pruneAction, m_ui->compressAction, m_ui->watchAction});
+    forRuns->addSeparator();
+    forRuns->addActions({m_ui->copyPathAction, m_ui->showInFolderAction});
+    const auto popUp = [this, forRuns](const QPoint& position) {
+        m_session.select({}); // so that the actions take the whole run
+        forRuns->popup(position);
+    };
+    connect(m_ui->sidebar, &RunSidebar::menuRequested, this, popUp);
+    connect(m_ui->overviewPage, &OverviewPage::menuRequested, this, popUp);
 }
 
 void MainWindow::showPage()
 {
-    m_ui->emptyPage->explain(m_session);
-    m_ui->pages->setCurrentWidget(m_session.current() ? static_cast<QWidget*>(m_ui->browser) : m_ui->emptyPage);
+    if (!m_session.current())
+        m_ui->emptyPage->explain(m_session, m_preferences.settings().recentFolders());
+    m_ui->pages->setCurrentIndex(int(m_session.page()));
+    m_ui->stage->setCurrentWidget(m_session.current() ? static_cast<QWidget*>(m_ui->browser) : m_ui->emptyPage);
     setWindowTitle(m_session.folder().empty() ? "Cairn" : shown(nameOf(m_session.folder())) + " – Cairn");
-    updateActions();
-}
-
-void MainWindow::chooseFolder()
-{
-    auto* dialog = new QFileDialog(this, tr("Open a Folder of Runs"), QFile::decodeName(m_session.folder().c_str()));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setFileMode(QFileDialog::Directory);
-    dialog->setOption(QFileDialog::ShowDirsOnly);
-    connect(dialog, &QFileDialog::fileSelected, this,
-            [this](const QString& folder) { m_session.open(toPath(folder)); });
-    dialog->open();
-}
-
-void MainWindow::showAbout()
-{
-    QMessageBox::about(
-        this, tr("About Cairn"),
-        tr("<h3>Cairn %1</h3><p>A browser and manager for machine-learning checkpoints.</p>"
-           "<p>Free software under the GNU General Public License, version 3 or later, with no warranty.</p>")
-            .arg(CAIRN_VERSION));
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
@@ -188,6 +141,7 @@ void MainWindow::dropEvent(QDropEvent* event)
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
+    m_preferences.saveLayout();
     if (!m_session.jobs().isChanging())
         return;
     QMessageBox question(QMessageBox::Question, tr("A Change Is Running"),

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "app/changes.h"
-#include "app/commands.h"
+#include "app/poller.h"
+#include "app/preferences.h"
+#include "app/windowactions.h"
 
 #include <QMainWindow>
 
@@ -17,10 +18,11 @@ class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit MainWindow(FileSystem& fs = realFileSystem());
+    explicit MainWindow(FileSystem& fs = realFileSystem(), const Path& cacheFolder = {});
     ~MainWindow() override;
 
     Session& session() { return m_session; }
+    Poller& poller() { return m_poller; }
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -28,17 +30,17 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
-    void connectActions();
     void connectPages();
-    void updateActions();
+    void connectMenus();
     void showPage();
-    void chooseFolder();
-    void showAbout();
 
     Session m_session;
     Commands m_commands;
     Changes m_changes;
+    Poller m_poller;
+    Preferences m_preferences;
     std::unique_ptr<Ui::MainWindow> m_ui;
+    std::optional<WindowActions> m_actions;
 };
 
 } // namespace cairn::app

@@ -1,18 +1,47 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/session.h"
 
+#include "app/models/health.h"
 #include "app/strings.h"
 #include "catalog/runstate.h"
 #include "catalog/storedfacts.h"
 
-#include <set>
+#include <algorithm>
 #include <utility>
 
 namespace cairn::app {
 
-Session::Session(FileSystem& fs)
-    : m_workspace(fs)
+Session::Session(FileSystem& fs, const Path& cacheFolder)
+    : m_workspace(fs, cacheFolder)
 {
+    m_announcement.setSingleShot(true);
+    connect(&m_announcement, &QTimer::timeout, this, &Session::runsChanged);
+}
+
+void Session::announceSoon()
+{
+    if (!m_announcement.isActive())
+        m_announcement.start(m_runs.size() < 2 || !isLoading() ? 0 : 100);
+}
+
+std::shared_ptr<const RunSummary> Session::summarize(const Run& run) const
+{
+    return std::make_shared<RunSummary>(RunSummary{run, likelyFates(run), savingsOf(run),
+                                                   liveUntil(run, defaultSettleSeconds),
+                                                   m_workspace.rememberedValidations(run)});
+}
+
+Result<Session::Loaded> Session::load(const Path& run, Depth depth, Task& task) const
+{
+    const auto data = std::make_shared<const RunData>(CAIRN_TRY(m_workspace.run(run, depth, task)));
+    return Loaded{data, summarize(data->run)};
+}
+
+void Session::open(const Path& folder)
+{
+    m_scanning = true;
+    Q_EMIT scanningChanged();
+    scan(folder, JobKind::Reading);
 }
 
 void Session::refresh()
@@ -20,24 +49,29 @@ void Session::refresh()
     if (m_folder.empty())
         return;
     open(m_folder);
-    loadCurrent();
+    loadCurrent(false);
 }
 
-void Session::open(const Path& folder)
+void Session::scan(const Path& folder, JobKind kind)
 {
-    m_scanning = true;
-    Q_EMIT scanningChanged();
+    const auto found = std::make_shared<std::set<Path>>(); // only the UI thread touches it
     m_scan.start(
-        JobKind::Reading,
-        [this, folder](Job& job) -> Result<ScanResult> {
+        kind,
+        [this, folder, found](Job& job) -> Result<std::vector<Error>> {
             job.task.describe("Looking for runs");
             // Until the path is known to open, the window keeps what it shows.
             const Path real = CAIRN_TRY(m_workspace.realFolder(folder));
             job.post([this, real] { adoptFolder(real); });
-            return m_workspace.scan(real, Depth::Shallow, job.task,
-                                    [&](const Run& run) { job.post([this, run] { update(run); }); });
+            const auto observe = [&](const Run& run) {
+                job.post([this, found, summary = summarize(run)] {
+                    found->insert(summary->path);
+                    if (summary->path != m_currentPath) // of which more is known
+                        update(summary);
+                });
+            };
+            return CAIRN_TRY(m_workspace.scan(real, Depth::Shallow, job.task, observe)).problems;
         },
-        [this](const Result<ScanResult>& result) { finishScan(result); });
+        [this, found](const Result<std::vector<Error>>& problems) { finishScan(problems, *found); });
 }
 
 void Session::adoptFolder(const Path& folder)
@@ -46,49 +80,101 @@ void Session::adoptFolder(const Path& folder)
         return;
     m_folder = folder;
     m_runs.clear();
+    m_health.clear();
+    m_stale.clear();
+    m_reload.abandon();
+    setOverlays({});
     showRun({});
+    showPage(Page::Overview);
+    m_isNewFolder = true;
     Q_EMIT folderChanged();
+    announceSoon();
 }
 
-void Session::finishScan(const Result<ScanResult>& result)
+void Session::finishScan(const Result<std::vector<Error>>& problems, const std::set<Path>& found)
 {
-    if (result) {
-        std::set<Path> gone;
-        for (const auto& [path, run] : m_runs)
-            gone.insert(path);
-        for (const Run& run : result->runs)
-            gone.erase(run.path);
-        for (const Path& path : gone) {
+    for (auto run = m_runs.begin(); problems && run != m_runs.end();) {
+        if (const Path path = run++->first; !found.contains(path)) {
             m_runs.erase(path);
             Q_EMIT runRemoved(path);
         }
-        if (const auto& problems = result->problems; !problems.empty()) {
-            const QString more = problems.size() > 1 ? tr(" (and %1 more)").arg(problems.size() - 1) : QString();
-            Q_EMIT noticed({Tone::Warning, shown(problems[0].text()) + more});
-        }
-    } else {
-        report(result.error());
     }
-    m_scanning = false;
+    if (const bool isAskedFor = std::exchange(m_scanning, false); isAskedFor && !problems) {
+        report(problems.error());
+    } else if (isAskedFor && !problems->empty()) {
+        const QString more = problems->size() > 1 ? tr(" (and %1 more)").arg(problems->size() - 1) : QString();
+        Q_EMIT noticed({Tone::Warning, shown(problems->front().text()) + more});
+    }
     if (!m_runs.contains(m_currentPath))
         showRun(m_runs.empty() ? Path() : m_runs.begin()->first);
+    if (std::exchange(m_isNewFolder, false) && m_runs.size() == 1 && m_page == Page::Overview)
+        showPage(Page::Review);
     Q_EMIT scanningChanged();
+    m_announcement.start(0);
 }
 
-void Session::update(const Run& run)
+void Session::update(const std::shared_ptr<const RunSummary>& run)
 {
-    m_runs[run.path] = run;
-    Q_EMIT runUpdated(run);
+    m_runs[run->path] = run;
+    m_health.erase(run->path);
+    for (const Validation& validation : run->remembered)
+        m_validations[validation.path] = validation;
+    Q_EMIT runUpdated(*run);
+    announceSoon();
     if (m_currentPath.empty())
-        showRun(run.path);
+        showRun(run->path);
 }
 
-void Session::reload(const std::vector<Path>& runs)
+void Session::reload(const std::vector<Path>& folders)
 {
-    if (runs.size() == 1 && runs[0] == m_currentPath)
-        loadCurrent();
-    else
-        refresh();
+    bool mayHoldNewRuns = false;
+    for (const Path& folder : folders) {
+        const Path changed = nameOf(folder) == stateFolder({}) ? folder.parent_path() : folder;
+        Path owner = changed;
+        while (owner.has_relative_path() && !m_runs.contains(owner))
+            owner = owner.parent_path();
+        if (m_runs.contains(owner))
+            m_stale.insert(owner);
+        else if (m_current && (isWithin(m_currentPath, changed) || isWithin(changed, m_current->run.home)))
+            m_stale.insert(m_currentPath); // a scan leaves the current run alone
+        mayHoldNewRuns = mayHoldNewRuns || !m_runs.contains(owner) || (owner == m_folder && m_runs.size() > 1);
+    }
+    if (mayHoldNewRuns && !m_scanning)
+        scan(m_folder, JobKind::Background);
+    if (m_stale.erase(m_currentPath) > 0)
+        loadCurrent(false);
+    loadStale();
+}
+
+void Session::loadStale()
+{
+    if (m_stale.empty())
+        return;
+    m_reload.start(
+        JobKind::Background,
+        [this, runs = m_stale](Job& job) {
+            bool allFound = true;
+            for (const Path& run : runs) {
+                const auto loaded = load(run, Depth::Shallow, job.task);
+                allFound = allFound && loaded && loaded->data->run.path == run;
+                job.post([this, run, loaded] {
+                    m_stale.erase(run);
+                    if (loaded && run != m_currentPath && m_runs.contains(loaded->data->run.path))
+                        adopt(*loaded);
+                });
+            }
+            return allFound;
+        },
+        [this](bool allFound) {
+            if (!allFound && !m_scanning)
+                scan(m_folder, JobKind::Background);
+        });
+}
+
+void Session::showPage(Page page)
+{
+    if (std::exchange(m_page, page) != page)
+        Q_EMIT pageChanged();
 }
 
 void Session::showRun(const Path& run)
@@ -97,48 +183,109 @@ void Session::showRun(const Path& run)
         return;
     m_currentPath = run;
     m_selection.clear();
-    const auto known = m_runs.find(run);
-    m_current = known == m_runs.end() ? nullptr : std::make_shared<RunData>(RunData{known->second});
+    if (const auto overlaid = m_overlays.find(run); overlaid != m_overlays.end() && overlaid->second)
+        m_current = overlaid->second;
+    else
+        m_current = m_runs.contains(run) ? std::make_shared<RunData>(RunData{*m_runs[run]}) : nullptr;
+    assignColors();
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
-    loadCurrent();
+    loadCurrent(true);
 }
 
-void Session::loadCurrent()
+void Session::reveal(const Path& run, const Path& checkpoint)
+{
+    showRun(run);
+    showPage(Page::Review);
+    select({checkpoint});
+}
+
+void Session::loadCurrent(bool isNew)
 {
     if (m_currentPath.empty())
         return m_load.abandon();
-    // The curves come first; opening every checkpoint can take far longer.
     m_load.start(
-        JobKind::Reading,
-        [this, path = m_currentPath](Job& job) -> Result<RunData> {
-            auto quick = std::make_shared<RunData>(CAIRN_TRY(m_workspace.run(path, Depth::Shallow, job.task)));
-            job.post([this, quick] { setCurrent(std::move(*quick)); });
-            return m_workspace.run(path, Depth::Deep, job.task);
+        isNew ? JobKind::Reading : JobKind::Background,
+        [this, isNew, path = m_currentPath](Job& job) -> Result<Loaded> {
+            // The curves come first; opening every checkpoint can take far longer.
+            if (const Loaded quick = isNew ? CAIRN_TRY(load(path, Depth::Shallow, job.task)) : Loaded(); quick.data)
+                job.post([this, quick] { adopt(quick); });
+            return load(path, Depth::Deep, job.task);
         },
-        [this](Result<RunData> data) {
-            if (data)
-                setCurrent(std::move(*data));
+        [this](const Result<Loaded>& loaded) {
+            if (loaded ? loaded->data->run.path != m_currentPath : loaded.failedAs(ErrorKind::NotFound))
+                scan(m_folder, JobKind::Background); // it is gone, or is now part of another
+            else if (loaded)
+                adopt(*loaded);
             else
-                report(data.error());
+                report(loaded.error());
         });
 }
 
-void Session::setCurrent(RunData data)
+void Session::adopt(const Loaded& loaded)
 {
+    const Run& run = loaded.data->run;
+    update(loaded.summary);
+    if (m_overlays.contains(run.path)) {
+        m_overlays[run.path] = loaded.data;
+        Q_EMIT overlaysChanged();
+    }
+    if (run.path != m_currentPath)
+        return;
     // A checkpoint stays selected when compressing it changes its name.
     std::set<Path> wanted;
-    for (const Path& path : m_selection)
-        wanted.insert(stateKey(data.run.path, path));
-    m_selection.clear();
-    for (const Checkpoint& checkpoint : data.run.checkpoints) {
-        if (wanted.contains(stateKey(data.run.path, checkpoint.path)))
-            m_selection.push_back(checkpoint.path);
+    for (const Path& path : std::exchange(m_selection, {}))
+        wanted.insert(stateKey(run.path, path));
+    for (std::size_t i = 0; i < run.checkpoints.size() && !wanted.empty(); ++i) {
+        if (wanted.contains(stateKey(run.path, run.checkpoints[i].path)))
+            m_selection.push_back(run.checkpoints[i].path);
     }
-    m_current = std::make_shared<RunData>(std::move(data));
-    update(m_current->run);
+    m_current = loaded.data;
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
+}
+
+void Session::setOverlays(const std::set<Path>& runs)
+{
+    std::erase_if(m_overlays, [&](const auto& overlay) { return !runs.contains(overlay.first); });
+    for (const Path& run : runs) {
+        if (m_overlays.try_emplace(run, run == m_currentPath ? m_current : nullptr).second && run != m_currentPath)
+            m_stale.insert(run);
+    }
+    assignColors();
+    loadStale();
+    Q_EMIT overlaysChanged();
+}
+
+void Session::toggleOverlay(const Path& run)
+{
+    std::set<Path> runs;
+    for (const auto& [path, data] : m_overlays)
+        runs.insert(path);
+    if (runs.erase(run) == 0)
+        runs.insert(run);
+    setOverlays(runs);
+}
+
+void Session::assignColors()
+{
+    std::erase_if(m_colors, [this](const auto& run) {
+        return m_overlays.empty() || (run.first != m_currentPath && !m_overlays.contains(run.first));
+    });
+    const auto assign = [this](const Path& run) {
+        std::size_t index = 0;
+        while (std::ranges::any_of(m_colors, [&](const auto& other) { return other.second == index; }))
+            ++index;
+        m_colors.try_emplace(run, index);
+    };
+    assign(m_currentPath);
+    for (const auto& [run, data] : m_overlays)
+        assign(run);
+}
+
+std::size_t Session::colorIndexOf(const Path& run) const
+{
+    return m_colors.contains(run) ? m_colors.at(run) : 0;
 }
 
 void Session::select(const std::vector<Path>& checkpoints)
@@ -175,17 +322,36 @@ std::vector<Path> Session::selectionOrRun() const
     return paths;
 }
 
+void Session::setDoomed(std::set<Path> checkpoints)
+{
+    m_doomed = std::move(checkpoints);
+    Q_EMIT doomedChanged();
+}
+
 void Session::record(const Validation& validation)
 {
     m_validations[validation.path] = validation;
-    Q_EMIT healthChanged();
+    for (Path folder = validation.path; folder.has_relative_path(); folder = folder.parent_path())
+        m_health.erase(folder);
+    if (isWithin(validation.path, m_currentPath))
+        Q_EMIT healthChanged();
+    if (!m_announcement.isActive())
+        m_announcement.start(100);
 }
 
 const Validation* Session::validationOf(const Checkpoint& checkpoint) const
 {
-    const auto found = m_validations.find(checkpoint.path);
+    const auto found = m_validations.find(checkpoint.path.native());
     return found != m_validations.end() && found->second.signature == signatureOf(checkpoint) ? &found->second
                                                                                               : nullptr;
+}
+
+HealthCounts Session::healthOf(const Run& run) const
+{
+    const auto [counts, isNew] = m_health.try_emplace(run.path);
+    for (std::size_t i = 0; isNew && i < run.checkpoints.size(); ++i)
+        ++counts->second[app::healthOf(run.checkpoints[i], validationOf(run.checkpoints[i])).tone];
+    return counts->second;
 }
 
 void Session::report(const Error& error)

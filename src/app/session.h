@@ -5,6 +5,8 @@
 #include "app/theme.h"
 #include "workspace/workspace.h"
 
+#include <QTimer>
+
 namespace cairn::app {
 
 /// A message for the banner.
@@ -16,13 +18,28 @@ struct Notice {
     std::function<void()> action;
 };
 
+/// A run, with what the lists of runs need worked out on a worker.
+struct RunSummary : Run {
+    std::vector<Fate> fates;
+    Savings savings;
+    Timestamp liveUntil = 0;
+    std::vector<Validation> remembered;
+};
+
+using RunSummaries = std::map<Path, std::shared_ptr<const RunSummary>>;
+
+/// How many checkpoints of a run have a health of each tone.
+using HealthCounts = std::map<Tone, std::size_t>;
+
+enum class Page { Overview, Review, Compare, Disk };
+
 /// What the window is looking at: the folder, its runs, the current run and the selection, which every view shares.
 /// It lives on the UI thread and fills itself through jobs.
 class Session : public QObject {
     Q_OBJECT
 
 public:
-    explicit Session(FileSystem& fs = realFileSystem());
+    explicit Session(FileSystem& fs = realFileSystem(), const Path& cacheFolder = {});
 
     /// For use inside jobs only: every call of it may block.
     const Workspace& workspace() const { return m_workspace; }
@@ -31,34 +48,52 @@ public:
     void open(const Path& folder);
     /// Scans again, keeping the current run and the selection.
     void refresh();
-    /// Reads these runs again after a change to them.
-    void reload(const std::vector<Path>& runs);
+    /// Reads again, with no sign of it, the runs that these folders are part of or hold.
+    void reload(const std::vector<Path>& folders);
 
     const Path& folder() const { return m_folder; }
     bool isScanning() const { return m_scanning; }
-    const std::map<Path, Run>& runs() const { return m_runs; }
+    bool isLoading() const { return m_scan.isRunning() || m_load.isRunning() || m_reload.isRunning(); }
+    /// Whether a runsChanged() is due.
+    bool hasNews() const { return m_announcement.isActive(); }
+    const RunSummaries& runs() const { return m_runs; }
+
+    Page page() const { return m_page; }
+    void showPage(Page page);
 
     void showRun(const Path& run);
+    /// Goes to the review of a run, with one of its checkpoints selected.
+    void reveal(const Path& run, const Path& checkpoint = {});
     const Path& currentRunPath() const { return m_currentPath; }
     /// Null if there is none. The history is empty until it has been read.
     std::shared_ptr<const RunData> current() const { return m_current; }
+
+    /// The runs whose curves are drawn with the current one's. Each is null until it has been read.
+    const std::map<Path, std::shared_ptr<const RunData>>& overlays() const { return m_overlays; }
+    void setOverlays(const std::set<Path>& runs);
+    void toggleOverlay(const Path& run);
+    /// For theme::curveColor(). A run keeps its index for as long as it is plotted.
+    std::size_t colorIndexOf(const Path& run) const;
 
     void select(const std::vector<Path>& checkpoints);
     /// In the order of the run, and valid until the current run changes.
     std::vector<const Checkpoint*> selected() const;
     const std::vector<Path>& selection() const { return m_selection; }
+    /// The selection, or every checkpoint of the current run if nothing is selected.
+    std::vector<Path> selectionOrRun() const;
+
+    /// What the plan on show would remove.
+    const std::set<Path>& doomed() const { return m_doomed; }
+    void setDoomed(std::set<Path> checkpoints);
 
     void record(const Validation& validation);
     /// Null unless it was validated as it is now.
     const Validation* validationOf(const Checkpoint& checkpoint) const;
+    HealthCounts healthOf(const Run& run) const;
 
     const std::string& device() const { return m_device; }
     void setDevice(const std::string& device) { m_device = device; }
-
     ChangeOptions changeOptions() const { return {defaultSettleSeconds, m_device}; }
-
-    /// The selection, or every checkpoint of the current run if nothing is selected.
-    std::vector<Path> selectionOrRun() const;
 
     /// Shows the error, unless it only says that the user cancelled.
     void report(const Error& error);
@@ -67,33 +102,61 @@ Q_SIGNALS:
     void folderChanged();
     void runUpdated(const cairn::Run& run);
     void runRemoved(const cairn::Path& run);
+    /// Any number of runs have been updated or removed, or their health has changed. It comes at most ten times a
+    /// second.
+    void runsChanged();
     /// A scan has begun or ended.
     void scanningChanged();
+    void pageChanged();
     /// Another run is current, or more is known of this one.
     void currentChanged();
+    void overlaysChanged();
     void selectionChanged();
+    void doomedChanged();
     void healthChanged();
     void noticed(const cairn::app::Notice& notice);
 
 private:
+    struct Loaded {
+        std::shared_ptr<const RunData> data;
+        std::shared_ptr<const RunSummary> summary;
+    };
+
+    // These two run on a worker.
+    std::shared_ptr<const RunSummary> summarize(const Run& run) const;
+    Result<Loaded> load(const Path& run, Depth depth, Task& task) const;
+
+    void scan(const Path& folder, JobKind kind);
     void adoptFolder(const Path& folder);
-    void finishScan(const Result<ScanResult>& result);
-    void loadCurrent();
-    void setCurrent(RunData data);
-    void update(const Run& run);
+    void finishScan(const Result<std::vector<Error>>& problems, const std::set<Path>& found);
+    void loadCurrent(bool isNew);
+    void loadStale();
+    void adopt(const Loaded& loaded);
+    void update(const std::shared_ptr<const RunSummary>& run);
+    void assignColors();
+    void announceSoon();
 
     Workspace m_workspace;
     JobRunner m_jobs; ///< after the workspace, so that workers end before it does
     LatestJob m_scan{m_jobs};
     LatestJob m_load{m_jobs};
+    LatestJob m_reload{m_jobs};
+    QTimer m_announcement;
 
     Path m_folder;
     bool m_scanning = false;
-    std::map<Path, Run> m_runs;
+    bool m_isNewFolder = false; ///< its first scan has not ended
+    Page m_page = Page::Overview;
+    RunSummaries m_runs;
+    std::set<Path> m_stale;
     Path m_currentPath;
     std::shared_ptr<const RunData> m_current;
+    std::map<Path, std::shared_ptr<const RunData>> m_overlays;
+    std::map<Path, std::size_t> m_colors;
     std::vector<Path> m_selection;
-    std::map<Path, Validation> m_validations;
+    std::set<Path> m_doomed;
+    std::unordered_map<std::string, Validation> m_validations; ///< by path
+    mutable std::map<Path, HealthCounts> m_health;             ///< of the runs in `m_runs`, as it is asked for
     std::string m_device = "auto";
 };
 

@@ -4,6 +4,8 @@
 #include <QColor>
 #include <QIcon>
 
+#include <functional>
+
 class QWidget;
 
 namespace cairn::app {
@@ -12,12 +14,22 @@ enum class Tone { Plain, Muted, Accent, Gold, Good, Warning, Bad };
 
 namespace theme {
 
-inline constexpr QColor window(0xf6, 0xf7, 0xf9);
-inline constexpr QColor sidebar(0xee, 0xf0, 0xf4);
-inline constexpr QColor surface(0xff, 0xff, 0xff);
-inline constexpr QColor border(0xe0, 0xe4, 0xe9);
-inline constexpr QColor text(0x1f, 0x27, 0x31);
-inline constexpr QColor muted(0x66, 0x70, 0x7c);
+enum class Mode { System, Light, Dark };
+
+struct Colors {
+    QColor window;
+    QColor sidebar;
+    QColor surface;
+    QColor border;
+    QColor outline;
+    QColor text;
+    QColor muted;
+    QColor faint;
+};
+
+/// These follow the mode, so they are for use when painting, and not for keeping.
+const Colors& colors();
+bool isDark();
 
 /// For text, strong enough to be read on the surface and on the tint.
 QColor color(Tone tone);
@@ -25,7 +37,12 @@ QColor tint(Tone tone);
 /// Distinct under the common kinds of colour blindness.
 QColor curveColor(std::size_t index);
 
-/// One of resources/icons, by its name.
+QColor withAlpha(QColor color, int alpha);
+/// For axes, legends and badges.
+QFont smallFont();
+
+/// One of resources/icons, by its name. It follows the mode.
+QIcon icon(const QString& name, std::function<QColor()> ink);
 QIcon icon(const QString& name, Tone tone = Tone::Plain);
 QIcon logo();
 
@@ -33,7 +50,7 @@ QIcon logo();
 void setTone(QWidget* widget, Tone tone);
 
 /// Sets the style, font and palette of the application.
-void apply();
+void apply(Mode mode = Mode::System);
 
 } // namespace theme
 } // namespace cairn::app

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/checkpointmodel.h"
-#include "app/models/reports.h"
+#include "app/models/csvexport.h"
+#include "app/models/plot.h"
 #include "app/models/runtreemodel.h"
+#include "app/models/tensortree.h"
+#include "app/models/treemap.h"
 #include "app/session.h"
+#include "app/settings.h"
 #include "support/testdir.h"
 
 #include <QAbstractItemModelTester>
 
+#include <algorithm>
 #include <cmath>
 
 using namespace cairn;
@@ -91,24 +96,106 @@ private Q_SLOTS:
         QVERIFY(!session.validationOf(session.current()->run.checkpoints[0]));
     }
 
-    void reportsAreSoundModelsAndTooltipsAreInert()
+    void tensorsFormATreeWithInertTooltips()
     {
         const auto inspection = std::make_shared<Inspection>();
-        inspection->tensors.push_back({"<b>w</b>", "float32", {2, 3}, 6, 24});
-        inspection->values.push_back({"epoch", std::int64_t(3)});
-        const auto comparison = std::make_shared<Comparison>();
-        comparison->tensors.push_back({"both"});
-        comparison->onlyInA = {"old"};
-        comparison->onlyInB = {"new"};
-        RowsModel model;
+        for (const char* name : {"model.pt/fc.weight", "model.pt/fc.bias", "model.pt/a.b.<b>c", "step"})
+            inspection->tensors.push_back({name, "float32", {2, 3}, 6, 24});
+        TensorTreeModel model;
         const QAbstractItemModelTester tester(&model);
-        model.setRows(tensorRows(inspection));
-        QCOMPARE(columnOf(model, 1), "2×3");
-        QVERIFY(model.index(0, 0).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;"));
-        model.setRows(valueRows(inspection));
-        QCOMPARE(columnOf(model, 1), "3");
-        model.setRows(tensorDifferenceRows(comparison));
-        QCOMPARE(columnOf(model, 0), "both old new");
+        model.setTree(std::make_shared<TensorTree>(makeTensorTree(inspection, "")));
+        QCOMPARE(columnOf(model, 0), "model.pt[fc[weight bias] a.b.<b>c] step");
+        QCOMPARE(columnOf(model, 3), "18[12[6 6] 6] 6");
+        QVERIFY(model.indexOf("model.pt/a.b.<b>c").data(Qt::ToolTipRole).toString().contains("&lt;b&gt;"));
+
+        const auto crowd = std::make_shared<Inspection>();
+        for (int i = 0; i < 600; ++i)
+            crowd->tensors.push_back({fmt::format("w{}", i)});
+        model.setTree(std::make_shared<TensorTree>(makeTensorTree(crowd, "")));
+        QCOMPARE(model.indexOf("w599").parent().data().toString(), "[501–600]");
+        model.setTree(std::make_shared<TensorTree>(makeTensorTree(crowd, "W5 99")));
+        QCOMPARE(columnOf(model, 0), "w599");
+    }
+
+    void aLargeTableIsSortedOnAWorker()
+    {
+        JobRunner runner;
+        RowsModel model;
+        model.sortWith(runner);
+        model.setRows({{{"n", {}, true}}, 5000, [](std::size_t row, int) { return numberCell(double(row)); }});
+        const QPersistentModelIndex first = model.index(0, 0);
+        model.sort(0, Qt::DescendingOrder);
+        QCOMPARE(first.row(), 0);
+        QTRY_COMPARE(first.row(), 4999);
+    }
+
+    void namesStayTextInASpreadsheet()
+    {
+        const QStringList names{"1e5", "=cmd()", "Mar-1", "a,b", "plain"};
+        RowsModel model;
+        model.setRows({{{"Name"}, {"Loss", {}, true}}, 5, [&](std::size_t row, int column) {
+                           return column == 0 ? Cell{names[int(row)]} : numberCell(-0.123456789);
+                       }});
+        const QString lines = QString::fromUtf8(csvOf(model)).replace('"', '\'').replace(",-0.123456789\r\n", " ");
+        QCOMPARE(lines, "Name,Loss\r\n'=''1e5''' '=''=cmd()''' '=''Mar-1''' 'a,b' plain ");
+        QVERIFY(csvOf(model).startsWith("\xEF\xBB\xBF"));
+    }
+
+    void aTraceKeepsItsSpikesAndItsGaps()
+    {
+        Series points;
+        for (int i = 0; i < 100'000; ++i)
+            points.push_back({double(i), i >= 500 && i < 700 ? NAN : 1.0});
+        points[77'777].value = 50;
+        const Trace trace(std::make_shared<Series>(points));
+        for (const Span view : {Span{-1, 1e5}, Span{7e4, 8e4}, Span{77'770, 77'780}}) {
+            const Series outline = trace.envelope(view, 300);
+            QVERIFY(outline.size() <= 602);
+            QVERIFY(std::ranges::count(outline, 50.0, &Point::value) == 1);
+        }
+        QVERIFY(trace.gaps() == std::vector({Span{500, 699}}));
+        const Series smooth = smoothed(points, 100);
+        QVERIFY(std::isnan(smooth[600].value) && qFuzzyCompare(smooth[700].value, 1) && smooth[77'777].value < 1.3);
+        QCOMPARE(smooth[77'767].value, smooth[77'787].value); // it does not lag
+    }
+
+    void timeComesFromTheLogOrElseFromTheFiles()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {3, 2, 1});
+        for (const int step : {1, 2, 3})
+            dir.setAge(fmt::format("step_{}.pt", step), 100'000 - step * 7200);
+        const auto byTime = [&] {
+            Task task;
+            const auto data = std::make_shared<RunData>(must(Workspace().run(dir.path(), Depth::Shallow, task)));
+            return makePlot({{data}}, {.axis = XAxis::Time}, task);
+        };
+        QCOMPARE(byTime().axisTitle, "hours, judged by the times of the files");
+        QCOMPARE(byTime().xOf(3), 4.0);
+        dir.write("log.csv", "step,timestamp,val_loss\n1,1700000000,3\n2,1700000300,2\n3,1700000900,1\n");
+        QCOMPARE(byTime().axisTitle, "minutes since the start");
+        QCOMPARE(byTime().xOf(3), 15.0);
+    }
+
+    void tilesHaveTheirSharesAndDoNotOverlap()
+    {
+        const std::vector<double> sizes{6, 6, 4, 3, 2, 2, 1};
+        const QRectF whole(10, 10, 60, 40);
+        const std::vector<QRectF> tiles = squarify(sizes, whole);
+        for (std::size_t i = 0; i < sizes.size(); ++i) {
+            const QRectF inner = tiles.at(i).adjusted(0.01, 0.01, -0.01, -0.01);
+            QCOMPARE(tiles[i].width() * tiles[i].height(), sizes[i] * 100);
+            QVERIFY(whole.contains(inner));
+            QCOMPARE(std::ranges::count_if(tiles, [&](const QRectF& tile) { return tile.intersects(inner); }), 1);
+        }
+    }
+
+    void settingsOfVersion1Open()
+    {
+        const TestDir dir;
+        const Settings settings(dir.copy("tests/fixtures/settings-v1.ini", "cairn.ini").c_str());
+        QCOMPARE(settings.theme(), theme::Mode::Dark);
+        QVERIFY(settings.recentFolders() == std::vector<Path>({"/data/my runs", "/data/sweep"}));
     }
 
     void theNewestReadWinsAndWorkStaysOffThisThread()

@@ -1,131 +1,30 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "app/mainwindow.h"
-#include "app/views/metricplot.h"
-#include "base/text.h"
-#include "support/faultyfilesystem.h"
-#include "support/testdir.h"
+#include "app/plots/metricplot.h"
+#include "app/windowdriver.h"
 
 #include <QCheckBox>
 #include <QComboBox>
 #include <QDialog>
 #include <QFileDialog>
-#include <QHeaderView>
 #include <QInputDialog>
-#include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
 #include <QMimeData>
 #include <QPushButton>
 #include <QSpinBox>
 #include <QToolBar>
-#include <QTreeView>
 
 #include <algorithm>
-#include <atomic>
 
 using namespace cairn;
 using namespace cairn::app;
 using namespace cairn::test;
 
-/// Drives the real window with clicks and keys, on a copy of the sample runs.
-class WindowTest : public QObject {
+/// Makes every kind of change through the real window.
+class WindowTest : public WindowDriver {
     Q_OBJECT
 
-private:
-    template <typename T>
-    T* find(const char* name = nullptr) const
-    {
-        T* child = m_window->findChild<T*>(name);
-        if (!child)
-            throw std::runtime_error(fmt::format("there is no {}", name ? name : T::staticMetaObject.className()));
-        return child;
-    }
-
-    std::string label(const char* name) const { return find<QLabel>(name)->text().toStdString(); }
-
-    void settle() const
-    {
-        QCoreApplication::processEvents();
-        if (!QTest::qWaitFor([this] { return m_window->session().jobs().isIdle(); }, 120'000))
-            throw std::runtime_error("a job never ended");
-        QTest::qWait(1); // closed dialogs go, and plots are redrawn
-    }
-
-    QModelIndex rowNamed(const char* view, const QString& name) const
-    {
-        const QAbstractItemModel* model = find<QTreeView>(view)->model();
-        const int column = QByteArray(view) == "planTable" ? 1 : 0;
-        return model->match(model->index(0, column), Qt::DisplayRole, name, 1, Qt::MatchExactly | Qt::MatchRecursive)
-            .value(0);
-    }
-
-    /// What the row says, badges included.
-    std::string row(const QString& name, const char* view = "checkpointTable") const
-    {
-        const QModelIndex index = rowNamed(view, name);
-        QStringList cells;
-        for (int column = 0; index.isValid() && column < index.model()->columnCount(); ++column)
-            cells << index.siblingAtColumn(column).data(Qt::AccessibleTextRole).toString();
-        return cells.join('|').toStdString();
-    }
-
-    void clickRow(const char* viewName, const QString& name, Qt::KeyboardModifiers modifiers = {}) const
-    {
-        auto* view = find<QTreeView>(viewName);
-        const QModelIndex index = rowNamed(viewName, name);
-        view->scrollTo(index);
-        QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers, view->visualRect(index).center());
-        settle();
-    }
-
-    void click(QWidget* widget) const
-    {
-        QTest::mouseClick(widget, Qt::LeftButton, {}, {8, widget->height() / 2});
-        settle();
-    }
-
-    void clickTool(const char* action) const { click(find<QToolBar>()->widgetForAction(find<QAction>(action))); }
-    void agree() const { click(find<QPushButton>("applyButton")); }
-
-    void openSamples(const char* run)
-    {
-        m_window->session().open(m_dir->path());
-        settle();
-        clickRow("runTree", run);
-    }
-
-    std::unique_ptr<TestDir> m_dir;
-    std::unique_ptr<FaultyFileSystem> m_fs;
-    std::unique_ptr<MainWindow> m_window;
-    std::atomic<bool> m_diskStalls = false;
-    std::atomic<int> m_readsOnUiThread = 0;
-
 private Q_SLOTS:
-    void initTestCase() { theme::apply(); }
-
-    void init()
-    {
-        m_dir = std::make_unique<TestDir>();
-        m_dir->copy("resources/samples", ".");
-        m_fs = std::make_unique<FaultyFileSystem>();
-        m_fs->beforeRead = m_fs->beforeChange = [this, ui = std::this_thread::get_id()](const Path&) {
-            m_readsOnUiThread += std::this_thread::get_id() == ui ? 1 : 0;
-            m_diskStalls.wait(true);
-            return Result<>();
-        };
-        m_window = std::make_unique<MainWindow>(*m_fs);
-        m_window->show();
-        QVERIFY(QTest::qWaitForWindowExposed(m_window.get()));
-    }
-
-    void cleanup()
-    {
-        m_diskStalls = false;
-        m_diskStalls.notify_all();
-        m_window.reset();
-        QCOMPARE(m_readsOnUiThread.load(), 0);
-    }
-
     void theWholeJob()
     {
         const TestDir& dir = *m_dir;
@@ -136,14 +35,14 @@ private Q_SLOTS:
         VERIFY_CONTAINS(label("folderTotals"), "4 runs");
         VERIFY_CONTAINS(row("epoch_100.pt"), "epoch_100.pt best|400|100|");
         VERIFY_CONTAINS(row("epoch_240.pt"), "epoch_240.pt latest|");
-        QCOMPARE(find<MetricPlot>()->markers().size(), 12U);
+        QCOMPARE(find<MetricPlot>("plot")->markers().size(), 12U);
 
         clickTool("validateAction");
         VERIFY_CONTAINS(label("bannerText"), "Validated 13 checkpoints on ");
         VERIFY_CONTAINS(row("epoch_020.pt"), "|Sound");
 
         clickRow("checkpointTable", "epoch_020.pt");
-        VERIFY_CONTAINS(row("model_state_dict/embed.weight", "tensorTable"), "|64×8|float32");
+        VERIFY_CONTAINS(row("weight", "tensorTree"), "|64×8|f32|512|");
         QCOMPARE(row("epoch", "valueTable"), "epoch|20");
         VERIFY_CONTAINS(row("epoch_020.pt", "fileTable"), " kB");
         QVERIFY(!find<QAction>("compareAction")->isEnabled());
@@ -151,7 +50,7 @@ private Q_SLOTS:
         clickTool("compareAction");
         QCOMPARE(label("verdict"), "24 of 24 tensors differ");
         VERIFY_CONTAINS(row("model_state_dict/head.bias", "differenceTable"), "|changed|");
-        click(find<QPushButton>("closeButton"));
+        go(Page::Review);
 
         clickTool("compressAction");
         QTest::keyClick(find<QSpinBox>("level"), Qt::Key_Up);
@@ -185,7 +84,7 @@ private Q_SLOTS:
         agree();
         QCOMPARE(dir.snapshot().size(), promoted.size() - 9);
         QVERIFY(dir.has(run / "epoch_040.pt.gz") && dir.has(run / "epoch_100.pt") && dir.has(run / "epoch_240.pt"));
-        QCOMPARE(find<MetricPlot>()->markers().size(), 3U);
+        QCOMPARE(find<MetricPlot>("plot")->markers().size(), 3U);
 
         for (int change = 0; change < 4; ++change) {
             clickTool("undoAction");
@@ -197,24 +96,6 @@ private Q_SLOTS:
         clickTool("undoAction");
         VERIFY_CONTAINS(label("notes"), "nothing to undo");
         QVERIFY(!find<QPushButton>("applyButton")->isEnabled());
-    }
-
-    void aMarkerAndItsRowSelectEachOther()
-    {
-        openSamples("overfit");
-        auto* table = find<QTreeView>("checkpointTable");
-        QTest::mouseClick(table->header()->viewport(), Qt::LeftButton, {},
-                          {table->header()->sectionViewportPosition(3) + 20, 5});
-        QCOMPARE(table->model()->index(0, 0).data().toString(), "epoch_100.pt"); // sorted by val_loss
-
-        auto* plot = find<MetricPlot>();
-        const auto marker = [&](double step) {
-            return *std::ranges::find(plot->markers(), step, &MetricPlot::Marker::step);
-        };
-        QTest::mouseClick(find<QWidget>("plotCanvas"), Qt::LeftButton, {}, plot->positionOf(marker(640)));
-        QCOMPARE(table->selectionModel()->selectedRows().value(0).data().toString(), "epoch_160.pt");
-        clickRow("checkpointTable", "epoch_060.pt");
-        QVERIFY(marker(240).selected && !marker(640).selected);
     }
 
     void damageIsNamedAndDebrisCanBeCleared()
@@ -301,7 +182,7 @@ private Q_SLOTS:
         QVERIFY(!find<QAction>("watchAction")->isChecked());
         agree();
         QVERIFY(find<QAction>("watchAction")->isChecked());
-        VERIFY_CONTAINS(label("bannerText"), "Deleted 8 items for good");
+        VERIFY_CONTAINS(label("bannerText"), "Removed 8 items, and freed");
         clickTool("watchAction");
         QVERIFY(!find<QAction>("watchAction")->isChecked());
     }
@@ -324,10 +205,10 @@ private Q_SLOTS:
                                  "pruneAction", "undoAction"}) {
             const QList<QObject*> places = find<QAction>(name)->associatedObjects();
             QVERIFY(places.contains(find<QToolBar>()) && places.contains(find<QMenu>("contextMenu")));
-            QCOMPARE(std::ranges::count_if(places, [](QObject* place) { return place->inherits("QMenu"); }), 2);
+            QVERIFY(std::ranges::any_of(places, [](QObject* place) { return place->parent()->inherits("QMenuBar"); }));
         }
         openSamples("overfit");
-        Q_EMIT find<QTreeView>("checkpointTable")->customContextMenuRequested({10, 10});
+        Q_EMIT find<QAbstractItemView>("checkpointTable")->customContextMenuRequested({10, 10});
         QVERIFY(find<QMenu>("contextMenu")->isVisible());
     }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/jobs/jobrunner.h"
 
+#include "app/strings.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -25,7 +27,10 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
     const JobId id = ++m_lastId;
     const auto observe = [this, id](const Progress& progress) {
         const std::scoped_lock lock(m_mutex);
-        m_progress[id] = progress;
+        Measured& measured = m_progress[id];
+        if (progress.done == 0)
+            measured.began = std::chrono::steady_clock::now();
+        measured.progress = progress;
     };
     m_jobs[id] = {kind, false, std::jthread([this, id, observe, work = std::move(work)](std::stop_token stop) {
                       Job job{Task(std::move(stop), observe),
@@ -35,6 +40,12 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
                   })};
     Q_EMIT activityChanged();
     return id;
+}
+
+void JobRunner::discard(std::shared_ptr<const void> large)
+{
+    launch(JobKind::Background,
+           [held = std::make_shared<std::shared_ptr<const void>>(std::move(large))](Job&) { held->reset(); });
 }
 
 void JobRunner::post(Delivery delivery)
@@ -83,18 +94,38 @@ bool JobRunner::isChanging() const
     return std::ranges::any_of(m_jobs, [](const auto& job) { return job.second.kind == JobKind::Change; });
 }
 
+QString JobRunner::Status::pace() const
+{
+    if (perSecond < 1 || progress.total == 0)
+        return {};
+    const double left = double(progress.total - std::min(progress.total, progress.done)) / perSecond;
+    return tr("%1/s · %2 left")
+        .arg(shown(formatBytes(std::uint64_t(perSecond))), shown(formatDuration(std::int64_t(left) + 1)));
+}
+
+std::vector<JobRunner::Status> JobRunner::statuses() const
+{
+    std::vector<Status> all;
+    const std::scoped_lock lock(m_mutex);
+    for (const auto& [id, job] : m_jobs) {
+        if (job.abandoned || job.kind == JobKind::Background)
+            continue;
+        Status& status = all.emplace_back(Status{id, {}, job.kind});
+        if (const auto measured = m_progress.find(id); measured != m_progress.end()) {
+            const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - measured->second.began;
+            status.progress = measured->second.progress;
+            status.perSecond = elapsed.count() > 0.5 ? double(status.progress.done) / elapsed.count() : 0;
+        }
+    }
+    return all;
+}
+
 std::optional<JobRunner::Status> JobRunner::foremost() const
 {
-    std::pair best(JobKind::Background, JobId(0));
-    for (const auto& [id, job] : m_jobs) {
-        if (!job.abandoned && job.kind != JobKind::Background)
-            best = std::max(best, std::pair(job.kind, id));
-    }
-    if (best.second == 0)
+    const std::vector<Status> all = statuses();
+    if (all.empty())
         return std::nullopt;
-    const std::scoped_lock lock(m_mutex);
-    const auto progress = m_progress.find(best.second);
-    return Status{best.second, progress == m_progress.end() ? Progress() : progress->second};
+    return std::ranges::max(all, {}, [](const Status& status) { return std::pair(status.kind, status.id); });
 }
 
 } // namespace cairn::app

@@ -35,6 +35,11 @@ public:
     struct Status {
         JobId id;
         Progress progress;
+        JobKind kind = JobKind::Reading;
+        double perSecond = 0; ///< since it last began to count; 0 while unknown
+
+        /// "1.20 GB/s · 3 min left", or nothing.
+        QString pace() const;
     };
 
     JobRunner();
@@ -50,6 +55,9 @@ public:
         });
     }
 
+    /// Lets go of something on a worker, since freeing a large result can take longer than a frame.
+    void discard(std::shared_ptr<const void> large);
+
     /// Asks the work to stop. It still delivers, usually a Cancelled error.
     void cancel(JobId id);
     /// Asks the work to stop, and drops whatever it delivers: for a result that has gone stale, or lost its receiver.
@@ -57,6 +65,9 @@ public:
 
     bool isIdle() const { return m_jobs.empty(); }
     bool isChanging() const;
+    bool isRunning(JobId id) const { return m_jobs.contains(id) && !m_jobs.at(id).abandoned; }
+    /// The jobs worth showing, oldest first.
+    std::vector<Status> statuses() const;
     /// The job that the user is most likely waiting for.
     std::optional<Status> foremost() const;
 
@@ -70,6 +81,10 @@ private:
         JobKind kind;
         bool abandoned = false;
         std::jthread thread;
+    };
+    struct Measured {
+        Progress progress;
+        std::chrono::steady_clock::time_point began;
     };
     struct Delivery {
         JobId id;
@@ -85,7 +100,7 @@ private:
 
     mutable std::mutex m_mutex; ///< guards the next two
     std::vector<Delivery> m_deliveries;
-    std::map<JobId, Progress> m_progress;
+    std::map<JobId, Measured> m_progress;
 };
 
 /// A place for one read at a time, in which the newest request wins. It must not outlive its runner.
@@ -107,6 +122,8 @@ public:
     }
 
     void abandon() { m_runner.abandon(m_id); }
+    void cancel() { m_runner.cancel(m_id); }
+    bool isRunning() const { return m_runner.isRunning(m_id); }
 
 private:
     JobRunner& m_runner;

@@ -26,7 +26,6 @@ CheckpointModel::CheckpointModel(const Session& session, QObject* parent)
 
 void CheckpointModel::load()
 {
-    clearRows(); // no view may ask for an old row of the new run
     m_data = m_session.current() ? m_session.current() : std::make_shared<RunData>();
     m_metrics = m_data->run.metricNames();
     if (const auto& ranking = m_data->run.metric)
@@ -41,10 +40,13 @@ void CheckpointModel::load()
     for (const std::string& metric : m_metrics)
         columns.append({shown(metric), tr("%1 at the checkpoint's step").arg(shown(metric)), true});
     columns.append({tr("Size"), tr("Of all its files"), true});
-    columns.append({tr("Age"), tr("Since any of its files was written"), true});
+    columns.append({tr("Age"), tr("Since any of its files was written"), true, true});
     columns.append({tr("Health"), tr("Validate a checkpoint to have every byte of it checked")});
     setRows({columns, m_data->run.checkpoints.size(),
-             [this](std::size_t row, int column) { return cell(m_data->run.checkpoints[row], column); }});
+             [this, data = m_data, metrics = m_metrics](std::size_t row, int column) {
+                 return cell(data->run, metrics, row, column);
+             },
+             m_data->run.path});
 }
 
 QModelIndex CheckpointModel::indexOf(const Path& checkpoint) const
@@ -69,31 +71,28 @@ CheckpointModel::Worth CheckpointModel::worthOf(int column) const
     return metric < 8 && guessDirection(m_metrics[metric]) ? Worth::IfThereIsRoom : Worth::OnRequest;
 }
 
-Cell CheckpointModel::cell(const Checkpoint& checkpoint, int column) const
+Cell CheckpointModel::cell(const Run& run, const std::vector<std::string>& metrics, std::size_t row, int column) const
 {
+    const Checkpoint& checkpoint = run.checkpoints[row];
     if (column == 0)
-        return nameCell(checkpoint);
+        return nameCell(run, checkpoint);
     if (column < firstMetricColumn)
         return numberCell(column == stepColumn ? std::optional<double>(checkpoint.step) : checkpoint.epoch);
-    const auto pastMetrics = column - firstMetricColumn - std::ssize(m_metrics);
+    const auto pastMetrics = column - firstMetricColumn - std::ssize(metrics);
     if (pastMetrics < 0)
-        return numberCell(checkpoint.metric(m_metrics[column - firstMetricColumn]));
+        return numberCell(checkpoint.metric(metrics[column - firstMetricColumn]));
     if (pastMetrics == 0)
         return bytesCell(checkpoint.bytes);
-    if (pastMetrics == 1) {
-        const QString written = shown(formatLocalTime(checkpoint.modified)).left(19).replace('T', ' ');
-        return {shown(formatDuration((now() - checkpoint.modified) / nanosPerSecond)), -double(checkpoint.modified),
-                Tone::Muted, written};
-    }
+    if (pastMetrics == 1)
+        return ageCell(checkpoint.modified);
     const Health health = healthOf(checkpoint, m_session.validationOf(checkpoint));
     if (health.tone == Tone::Muted)
         return {health.label, double(health.tone), health.tone, health.details.join('\n')};
     return {{}, double(health.tone), health.tone, health.details.join('\n'), {{health.label, health.tone}}};
 }
 
-Cell CheckpointModel::nameCell(const Checkpoint& checkpoint) const
+Cell CheckpointModel::nameCell(const Run& run, const Checkpoint& checkpoint)
 {
-    const Run& run = m_data->run;
     Cell cell{displayName(run, checkpoint),
               {},
               checkpoint.isOriginal() ? Tone::Plain : Tone::Muted,

@@ -28,8 +28,8 @@ public:
 
 private:
     void load();
-    Cell cell(const Checkpoint& checkpoint, int column) const;
-    Cell nameCell(const Checkpoint& checkpoint) const;
+    Cell cell(const Run& run, const std::vector<std::string>& metrics, std::size_t row, int column) const;
+    static Cell nameCell(const Run& run, const Checkpoint& checkpoint);
 
     const Session& m_session;
     std::shared_ptr<const RunData> m_data;

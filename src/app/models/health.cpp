@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/health.h"
 
+#include "analysis/advice.h"
 #include "app/strings.h"
 
 #include <algorithm>
 
 namespace cairn::app {
 
-Health healthOf(const Checkpoint& checkpoint, const Validation* validation)
+namespace {
+
+Health judge(const std::vector<Finding>& findings, const Validation* validation)
 {
-    std::vector<Finding> findings = validation ? validation->findings : checkpoint.findings;
-    std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
     QStringList details;
     for (const Finding& finding : findings)
         details << shown(finding.message);
@@ -31,6 +32,20 @@ Health healthOf(const Checkpoint& checkpoint, const Validation* validation)
     details.prepend(validation->resumable ? QObject::tr("Sound, and training can resume from it.")
                                           : QObject::tr("Sound, but it has no optimizer state to resume from."));
     return {QObject::tr("Sound"), Tone::Good, details};
+}
+
+} // namespace
+
+Health healthOf(const Checkpoint& checkpoint, const Validation* validation)
+{
+    std::vector<Finding> findings = validation ? validation->findings : checkpoint.findings;
+    std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
+    Health health = judge(findings, validation);
+    for (const Finding& finding : findings) {
+        if (const QString advice = shown(adviceFor(finding)); !advice.isEmpty() && !health.advice.contains(advice))
+            health.advice << advice;
+    }
+    return health;
 }
 
 } // namespace cairn::app

@@ -11,6 +11,7 @@ struct Health {
     QString label;
     Tone tone = Tone::Muted;
     QStringList details;
+    QStringList advice; ///< one for each kind of finding
 
     bool isTroubled() const { return tone == Tone::Warning || tone == Tone::Bad; }
 };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "actions/plan.h"
-#include "analysis/compare.h"
 #include "analysis/inspect.h"
 #include "app/models/rowsmodel.h"
 
@@ -10,12 +9,10 @@ namespace cairn::app {
 
 // The results of the core, as tables. Each shares in the ownership of its data.
 
-Rows tensorRows(const std::shared_ptr<const Inspection>& inspection);
-Rows valueRows(const std::shared_ptr<const Inspection>& inspection);
+/// The run's parameters, then the values stored in the checkpoint, of those whose names have `filter`.
+Rows valueRows(const std::vector<StoredValue>& parameters, const std::shared_ptr<const Inspection>& inspection,
+               const std::string& filter);
 Rows fileRows(const Checkpoint& checkpoint);
-
-Rows tensorDifferenceRows(const std::shared_ptr<const Comparison>& comparison);
-Rows valueDifferenceRows(const std::shared_ptr<const Comparison>& comparison);
 
 /// What changes first, then what is passed over, then what is kept. Paths are shown from `base`.
 Rows planRows(const Plan& plan, const Path& base);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "app/jobs/jobrunner.h"
 #include "app/theme.h"
+#include "formats/value.h"
 
 #include <QAbstractTableModel>
+#include <QPointF>
 
 #include <functional>
 #include <optional>
@@ -19,6 +22,7 @@ struct Column {
     QString title;
     QString help;
     bool isNumeric = false;
+    bool exportsText = false; ///< its numbers serve only for sorting
 };
 
 struct Cell {
@@ -28,6 +32,8 @@ struct Cell {
     Tone tone = Tone::Plain;
     QString toolTip;
     QList<Badge> badges;
+    std::optional<double> bar; ///< from 0 to 1, drawn beside the text
+    QList<QPointF> sparkline;
 };
 
 /// A table whose cells are made as they are shown, so that a million rows cost nothing up front.
@@ -35,23 +41,35 @@ struct Rows {
     QList<Column> columns;
     std::size_t count = 0;
     std::function<Cell(std::size_t row, int column)> cell;
+    /// If both the old Rows and the new have these, and the same identity, a view keeps its place and its selection.
+    std::string identity;
+    std::function<std::string(std::size_t row)> key;
 };
 
 Cell numberCell(std::optional<double> number);
 Cell bytesCell(std::uint64_t bytes);
+Cell valueCell(const std::optional<Scalar>& value);
+/// How long ago that was.
+Cell ageCell(std::int64_t nanoseconds);
+Cell badgeCell(const QString& text, Tone tone, const QString& toolTip = {});
+
+/// What a model answers for a role. The cell is made only if the role needs it.
+QVariant dataOf(const std::function<Cell()>& cell, bool alignsRight, int role);
 
 /// A read-only, sortable model of Rows.
 class RowsModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    static constexpr int badgesRole = Qt::UserRole;
+    static constexpr int cellRole = Qt::UserRole;
 
     using QAbstractTableModel::QAbstractTableModel;
 
     /// Keeps sorting by the column of the same title, if there is one.
     void setRows(Rows rows);
-    void clearRows() { setRows({m_rows.columns}); }
+    const Rows& rows() const { return m_rows; }
+    /// Has large tables sorted on a worker. Their cells must then depend only on what the Rows own.
+    void sortWith(JobRunner& jobs) { m_sorting.emplace(jobs); }
     /// The cells have changed, but not which rows there are.
     void refreshCells();
 
@@ -68,7 +86,12 @@ public:
     void sort(int column, Qt::SortOrder order) override;
 
 private:
-    void arrange();
+    void adoptOrder(std::vector<std::size_t> order);
+    void showOrder(std::vector<std::size_t> order);
+    bool sortsLater() const;
+    void sortLater();
+
+    std::optional<LatestJob> m_sorting;
 
     Rows m_rows;
     std::vector<std::size_t> m_order;
@@ -79,4 +102,4 @@ private:
 
 } // namespace cairn::app
 
-Q_DECLARE_METATYPE(cairn::app::Badge)
+Q_DECLARE_METATYPE(cairn::app::Cell)

@@ -26,6 +26,17 @@ RunTreeModel::RunTreeModel(const Session& session, QObject* parent)
     connect(&session, &Session::runRemoved, this, &RunTreeModel::remove);
 }
 
+QVariant RunTreeModel::data(const QModelIndex& index, int role) const
+{
+    if (role == Qt::ForegroundRole && index.column() == 1)
+        return theme::colors().muted;
+    if (role == Qt::DecorationRole && index.column() == 0 && !m_session.overlays().empty()) {
+        if (const Path run = runAt(index); m_session.overlays().contains(run) || run == m_session.currentRunPath())
+            return theme::icon("dot", [color = m_session.colorIndexOf(run)] { return theme::curveColor(color); });
+    }
+    return QStandardItemModel::data(index, role);
+}
+
 Path RunTreeModel::runAt(const QModelIndex& index)
 {
     return index.siblingAtColumn(0).data(pathRole).toByteArray().toStdString();
@@ -47,7 +58,6 @@ RunTreeModel::Node& RunTreeModel::nodeFor(const Path& path)
     node.name->setSelectable(false);
     node.size->setSelectable(false);
     node.size->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    node.size->setForeground(theme::muted);
 
     QStandardItem* holder = parent ? parent->name : invisibleRootItem();
     int row = holder->rowCount();

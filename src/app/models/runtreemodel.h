@@ -22,6 +22,8 @@ public:
     QModelIndex indexOf(const Path& run) const;
     std::uint64_t totalBytes() const { return m_totalBytes; }
 
+    QVariant data(const QModelIndex& index, int role) const override;
+
 private:
     struct Node {
         QStandardItem* name = nullptr;

@@ -31,6 +31,7 @@ Banner::Banner(QWidget* parent)
     layout->addWidget(close);
     connect(close, &QToolButton::clicked, this, &QWidget::hide);
     connect(m_button, &QPushButton::clicked, this, [this] { m_action(); });
+    m_button->hide();
     hide();
 }
 

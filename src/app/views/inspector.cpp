@@ -5,10 +5,40 @@
 #include "app/models/reports.h"
 #include "app/session.h"
 #include "app/strings.h"
+#include "catalog/runstate.h"
 #include "catalog/storedfacts.h"
 #include "ui_inspector.h"
 
+#include <utility>
+
 namespace cairn::app {
+namespace {
+
+/// Paragraphs, so that lines that wrap stay apart.
+QString paragraph(const QString& text, bool isFirst, bool isStrong = false)
+{
+    return QString("<p style='margin: %1px 0 0 0; font-weight: %2'>%3</p>")
+        .arg(isFirst ? 0 : 5)
+        .arg(isStrong ? 600 : 400)
+        .arg(text.toHtmlEscaped());
+}
+
+QStringList remarksOn(const Run& run, const Checkpoint& checkpoint)
+{
+    QStringList lines;
+    if (!checkpoint.source.empty())
+        lines << Inspector::tr("A copy of %1").arg(shown(nameOf(checkpoint.source)));
+    if (!checkpoint.note.empty())
+        lines << Inspector::tr("Note: %1").arg(shown(checkpoint.note).left(300));
+    for (auto promotion = run.promotions.rbegin(); promotion != run.promotions.rend() && lines.size() < 3;
+         ++promotion) {
+        if (promotion->source == stateKey(run.path, checkpoint.path))
+            lines << shown(describe(*promotion)).left(300);
+    }
+    return lines;
+}
+
+} // namespace
 
 Inspector::Inspector(QWidget* parent)
     : QWidget(parent)
@@ -16,11 +46,15 @@ Inspector::Inspector(QWidget* parent)
 {
     m_ui->setupUi(this);
     setAttribute(Qt::WA_StyledBackground);
-    m_ui->tensorTable->setTextElideMode(Qt::ElideLeft);
     m_ui->valueTable->setTextElideMode(Qt::ElideLeft);
+    m_ui->valueTable->setEmptyText(tr("There are no such values."));
     // A long name in a message must not widen the pane.
-    for (QWidget* label : {m_ui->findings, m_ui->checkpointFacts})
+    for (QWidget* label : {m_ui->findings, m_ui->remarks})
         label->setMinimumWidth(1);
+    m_ui->tabs->setCornerWidget(m_ui->contentFilter);
+    connect(m_ui->contentFilter, &QLineEdit::textChanged, this, &Inspector::showLists);
+    connect(m_ui->tabs, &QTabWidget::currentChanged, this,
+            [this] { m_ui->contentFilter->setEnabled(m_ui->tabs->currentWidget() != m_ui->fileTable); });
 }
 
 Inspector::~Inspector() = default;
@@ -29,6 +63,9 @@ void Inspector::attach(Session& session)
 {
     m_session = &session;
     m_job.emplace(session.jobs());
+    m_filtering.emplace(session.jobs());
+    m_ui->tensors->attach(session);
+    m_ui->valueTable->rowsModel().sortWith(session.jobs());
     connect(&session, &Session::selectionChanged, this, &Inspector::showSelection);
     connect(&session, &Session::healthChanged, this, &Inspector::showFindings);
     showSelection();
@@ -38,8 +75,11 @@ void Inspector::showSelection()
 {
     const std::vector<const Checkpoint*> selected = m_session->selected();
     const bool single = selected.size() == 1;
-    m_ui->tabs->setVisible(single);
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_ui->tabs, m_ui->composition})
+        widget->setVisible(single);
     m_ui->hint->setVisible(!single);
+    m_ui->remarks->setText(single ? remarksOn(m_session->current()->run, *selected[0]).join('\n') : QString());
+    m_ui->remarks->setVisible(!m_ui->remarks->text().isEmpty());
     if (!single) {
         std::uint64_t bytes = 0;
         for (const Checkpoint* checkpoint : selected)
@@ -56,47 +96,71 @@ void Inspector::showSelection()
         m_problems.clear();
         m_ui->checkpointName->setText(shown(nameOf(selected[0]->path)));
         m_ui->checkpointFacts->setText(tr("Reading…"));
+        m_ui->composition->setParts({});
         m_ui->fileTable->setRows(fileRows(*selected[0]));
-        m_ui->tensorTable->setRows(tensorRows(std::make_shared<Inspection>()));
-        m_ui->valueTable->setRows(valueRows(std::make_shared<Inspection>()));
+        m_session->jobs().discard(std::exchange(m_inspection, std::make_shared<Inspection>()));
+        showLists();
         m_job->start(
             JobKind::Background,
-            [&workspace = m_session->workspace(), path = selected[0]->path](Job& job) {
-                return workspace.inspect(path, {}, job.task);
+            [&workspace = m_session->workspace(), path = selected[0]->path,
+             bytes = selected[0]->compressed ? 0 : selected[0]->bytes](Job& job) -> Result<Opened> {
+                Opened opened{std::make_shared<const Inspection>(CAIRN_TRY(workspace.inspect(path, {}, job.task)))};
+                opened.composition = compositionOf(*opened.inspection, bytes);
+                for (const TensorSummary& tensor : opened.inspection->tensors)
+                    opened.weights += tensor.role == Role::Weights ? tensor.elements : 0;
+                return opened;
             },
-            [this](Result<Inspection> result) { showContents(std::move(result)); });
+            [this](const Result<Opened>& result) { showContents(result); });
     }
     showFindings();
 }
 
-void Inspector::showContents(Result<Inspection> result)
+void Inspector::showContents(const Result<Opened>& result)
 {
     const Checkpoint& checkpoint = *m_session->selected().at(0);
-    for (const Error& problem : result ? result->problems : std::vector{result.error()})
+    for (const Error& problem : result ? result->inspection->problems : std::vector{result.error()})
         m_problems << shown(
             findingOf(problem, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()).message);
     QStringList facts{shown(formatBytes(checkpoint.bytes))};
-    QString origin = checkpoint.source.empty() ? QString() : tr("\nA copy of %1").arg(shown(nameOf(checkpoint.source)));
     if (result) {
-        if (!result->base.empty())
-            origin += tr("\nIncremental, on top of %1").arg(shown(nameOf(result->base)));
-        const auto inspection = std::make_shared<const Inspection>(std::move(*result));
-        std::uint64_t parameters = 0;
-        for (const TensorSummary& tensor : inspection->tensors)
-            parameters += tensor.role == Role::Weights ? tensor.elements : 0;
-        facts << shown(inspection->format);
-        if (parameters > 0)
-            facts << shown(countOf(parameters, "weight"));
-        m_ui->tensorTable->setRows(tensorRows(inspection));
-        m_ui->valueTable->setRows(valueRows(inspection));
+        m_inspection = result->inspection;
+        facts << shown(m_inspection->format);
+        if (result->weights > 0)
+            facts << tr("%1 parameters").arg(compactCount(result->weights));
+        if (!m_inspection->base.empty())
+            facts << tr("on top of %1").arg(shown(nameOf(m_inspection->base)));
+        const auto part = [](const QString& name, std::uint64_t bytes, std::size_t color) {
+            return ShareBar::Part{name, bytes, [color] { return theme::curveColor(color); }};
+        };
+        const Composition& parts = result->composition;
+        m_ui->composition->setParts({part(tr("Weights"), parts.weights, 0),
+                                     part(tr("Optimizer"), parts.optimizer, 4),
+                                     part(tr("EMA"), parts.average, 2),
+                                     {tr("Other"), parts.other, [] { return theme::colors().outline; }}});
+        showLists();
     }
-    m_ui->checkpointFacts->setText(facts.join(" · ") + origin);
+    m_ui->checkpointFacts->setText(facts.join(" · "));
     showFindings();
+}
+
+void Inspector::showLists()
+{
+    const std::string filter = m_ui->contentFilter->text().toStdString();
+    m_ui->tensors->present(m_inspection, filter);
+    m_filtering->start(
+        JobKind::Background,
+        [inspection = m_inspection, run = m_session->current(), filter](Job&) {
+            return valueRows(run ? run->run.parameters : std::vector<StoredValue>(), inspection, filter);
+        },
+        [this](Rows rows) {
+            m_session->jobs().discard(std::make_shared<Rows>(m_ui->valueTable->rowsModel().rows()));
+            m_ui->valueTable->setRows(std::move(rows));
+        });
 }
 
 void Inspector::showFindings()
 {
-    constexpr int most = 3;
+    constexpr int most = 2;
     const std::vector<const Checkpoint*> selected = m_session->selected();
     Health health;
     if (selected.size() == 1) {
@@ -107,12 +171,14 @@ void Inspector::showFindings()
     QStringList lines = health.details.mid(0, most);
     if (health.details.size() > most)
         lines << tr("and %1 more").arg(health.details.size() - most);
-    // Paragraphs, so that messages that wrap stay apart.
     QString html;
     for (const QString& line : lines)
-        html += QString("<p style='margin: %1px 0 0 0'>%2</p>").arg(html.isEmpty() ? 0 : 5).arg(line.toHtmlEscaped());
+        html += paragraph(line, html.isEmpty());
+    for (const QString& advice : health.advice.mid(0, most))
+        html += paragraph(advice, false, true);
     m_ui->findings->setText(html);
-    m_ui->findings->setToolTip(asToolTip(health.details.size() > most ? health.details.join('\n') : QString()));
+    m_ui->findings->setToolTip(
+        asToolTip(health.details.size() > most ? (health.details + health.advice).join('\n') : QString()));
     m_ui->findings->setVisible(!lines.isEmpty());
     theme::setTone(m_ui->findings, health.tone);
 }

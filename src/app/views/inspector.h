@@ -26,12 +26,21 @@ public:
 
 private:
     void showSelection();
-    void showContents(Result<Inspection> result);
+    struct Opened {
+        std::shared_ptr<const Inspection> inspection;
+        Composition composition;
+        std::uint64_t weights = 0; ///< elements
+    };
+
+    void showContents(const Result<Opened>& result);
+    void showLists();
     void showFindings();
 
     std::unique_ptr<Ui::Inspector> m_ui;
     Session* m_session = nullptr;
     std::optional<LatestJob> m_job;
+    std::optional<LatestJob> m_filtering;
+    std::shared_ptr<const Inspection> m_inspection = std::make_shared<Inspection>();
     std::string m_signature; ///< of the checkpoint on show
     QStringList m_problems;  ///< met while opening it
 };

@@ -61,7 +61,7 @@ void JobStatus::poll()
         return;
     }
     const Progress& progress = job->progress;
-    m_activity->setText(shown(progress.activity) + "…");
+    m_activity->setText(shown(progress.activity) + "…" + "   " + job->pace());
     m_bar->setMaximum(progress.total > 0 ? 1000 : 0);
     if (progress.total > 0)
         m_bar->setValue(int(1000 * double(progress.done) / double(progress.total)));

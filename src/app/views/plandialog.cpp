@@ -48,7 +48,9 @@ PlanDialog::PlanDialog(JobRunner& jobs, const QString& title, const QString& ver
     connect(m_ui->permanent, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
     m_ui->planTable->setStretchColumn(3, 160);
     m_ui->planTable->setSelectionMode(QAbstractItemView::NoSelection);
-    resize(width(), 420);
+    m_ui->planTable->rowsModel().sortWith(jobs);
+    m_ui->previewCard->hide();
+    resize(width(), 460);
 
     m_progressTimer.setInterval(200);
     connect(&m_progressTimer, &QTimer::timeout, this, &PlanDialog::showProgress);
@@ -64,7 +66,15 @@ PlanDialog::~PlanDialog() = default;
 void PlanDialog::addOptions(QWidget* options)
 {
     m_ui->optionsLayout->addWidget(options);
-    resize(width(), std::min(420 + options->sizeHint().height() * 3 / 2, 690));
+    resize(width(), 540);
+}
+
+void PlanDialog::addRules(QWidget* form, QWidget* preview)
+{
+    m_ui->body->insertWidget(0, form, 0, Qt::AlignTop);
+    m_ui->previewLayout->addWidget(preview);
+    m_ui->previewCard->show();
+    resize(1120, 660);
 }
 
 void PlanDialog::setScope(const QString& title, Path base)

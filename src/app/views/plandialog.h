@@ -33,7 +33,10 @@ public:
     PlanDialog(JobRunner& jobs, const QString& title, const QString& verb, Path base, QWidget* parent);
     ~PlanDialog() override;
 
+    /// Above the plan.
     void addOptions(QWidget* options);
+    /// A tall form beside the plan, and a picture of its effect above it.
+    void addRules(QWidget* form, QWidget* preview);
     void setScope(const QString& title, Path base);
     /// Withdraws the plan on show, and makes a new one.
     void replan(Planner planner);

@@ -31,13 +31,14 @@ PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* 
         for (QWidget* widget : widgets)
             widget->setVisible(wanted);
     };
-    showIf(hasOtherRuns, {m_ui->allRuns});
+    showIf(hasOtherRuns, {m_ui->scopeTitle, m_ui->allRuns});
     showIf(hasOtherRuns && use == Use::Once, {m_ui->keepRuns, m_ui->runCount});
     showIf(use == Use::Watch, {m_ui->useTrash, m_ui->trashLimit});
     showIf(std::ranges::any_of(run.checkpoints, &Checkpoint::isRolling), {m_ui->rolling});
     showIf(run.axis == Axis::Step, {m_ui->keepEvery, m_ui->everySteps, m_ui->everyUnit});
     if (use == Use::Watch) // it would free that much at every look
         m_ui->budgetKind->removeItem(1);
+    m_ui->lastCount->setValue(suggestedKeepLast);
     m_ui->keepBest->setChecked(run.metric.has_value());
     m_ui->keepBest->setEnabled(!m_metrics.empty());
     for (const std::string& metric : m_metrics)
@@ -66,12 +67,13 @@ PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* 
 
 PruneOptions::~PruneOptions() = default;
 
-void PruneOptions::preset(bool allRuns, bool thins)
+void PruneOptions::presetForFolder(bool thins, bool leftovers)
 {
-    m_ui->allRuns->setChecked(allRuns);
+    m_ui->allRuns->setChecked(true);
     m_ui->keepLast->setChecked(thins);
+    m_ui->leftovers->setChecked(leftovers);
     // Runs with no metric would be passed over by this rule, and the best is protected without it.
-    m_ui->keepBest->setChecked(thins && !allRuns && m_ui->keepBest->isChecked());
+    m_ui->keepBest->setChecked(false);
 }
 
 void PruneOptions::enableFields()

@@ -25,8 +25,8 @@ public:
     /// Fails if a size cannot be read. The trash limit is for a watch.
     Result<WatchOptions> options() const;
     bool appliesToAllRuns() const;
-    /// Starts with only these ticked. `thins` stands for the default keep rules.
-    void preset(bool allRuns, bool thins);
+    /// Applies to all runs. `thins` stands for keeping the last few.
+    void presetForFolder(bool thins, bool leftovers);
 
 Q_SIGNALS:
     void changed();

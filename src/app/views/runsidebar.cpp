@@ -6,6 +6,9 @@
 #include "app/strings.h"
 #include "ui_runsidebar.h"
 
+#include <QMouseEvent>
+#include <QToolButton>
+
 namespace cairn::app {
 
 RunSidebar::RunSidebar(QWidget* parent)
@@ -18,11 +21,39 @@ RunSidebar::RunSidebar(QWidget* parent)
 
 RunSidebar::~RunSidebar() = default;
 
-void RunSidebar::attach(Session& session)
+bool RunSidebar::eventFilter(QObject*, QEvent* event)
 {
+    const auto* click = event->type() == QEvent::MouseButtonPress ? static_cast<QMouseEvent*>(event) : nullptr;
+    if (!click || click->button() != Qt::LeftButton || !(click->modifiers() & Qt::ControlModifier))
+        return false;
+    if (const Path run = RunTreeModel::runAt(m_ui->runTree->indexAt(click->pos())); !run.empty()) {
+        m_session->toggleOverlay(run);
+        m_session->showPage(Page::Review);
+    }
+    return true;
+}
+
+void RunSidebar::attach(Session& session, const QList<QAction*>& pages)
+{
+    m_session = &session;
+    for (QAction* page : pages) {
+        auto* button = new QToolButton(this);
+        button->setDefaultAction(page);
+        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        button->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+        m_ui->navigation->addWidget(button);
+    }
     QTreeView* tree = m_ui->runTree;
     m_model = new RunTreeModel(session, this);
     tree->setModel(m_model);
+    tree->viewport()->installEventFilter(this);
+    connect(&session, &Session::overlaysChanged, tree->viewport(), qOverload<>(&QWidget::update));
+    const auto review = [&session](const QModelIndex& index) {
+        if (!RunTreeModel::runAt(index).empty() && session.page() == Page::Overview)
+            session.showPage(Page::Review);
+    };
+    connect(tree, &QTreeView::clicked, this, review);
+    connect(tree, &QTreeView::activated, this, review);
     tree->header()->setStretchLastSection(false);
     tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
     tree->header()->resizeSection(1, fontMetrics().horizontalAdvance("88.8 MB") + 12);
@@ -48,7 +79,7 @@ void RunSidebar::attach(Session& session)
             Q_EMIT menuRequested(tree->viewport()->mapToGlobal(position));
     });
     const auto totals = [this, &session] { showTotals(session); };
-    connect(&session, &Session::runUpdated, this, totals);
+    connect(&session, &Session::runsChanged, this, totals);
     connect(&session, &Session::scanningChanged, this, totals);
 }
 

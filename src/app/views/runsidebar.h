@@ -14,7 +14,7 @@ namespace cairn::app {
 class RunTreeModel;
 class Session;
 
-/// The tree of runs. Choosing one makes it the session's current run.
+/// The pages, and the tree of runs. Choosing a run makes it the current one; with Ctrl it is laid over the plot.
 class RunSidebar : public QWidget {
     Q_OBJECT
 
@@ -22,15 +22,20 @@ public:
     explicit RunSidebar(QWidget* parent = nullptr);
     ~RunSidebar() override;
 
-    void attach(Session& session);
+    /// `pages` are the actions that go to each page.
+    void attach(Session& session, const QList<QAction*>& pages);
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void showTotals(const Session& session);
 
     std::unique_ptr<Ui::RunSidebar> m_ui;
+    Session* m_session = nullptr;
     RunTreeModel* m_model = nullptr;
 };
 

@@ -34,6 +34,7 @@ void SummaryCard::setContent(const QString& caption, const QString& value, const
     m_value->setText(value);
     m_detail->setText(detail);
     theme::setTone(m_value, tone);
+
     setAccessibleName(QStringList{caption, value, detail}.join(", "));
 }
 
@@ -41,8 +42,8 @@ void SummaryCard::paintEvent(QPaintEvent*)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(underMouse() || hasFocus() ? theme::color(Tone::Accent) : theme::border);
-    painter.setBrush(theme::surface);
+    painter.setPen(underMouse() || hasFocus() ? theme::color(Tone::Accent) : theme::colors().border);
+    painter.setBrush(theme::colors().surface);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8);
 }
 

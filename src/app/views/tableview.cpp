@@ -2,140 +2,31 @@
 #include "app/views/tableview.h"
 
 #include "app/models/rowsmodel.h"
+#include "app/views/cells.h"
 
 #include <QEvent>
-#include <QHeaderView>
 #include <QPainter>
-#include <QStyledItemDelegate>
+#include <QScrollBar>
 
 #include <algorithm>
 
 namespace cairn::app {
-namespace {
-
-constexpr int cellMargin = 7;
-constexpr int badgePadding = 7;
-constexpr int badgeGap = 6;
-constexpr int widestColumn = 300;
-
-QFont badgeFont(QFont font)
-{
-    font.setPointSizeF(font.pointSizeF() - 1);
-    font.setWeight(QFont::Medium);
-    return font;
-}
-
-int widthOf(const Badge& badge, const QFont& font)
-{
-    return QFontMetrics(badgeFont(font)).horizontalAdvance(badge.text) + 2 * badgePadding;
-}
-
-int widthOf(const QList<Badge>& badges, const QFont& font)
-{
-    int width = 0;
-    for (const Badge& badge : badges)
-        width += widthOf(badge, font) + badgeGap;
-    return width;
-}
-
-/// Text in its own colour, selected or not, and then badges.
-class CellDelegate final : public QStyledItemDelegate {
-public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override
-    {
-        option.widget->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, option.widget);
-        const auto badges = index.data(RowsModel::badgesRole).value<QList<Badge>>();
-        const QRect area = option.rect.adjusted(cellMargin, 0, -cellMargin, 0);
-        // The end of a name and the start of a sentence say the most.
-        const Qt::TextElideMode elide = index.column() == 0 ? option.textElideMode : Qt::ElideRight;
-        QString text =
-            option.fontMetrics.elidedText(index.data().toString(), elide, area.width() - widthOf(badges, option.font));
-        if (elide == Qt::ElideLeft && text.startsWith(u'…') && text.contains('/'))
-            text = u'…' + text.mid(text.indexOf('/')); // no half words
-
-        painter->save();
-        painter->setClipRect(option.rect);
-        painter->setFont(option.font);
-        painter->setPen(index.data(Qt::ForegroundRole).value<QColor>());
-        painter->drawText(area, index.data(Qt::TextAlignmentRole).toInt(), text);
-        painter->setRenderHint(QPainter::Antialiasing);
-        painter->setFont(badgeFont(option.font));
-        int left = area.left() + (text.isEmpty() ? 0 : option.fontMetrics.horizontalAdvance(text) + badgeGap);
-        for (const Badge& badge : badges) {
-            const int height = option.fontMetrics.height() + 2;
-            const QRect pill(left, area.center().y() - height / 2 + 1, widthOf(badge, option.font), height);
-            painter->setPen(Qt::NoPen);
-            painter->setBrush(option.state & QStyle::State_Selected && badge.tone == Tone::Accent
-                                  ? theme::surface
-                                  : theme::tint(badge.tone));
-            painter->drawRoundedRect(pill, height / 2.0, height / 2.0);
-            painter->setPen(theme::color(badge.tone));
-            painter->drawText(pill, Qt::AlignCenter, badge.text);
-            left += pill.width() + badgeGap;
-        }
-        painter->restore();
-    }
-
-    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override
-    {
-        const auto badges = index.data(RowsModel::badgesRole).value<QList<Badge>>();
-        return {option.fontMetrics.horizontalAdvance(index.data().toString()) + widthOf(badges, option.font)
-                    + 2 * cellMargin + 2,
-                option.fontMetrics.height() + 10};
-    }
-};
-
-/// Headings that line up with their cells. The sort arrow sits beside the title, on its inner side.
-class Header final : public QHeaderView {
-public:
-    static constexpr int arrowSize = 11;
-
-    explicit Header(QWidget* parent)
-        : QHeaderView(Qt::Horizontal, parent)
-    {
-    }
-
-protected:
-    void paintSection(QPainter* painter, const QRect& area, int section) const override
-    {
-        const bool sorted = section == sortIndicatorSection();
-        const int alignment = model()->headerData(section, Qt::Horizontal, Qt::TextAlignmentRole).toInt();
-        const QRect inner = area.adjusted(cellMargin, 0, -cellMargin, 0);
-        const QString title = model()->headerData(section, Qt::Horizontal).toString();
-        QRect text;
-        painter->setPen(theme::border);
-        painter->drawLine(area.bottomLeft(), area.bottomRight());
-        painter->setPen(sorted ? theme::text : theme::muted);
-        painter->drawText(inner, alignment, fontMetrics().elidedText(title, Qt::ElideMiddle, inner.width()), &text);
-        if (sorted) {
-            const int left = alignment & Qt::AlignRight ? text.left() - arrowSize - 1 : text.right() + 3;
-            const QRect arrow(left, area.center().y() - arrowSize / 2 + 1, arrowSize, arrowSize);
-            (sortIndicatorOrder() == Qt::AscendingOrder ? m_up : m_down).paint(painter, arrow);
-        }
-    }
-
-private:
-    QIcon m_up = theme::icon("up");
-    QIcon m_down = theme::icon("down");
-};
-
-} // namespace
 
 TableView::TableView(QWidget* parent)
-    : QTreeView(parent)
+    : QTableView(parent)
 {
-    setRootIsDecorated(false);
-    setItemsExpandable(false);
-    setUniformRowHeights(true);
-    setHeader(new Header(this));
+    setHorizontalHeader(new CellHeader(this));
+    horizontalHeader()->setSectionsClickable(true);
+    horizontalHeader()->setMinimumSectionSize(20);
+    verticalHeader()->hide();
+    verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 10);
+    setShowGrid(false);
+    setTabKeyNavigation(false);
+    setSelectionBehavior(SelectRows);
+    setSelectionMode(SingleSelection);
+    setHorizontalScrollMode(ScrollPerPixel);
     setTextElideMode(Qt::ElideMiddle);
     setItemDelegate(new CellDelegate(this));
-    header()->setStretchLastSection(false);
-    header()->setSectionsMovable(false);
-    header()->setResizeContentsPrecision(100);
-    header()->setSortIndicator(-1, Qt::AscendingOrder);
     setRowsModel(new RowsModel(this));
     setSortingEnabled(true);
 }
@@ -143,18 +34,51 @@ TableView::TableView(QWidget* parent)
 void TableView::setRowsModel(RowsModel* model)
 {
     m_model = model;
+    connect(model, &RowsModel::modelAboutToBeReset, this, &TableView::rememberPlace);
     setModel(model);
     connect(model, &RowsModel::dataChanged, this, &TableView::fitColumns);
-    connect(model, &RowsModel::modelReset, this, [this] {
-        const QSignalBlocker alreadySorted(header());
-        header()->setSortIndicator(m_model->sortColumn(), header()->sortIndicatorOrder());
-    });
+    connect(model, &RowsModel::modelReset, this, &TableView::restorePlace);
+}
+
+void TableView::rememberPlace()
+{
+    m_isRenewing = true;
+    m_identity = m_model->rows().identity;
+    m_scroll = verticalScrollBar()->value();
+    const std::vector<std::string> keys = selectedKeys();
+    m_selectedKeys = {keys.begin(), keys.end()};
+}
+
+void TableView::restorePlace()
+{
+    const QSignalBlocker alreadySorted(horizontalHeader());
+    horizontalHeader()->setSortIndicator(m_model->sortColumn(), horizontalHeader()->sortIndicatorOrder());
+    const Rows& rows = m_model->rows();
+    const bool isSame = !m_identity.empty() && rows.identity == m_identity;
+    QItemSelection selection;
+    for (std::size_t row = 0; isSame && rows.key && !m_selectedKeys.empty() && row < rows.count; ++row) {
+        if (const QModelIndex index = m_model->index(m_model->rowOfSource(row), 0);
+            m_selectedKeys.contains(rows.key(row)))
+            selection.select(index, index);
+    }
+    selectionModel()->select(selection, QItemSelectionModel::Select | QItemSelectionModel::Rows);
+    if (!selection.isEmpty())
+        selectionModel()->setCurrentIndex(selection.first().topLeft(), QItemSelectionModel::NoUpdate);
+    updateGeometries();
+    verticalScrollBar()->setValue(isSame ? m_scroll : 0);
+    m_isRenewing = false;
 }
 
 void TableView::setRows(Rows rows)
 {
     m_model->setRows(std::move(rows));
     fitColumns();
+}
+
+void TableView::setEmptyText(const QString& text)
+{
+    m_emptyText = text;
+    viewport()->update();
 }
 
 void TableView::setStretchColumn(int column, int minimumWidth)
@@ -173,23 +97,42 @@ std::vector<std::size_t> TableView::selectedSourceRows() const
 {
     std::vector<std::size_t> rows;
     for (const QItemSelectionRange& range : selectionModel()->selection()) {
-        for (int row = range.top(); row <= range.bottom(); ++row)
+        for (int row = range.top(); row <= range.bottom() && range.left() == 0; ++row)
             rows.push_back(m_model->sourceRow(row));
     }
     return rows;
 }
 
+std::vector<std::string> TableView::selectedKeys() const
+{
+    std::vector<std::string> keys;
+    for (const std::size_t row : m_model->rows().key ? selectedSourceRows() : std::vector<std::size_t>())
+        keys.push_back(m_model->rows().key(row));
+    return keys;
+}
+
+/// From a sample of the rows, the first and last among them.
 int TableView::contentWidth(int column) const
 {
-    const int heading =
-        fontMetrics().horizontalAdvance(m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-    const int widest = std::clamp(viewport()->width() * 2 / 5, 120, widestColumn);
-    return std::min(std::max(sizeHintForColumn(column) + 2, heading + 2 * cellMargin + Header::arrowSize - 4), widest);
+    constexpr int sampleSize = 24;
+    constexpr int widestColumn = 320;
+    const QString title = m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString();
+    int width = fontMetrics().horizontalAdvance(title) + 2 * cellMargin + CellHeader::arrowSize - 4;
+    QStyleOptionViewItem option;
+    initViewItemOption(&option);
+    const int count = std::min(m_model->rowCount(), sampleSize);
+    for (int i = 0; i < count; ++i) {
+        const int row = count > 1 ? int(std::int64_t(i) * (m_model->rowCount() - 1) / (count - 1)) : 0;
+        width = std::max(width, itemDelegate()->sizeHint(option, m_model->index(row, column)).width() + 2);
+    }
+    return std::min(width, std::clamp(viewport()->width() * 2 / 5, 120, widestColumn));
 }
 
 void TableView::fitColumns()
 {
-    const int count = header()->count();
+    if (!isVisible()) // it is fitted when it is shown
+        return;
+    const int count = m_model->columnCount();
     int room = viewport()->width();
     for (int column = 0; column < count; ++column) {
         if (column != m_stretchColumn && !isColumnHidden(column)
@@ -198,23 +141,34 @@ void TableView::fitColumns()
             room -= columnWidth(column);
         }
     }
+    const int reserved =
+        m_optionalColumns.empty() || count == 0 ? 0 : std::max(contentWidth(m_stretchColumn), m_stretchMinimum);
     for (const int column : m_optionalColumns) {
-        if (column >= count)
-            continue;
-        const bool fits = room - contentWidth(column) >= contentWidth(m_stretchColumn);
+        const int width = column < count && room > reserved ? contentWidth(column) : room + 1;
+        const bool fits = room - width >= reserved;
         setColumnHidden(column, !fits);
-        setColumnWidth(column, contentWidth(column));
-        room -= fits ? contentWidth(column) : 0;
+        setColumnWidth(column, width);
+        room -= fits ? width : 0;
     }
     setColumnWidth(m_stretchColumn, std::max(room, m_stretchMinimum));
 }
 
 bool TableView::viewportEvent(QEvent* event)
 {
-    const bool handled = QTreeView::viewportEvent(event);
-    if (event->type() == QEvent::Resize)
+    const bool handled = QTableView::viewportEvent(event);
+    if (event->type() == QEvent::Resize || event->type() == QEvent::Show)
         fitColumns();
     return handled;
+}
+
+void TableView::paintEvent(QPaintEvent* event)
+{
+    QTableView::paintEvent(event);
+    if (m_model->rowCount() > 0)
+        return;
+    QPainter painter(viewport());
+    painter.setPen(theme::colors().muted);
+    painter.drawText(viewport()->rect().adjusted(16, 0, -16, 0), Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
 }
 
 } // namespace cairn::app

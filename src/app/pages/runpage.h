@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/path.h"
+#include "catalog/ranking.h"
 
 #include <QWidget>
 
@@ -16,7 +16,9 @@ class RunPage;
 namespace cairn::app {
 
 class CheckpointModel;
+class RunPlot;
 class Session;
+class TableView;
 
 /// The current run: its summary, its plot and its table, all showing the session's one selection.
 class RunPage : public QWidget {
@@ -27,29 +29,31 @@ public:
     ~RunPage() override;
 
     void attach(Session& session);
+    RunPlot& plot() const;
+    TableView& table() const;
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
     void validationRequested();
     void pruneRequested();
+    void rankingChosen(const cairn::MetricChoice& choice);
 
 private:
     void showRun();
     void showSummary();
     void showHealthCard();
-    void showCurves();
-    void showMarkers();
+    void showRanking();
+    void chooseRanking(bool isNewMetric);
     void showSelection();
     void showColumns();
     void chooseColumns(const QPoint& position);
     void selectFromTable();
-    void selectFromPlot(const Path& checkpoint, Qt::KeyboardModifiers modifiers);
 
     std::unique_ptr<Ui::RunPage> m_ui;
     Session* m_session = nullptr;
     CheckpointModel* m_model = nullptr;
-    std::vector<std::vector<std::string>> m_groups; ///< the metrics behind each entry of the chooser
-    QString m_chosenGroup;
+    std::vector<std::string> m_metrics; ///< those that the ranking offers
+    std::vector<Path> m_shownSelection;
     std::map<QString, bool> m_chosenColumns;
     bool m_syncing = false;
 };

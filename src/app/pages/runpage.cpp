@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "app/views/runpage.h"
+#include "app/pages/runpage.h"
 
 #include "app/models/checkpointmodel.h"
-#include "app/models/health.h"
-#include "app/session.h"
+#include "app/models/leaderboard.h"
+#include "app/plots/runplot.h"
 #include "app/strings.h"
 #include "ui_runpage.h"
 
@@ -12,7 +12,7 @@
 #include <QScopedValueRollback>
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 namespace cairn::app {
 namespace {
@@ -37,9 +37,9 @@ RunPage::RunPage(QWidget* parent)
     , m_ui(std::make_unique<Ui::RunPage>())
 {
     m_ui->setupUi(this);
-    m_ui->splitter->setSizes({1000, 1100});
-    m_ui->legend->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    m_ui->runName->setMaximumWidth(420);
+    m_ui->runSplitter->setSizes({1500, 1000});
+    m_ui->runName->setMaximumWidth(300);
+    m_ui->checkpointTable->setEmptyText(tr("This run has no checkpoints, only its logs."));
     m_ui->checkpointTable->setStretchColumn(0, 190);
     m_ui->bestCard->setToolTip(tr("Select the best checkpoint"));
     m_ui->latestCard->setToolTip(tr("Select the latest checkpoint"));
@@ -49,29 +49,35 @@ RunPage::RunPage(QWidget* parent)
 
 RunPage::~RunPage() = default;
 
+RunPlot& RunPage::plot() const
+{
+    return m_ui->plotCard->plot();
+}
+
+TableView& RunPage::table() const
+{
+    return *m_ui->checkpointTable;
+}
+
 void RunPage::attach(Session& session)
 {
     m_session = &session;
     TableView* table = m_ui->checkpointTable;
     m_model = new CheckpointModel(session, this);
     table->setRowsModel(m_model);
-    table->header()->setContextMenuPolicy(Qt::CustomContextMenu);
+    m_ui->plotCard->attach(session);
+    table->horizontalHeader()->setContextMenuPolicy(Qt::CustomContextMenu);
 
     connect(&session, &Session::currentChanged, this, &RunPage::showRun);
     connect(&session, &Session::selectionChanged, this, &RunPage::showSelection);
     connect(&session, &Session::healthChanged, this, &RunPage::showHealthCard);
-    connect(&session, &Session::healthChanged, this, &RunPage::showMarkers);
     connect(table->selectionModel(), &QItemSelectionModel::selectionChanged, this, &RunPage::selectFromTable);
-    connect(table->header(), &QWidget::customContextMenuRequested, this, &RunPage::chooseColumns);
+    connect(table->horizontalHeader(), &QWidget::customContextMenuRequested, this, &RunPage::chooseColumns);
     connect(table, &QWidget::customContextMenuRequested, this,
             [this, table](const QPoint& position) { Q_EMIT menuRequested(table->viewport()->mapToGlobal(position)); });
-    connect(m_ui->plot, &MetricPlot::markerClicked, this, &RunPage::selectFromPlot);
-    connect(m_ui->plot, &MetricPlot::menuRequested, this, &RunPage::menuRequested);
-    connect(m_ui->logScale, &QCheckBox::toggled, m_ui->plot, &MetricPlot::setLogScale);
-    connect(m_ui->metricChoice, &QComboBox::activated, this, [this] {
-        m_chosenGroup = m_ui->metricChoice->currentText();
-        showCurves();
-    });
+    connect(&plot(), &MetricPlot::menuRequested, this, &RunPage::menuRequested);
+    connect(m_ui->rankMetric, &QComboBox::activated, this, [this] { chooseRanking(true); });
+    connect(m_ui->rankDirection, &QComboBox::activated, this, [this] { chooseRanking(false); });
     connect(m_ui->bestCard, &SummaryCard::clicked, this, [&session] { session.select({session.current()->run.best}); });
     connect(m_ui->latestCard, &SummaryCard::clicked, this,
             [&session] { session.select({session.current()->run.latest}); });
@@ -83,23 +89,39 @@ void RunPage::showRun()
 {
     const auto current = m_session->current();
     setEnabled(current != nullptr);
-    m_groups.clear();
-    m_ui->metricChoice->clear();
-    if (current) {
-        std::vector<std::string> names;
-        for (const auto& [name, series] : current->history.series)
-            names.push_back(name);
-        for (MetricGroup& group : groupMetrics(names, current->run.metric ? current->run.metric->name : "")) {
-            m_ui->metricChoice->addItem(shown(group.name));
-            m_groups.push_back(std::move(group.metrics));
-        }
-        m_ui->metricChoice->setCurrentText(m_chosenGroup);
-        showSummary();
-        showColumns();
+    if (!current)
+        return;
+    showSummary();
+    showRanking();
+    showColumns();
+}
+
+void RunPage::showRanking()
+{
+    const Run& run = m_session->current()->run;
+    if (std::vector<std::string> metrics = run.metricNames(); metrics != m_metrics || m_ui->rankMetric->count() == 0) {
+        m_metrics = std::move(metrics); // only then, since the list may be open while the run trains
+        m_ui->rankMetric->clear();
+        m_ui->rankMetric->addItem(tr("automatic"));
+        for (const std::string& metric : m_metrics)
+            m_ui->rankMetric->addItem(shown(metric));
     }
-    m_ui->metricChoice->setEnabled(!m_groups.empty());
-    m_ui->logScale->setEnabled(!m_groups.empty());
-    showCurves();
+    m_ui->rankMetric->setCurrentIndex(
+        run.metricIsChosen ? int(std::ranges::find(m_metrics, run.metric->name) - m_metrics.begin()) + 1 : 0);
+    m_ui->rankMetric->setEnabled(!m_metrics.empty());
+    m_ui->rankDirection->setCurrentIndex(run.metric ? int(run.metric->direction) : 0);
+    m_ui->rankDirection->setVisible(run.metricIsChosen);
+}
+
+void RunPage::chooseRanking(bool isNewMetric)
+{
+    MetricChoice choice;
+    if (const int index = m_ui->rankMetric->currentIndex(); index > 0) {
+        const auto shownDirection = Direction(m_ui->rankDirection->currentIndex());
+        choice.name = m_metrics.at(index - 1);
+        choice.direction = isNewMetric ? guessDirection(choice.name).value_or(shownDirection) : shownDirection;
+    }
+    Q_EMIT rankingChosen(choice);
 }
 
 void RunPage::showSummary()
@@ -107,7 +129,9 @@ void RunPage::showSummary()
     const Run& run = m_session->current()->run;
     m_ui->runName->setText(shown(nameOf(run.path)));
     QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
-    for (const StoredValue& parameter : run.parameters)
+    if (now() < liveUntil(run, defaultSettleSeconds))
+        facts.prepend(tr("training"));
+    for (const StoredValue& parameter : run.parameters.size() <= 4 ? run.parameters : std::vector<StoredValue>())
         facts << shown(parameter.name + "=" + formatScalar(parameter.value));
     m_ui->runFacts->setText(joined(facts));
     if (const Checkpoint* best = run.find(run.best))
@@ -148,64 +172,18 @@ void RunPage::showHealthCard()
 {
     if (!m_session->current())
         return;
-    std::map<Tone, std::size_t> counts;
-    for (const Checkpoint& checkpoint : m_session->current()->run.checkpoints)
-        ++counts[healthOf(checkpoint, m_session->validationOf(checkpoint)).tone];
-    const QString sound = tr("%1 sound").arg(counts[Tone::Good]);
-    const QString detail =
-        counts[Tone::Muted] > 0 ? tr("%1 unchecked · click to validate").arg(counts[Tone::Muted]) : sound;
-    if (counts[Tone::Bad] > 0)
-        m_ui->healthCard->setContent(tr("Health"), tr("%1 damaged").arg(counts[Tone::Bad]), detail, Tone::Bad);
-    else if (counts[Tone::Warning] > 0)
-        m_ui->healthCard->setContent(tr("Health"), tr("%1 to look at").arg(counts[Tone::Warning]), detail,
-                                     Tone::Warning);
-    else if (counts[Tone::Muted] > 0)
-        m_ui->healthCard->setContent(tr("Health"), counts[Tone::Good] > 0 ? sound : tr("Not checked"),
-                                     counts[Tone::Good] > 0 ? detail : tr("click to validate"));
-    else
-        m_ui->healthCard->setContent(tr("Health"), tr("All sound"), tr("%1 validated").arg(counts[Tone::Good]),
-                                     Tone::Good);
-}
-
-void RunPage::showCurves()
-{
-    const int chosen = m_ui->metricChoice->currentIndex();
-    const std::vector<std::string> metrics = chosen < 0 ? std::vector<std::string>() : m_groups[chosen];
-    QStringList legend;
-    for (const std::string& metric : metrics)
-        legend << QString("<span style='color: %1'>━</span>&nbsp;%2")
-                      .arg(theme::curveColor(legend.size()).name(), shown(metric).toHtmlEscaped());
-    m_ui->legend->setText(legend.join("&nbsp;&nbsp;&nbsp;&nbsp;"));
-    m_ui->plot->setCurves(m_session->current(), metrics);
-    showMarkers();
-}
-
-void RunPage::showMarkers()
-{
-    using Symbol = MetricPlot::Symbol;
-    std::vector<MetricPlot::Marker> markers;
-    const auto current = m_session->current();
-    std::set<Path> selected;
-    for (const Checkpoint* checkpoint : m_session->selected())
-        selected.insert(checkpoint->source.empty() ? checkpoint->path : checkpoint->source);
-    for (std::size_t i = 0; current && i < current->run.checkpoints.size(); ++i) {
-        const Checkpoint& checkpoint = current->run.checkpoints[i];
-        if (!checkpoint.step || !checkpoint.source.empty()) // a copy shares the marker of its source
-            continue;
-        const Health health = healthOf(checkpoint, m_session->validationOf(checkpoint));
-        Symbol symbol = checkpoint.compressed ? Symbol::Compressed : Symbol::Plain;
-        if (health.isTroubled() || checkpoint.path == current->run.best)
-            symbol = health.isTroubled() ? Symbol::Troubled : Symbol::Best;
-        markers.push_back(
-            {checkpoint.path, double(*checkpoint.step), symbol, selected.contains(checkpoint.path),
-             joined({displayName(current->run, checkpoint), placeOf(current->run, checkpoint), health.label})});
-    }
-    m_ui->plot->setMarkers(std::move(markers));
+    HealthCounts counts = m_session->healthOf(m_session->current()->run);
+    const Badge health = describeHealth(counts);
+    const QString unchecked =
+        health.tone == Tone::Muted ? tr("click to validate") : tr("%1 unchecked").arg(counts[Tone::Muted]);
+    m_ui->healthCard->setContent(
+        tr("Health"), health.text,
+        counts[Tone::Muted] > 0 ? unchecked : tr("%1 validated as sound").arg(counts[Tone::Good]), health.tone);
 }
 
 void RunPage::showSelection()
 {
-    showMarkers();
+    const bool isNew = std::exchange(m_shownSelection, m_session->selection()) != m_session->selection();
     if (m_syncing)
         return;
     const QScopedValueRollback syncing(m_syncing, true);
@@ -216,13 +194,14 @@ void RunPage::showSelection()
     selection->select(rows, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     if (!rows.isEmpty()) {
         selection->setCurrentIndex(rows.last().topLeft(), QItemSelectionModel::NoUpdate);
-        m_ui->checkpointTable->scrollTo(selection->currentIndex());
+        if (isNew) // a run that is only read again must not move under the user
+            m_ui->checkpointTable->scrollTo(selection->currentIndex());
     }
 }
 
 void RunPage::selectFromTable()
 {
-    if (m_syncing)
+    if (m_syncing || m_ui->checkpointTable->isRenewing())
         return;
     const QScopedValueRollback syncing(m_syncing, true);
     std::vector<Path> paths;
@@ -230,15 +209,6 @@ void RunPage::selectFromTable()
         for (int row = range.top(); row <= range.bottom(); ++row)
             paths.push_back(m_model->checkpointAt(row).path);
     }
-    m_session->select(paths);
-}
-
-void RunPage::selectFromPlot(const Path& checkpoint, Qt::KeyboardModifiers modifiers)
-{
-    std::vector<Path> paths =
-        modifiers & (Qt::ControlModifier | Qt::ShiftModifier) ? m_session->selection() : std::vector<Path>();
-    if (std::erase(paths, checkpoint) == 0)
-        paths.push_back(checkpoint);
     m_session->select(paths);
 }
 
@@ -270,7 +240,7 @@ void RunPage::chooseColumns(const QPoint& position)
         action->setCheckable(true);
         action->setChecked(!m_ui->checkpointTable->isColumnHidden(column));
     }
-    menu->popup(m_ui->checkpointTable->header()->mapToGlobal(position));
+    menu->popup(m_ui->checkpointTable->horizontalHeader()->mapToGlobal(position));
 }
 
 } // namespace cairn::app

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "app/views/emptypage.h"
+#include "app/pages/emptypage.h"
 
 #include "app/session.h"
 #include "app/strings.h"
 #include "ui_emptypage.h"
+
+#include <QToolButton>
 
 namespace cairn::app {
 
@@ -18,8 +20,21 @@ EmptyPage::EmptyPage(QWidget* parent)
 
 EmptyPage::~EmptyPage() = default;
 
-void EmptyPage::explain(const Session& session)
+void EmptyPage::explain(const Session& session, const std::vector<Path>& recentFolders)
 {
+    while (const QLayoutItem* item = m_ui->recent->takeAt(0)) {
+        item->widget()->deleteLater();
+        delete item;
+    }
+    for (const Path& folder : recentFolders) {
+        if (session.isScanning() || folder == session.folder() || m_ui->recent->count() == 5)
+            continue;
+        auto* button = new QToolButton(this);
+        button->setText(fontMetrics().elidedText(shown(folder.native()), Qt::ElideMiddle, 520).replace('&', "&&"));
+        button->setProperty("role", "link");
+        connect(button, &QToolButton::clicked, this, [this, folder] { Q_EMIT folderChosen(folder); });
+        m_ui->recent->addWidget(button, 0, Qt::AlignHCenter);
+    }
     m_ui->openButton->setVisible(!session.isScanning());
     if (session.isScanning()) {
         m_ui->title->setText(tr("Looking for runs…"));

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/path.h"
+
 #include <QWidget>
 
 #include <memory>
+#include <vector>
 
 namespace Ui {
 class EmptyPage;
@@ -21,10 +24,11 @@ public:
     explicit EmptyPage(QWidget* parent = nullptr);
     ~EmptyPage() override;
 
-    void explain(const Session& session);
+    void explain(const Session& session, const std::vector<Path>& recentFolders);
 
 Q_SIGNALS:
     void openRequested();
+    void folderChosen(const cairn::Path& folder);
 
 private:
     std::unique_ptr<Ui::EmptyPage> m_ui;

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "app/models/leaderboard.h"
+
+#include <QWidget>
+
+namespace Ui {
+class OverviewPage;
+}
+
+namespace cairn::app {
+
+class TableView;
+
+/// The whole folder at a glance: the best run, what is damaged, what could be freed, and a leaderboard.
+class OverviewPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit OverviewPage(QWidget* parent = nullptr);
+    ~OverviewPage() override;
+
+    void attach(Session& session);
+    TableView& table() const;
+
+Q_SIGNALS:
+    void menuRequested(const QPoint& globalPosition);
+    void validationRequested();
+    void pruneRequested();
+    void comparisonRequested(const cairn::Path& a, const cairn::Path& b);
+
+private:
+    void rebuild();
+    void present(Leaderboard board);
+    void showCards();
+    void followSelection();
+    void followCurrentRun();
+    void revealTrouble();
+
+    std::unique_ptr<Ui::OverviewPage> m_ui;
+    Session* m_session = nullptr;
+    std::optional<LatestJob> m_job;
+    bool m_isStale = false; ///< the runs changed while the leaderboard was being made
+    Leaderboard m_board;
+};
+
+} // namespace cairn::app

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/plots/runplot.h"
+
+#include "app/models/checkpointmodel.h"
+#include "app/models/health.h"
+#include "app/session.h"
+#include "app/strings.h"
+
+namespace cairn::app {
+namespace {
+
+Symbol symbolOf(const Run& run, const Checkpoint& checkpoint, const Health& health)
+{
+    if (health.isTroubled())
+        return Symbol::Troubled;
+    if (checkpoint.path.native() == run.best.native())
+        return Symbol::Best;
+    if (checkpoint.path.native() == run.latest.native())
+        return Symbol::Latest;
+    if (checkpoint.pinned)
+        return Symbol::Pinned;
+    return checkpoint.compressed ? Symbol::Compressed : Symbol::Plain;
+}
+
+} // namespace
+
+void RunPlot::attach(Session& session, bool isPreview)
+{
+    m_session = &session;
+    m_isPreview = isPreview;
+    m_options.defaultPanels = isPreview ? 1 : 2;
+    m_job.emplace(session.jobs());
+    connect(&session, &Session::currentChanged, this, &RunPlot::rebuild);
+    connect(&session, &Session::overlaysChanged, this, &RunPlot::rebuild);
+    for (const auto signal : {&Session::selectionChanged, &Session::healthChanged, &Session::doomedChanged})
+        connect(&session, signal, this, &RunPlot::showMarkers);
+    if (!isPreview)
+        connect(this, &MetricPlot::picked, this, &RunPlot::pick);
+    rebuild();
+}
+
+void RunPlot::setOptions(PlotOptions options)
+{
+    m_options = std::move(options);
+    rebuild();
+}
+
+void RunPlot::rebuild()
+{
+    std::vector<PlottedRun> runs;
+    const auto add = [&](const std::shared_ptr<const RunData>& run) {
+        runs.push_back({run, m_session->colorIndexOf(run->run.path), shown(nameOf(run->run.path))});
+    };
+    if (m_session->current())
+        add(m_session->current());
+    for (const auto& [path, run] : m_session->overlays()) {
+        if (run && !runs.empty() && !m_isPreview && path != m_session->currentRunPath())
+            add(run);
+    }
+    m_job->start(
+        JobKind::Background,
+        [runs, options = m_options](Job& job) {
+            return std::make_shared<const Plot>(makePlot(runs, options, job.task));
+        },
+        [this](std::shared_ptr<const Plot> made) {
+            m_session->jobs().discard(setPlot(std::move(made)));
+            showMarkers();
+        });
+}
+
+void RunPlot::showMarkers()
+{
+    const auto current = m_session->current();
+    if (!current || current->run.path != plot().run)
+        return setMarkers({});
+    const Run& run = current->run;
+    std::set<Path> selected;
+    for (const Checkpoint* checkpoint : m_isPreview ? std::vector<const Checkpoint*>() : m_session->selected())
+        selected.insert(checkpoint->source.empty() ? checkpoint->path : checkpoint->source);
+    std::vector<Marker> all;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.step || !checkpoint.source.empty()) // a copy shares the marker of its source
+            continue;
+        const Health health = healthOf(checkpoint, m_session->validationOf(checkpoint));
+        all.push_back({checkpoint.path, double(*checkpoint.step), symbolOf(run, checkpoint, health),
+                       selected.contains(checkpoint.path), m_session->doomed().contains(checkpoint.path),
+                       displayName(run, checkpoint) + " · " + health.label});
+    }
+    setMarkers(std::move(all));
+}
+
+void RunPlot::pick(const std::vector<Path>& checkpoints, Qt::KeyboardModifiers modifiers)
+{
+    std::vector<Path> paths =
+        modifiers & (Qt::ControlModifier | Qt::ShiftModifier) ? m_session->selection() : std::vector<Path>();
+    if (checkpoints.size() != 1 || std::erase(paths, checkpoints[0]) == 0)
+        paths.insert(paths.end(), checkpoints.begin(), checkpoints.end());
+    m_session->select(paths);
+}
+
+} // namespace cairn::app

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "app/session.h"
+
+namespace cairn::app {
+
+/// Looks for changes beneath the session's folder, and has the runs that changed read again.
+/// A large or slow folder is looked at less often, so that looking takes a small share of the time.
+class Poller : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Poller(Session& session);
+
+    void look();
+
+private:
+    void restart();
+
+    Session& m_session;
+    LatestJob m_job;
+    QTimer m_timer;
+    std::shared_ptr<const Fingerprints> m_known; ///< null before the first look
+    Timestamp m_openedAt = 0;
+};
+
+} // namespace cairn::app

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/preferences.h"
+
+#include "app/strings.h"
+
+#include <QActionGroup>
+#include <QMainWindow>
+#include <QMenu>
+#include <QScreen>
+#include <QSplitter>
+
+namespace cairn::app {
+
+Preferences::Preferences(Session& session, QMainWindow& window)
+    : m_session(session)
+    , m_window(window)
+{
+}
+
+void Preferences::attach(QMenu& themes, QMenu& recent)
+{
+    auto* group = new QActionGroup(this);
+    for (const auto& [mode, text] : {std::pair(theme::Mode::System, tr("As the &Desktop")),
+                                     {theme::Mode::Light, tr("&Light")},
+                                     {theme::Mode::Dark, tr("Dar&k")}}) {
+        QAction* action = group->addAction(themes.addAction(text, this, [this, chosen = mode] {
+            m_settings.setTheme(chosen);
+            theme::apply(chosen);
+        }));
+        action->setCheckable(true);
+        action->setChecked(mode == m_settings.theme());
+    }
+    fillRecent(recent);
+    connect(&m_session, &Session::folderChanged, this, [this, &recent] {
+        m_settings.addRecentFolder(m_session.folder());
+        fillRecent(recent);
+    });
+
+    if (!m_window.restoreGeometry(m_settings.layout("window")))
+        m_window.resize(m_window.size().boundedTo(m_window.screen()->availableSize()));
+    for (QSplitter* splitter : m_window.findChildren<QSplitter*>())
+        splitter->restoreState(m_settings.layout(splitter->objectName()));
+}
+
+void Preferences::fillRecent(QMenu& menu)
+{
+    menu.clear();
+    for (const Path& folder : m_settings.recentFolders())
+        menu.addAction(shown(folder.native()).replace('&', "&&"), this, [this, folder] { m_session.open(folder); });
+    menu.setEnabled(!menu.isEmpty());
+}
+
+void Preferences::saveLayout()
+{
+    m_settings.setLayout("window", m_window.saveGeometry());
+    for (const QSplitter* splitter : m_window.findChildren<QSplitter*>())
+        m_settings.setLayout(splitter->objectName(), splitter->saveState());
+}
+
+} // namespace cairn::app

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "app/theme.h"
+#include "base/path.h"
+
+#include <QSettings>
+
+namespace cairn::app {
+
+/// What the window remembers between launches. docs/state.md describes the file.
+class Settings {
+public:
+    Settings();
+    explicit Settings(const QString& file);
+
+    theme::Mode theme() const;
+    void setTheme(theme::Mode mode);
+
+    /// The latest first.
+    std::vector<Path> recentFolders() const;
+    void addRecentFolder(const Path& folder);
+
+    /// What a widget's saveState() or saveGeometry() gave.
+    QByteArray layout(const QString& name) const;
+    void setLayout(const QString& name, const QByteArray& state);
+
+private:
+    void set(const QString& key, const QVariant& value);
+
+    QSettings m_store;
+};
+
+} // namespace cairn::app

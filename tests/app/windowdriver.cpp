@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/windowdriver.h"
+
+#include <QAbstractItemModelTester>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QToolBar>
+
+namespace cairn::test {
+
+void WindowDriver::init()
+{
+    m_dir = std::make_unique<TestDir>();
+    m_dir->copy("resources/samples", ".");
+    QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, (m_dir->path().parent_path() / "config").c_str());
+    m_fs = std::make_unique<FaultyFileSystem>();
+    m_fs->beforeRead = m_fs->beforeChange = [this, ui = std::this_thread::get_id()](const Path&) {
+        m_readsOnUiThread += std::this_thread::get_id() == ui ? 1 : 0;
+        m_diskStalls.wait(true);
+        return Result<>();
+    };
+    launch();
+}
+
+void WindowDriver::cleanup()
+{
+    m_diskStalls = false;
+    m_diskStalls.notify_all();
+    m_window.reset();
+    QCOMPARE(m_readsOnUiThread.load(), 0);
+}
+
+void WindowDriver::launch()
+{
+    m_window.reset();
+    app::theme::apply(app::Settings().theme());
+    m_window = std::make_unique<app::MainWindow>(*m_fs, m_dir->path().parent_path() / "cache");
+    for (const QAbstractItemView* view : m_window->findChildren<QAbstractItemView*>()) {
+        if (QByteArray(view->model() ? view->model()->metaObject()->className() : "").startsWith("cairn::")
+            && !view->inherits("QHeaderView"))
+            new QAbstractItemModelTester(view->model(), view->model());
+    }
+    m_window->resize(1366, 768);
+    m_window->show();
+    m_window->activateWindow();
+    if (!QTest::qWaitForWindowActive(m_window.get()))
+        throw std::runtime_error("the window never came up");
+}
+
+void WindowDriver::settle() const
+{
+    const auto isIdle = [this] { return m_window->session().jobs().isIdle() && !m_window->session().hasNews(); };
+    do {
+        if (!QTest::qWaitFor(isIdle, 120'000))
+            throw std::runtime_error("a job never ended");
+        QTest::qWait(1); // closed dialogs go, and plots are redrawn
+    } while (!isIdle());
+}
+
+QModelIndex WindowDriver::rowNamed(const char* view, const QString& name) const
+{
+    const QAbstractItemModel* model = find<QAbstractItemView>(view)->model();
+    const int column = QByteArray(view) == "planTable" ? 1 : 0;
+    return model->match(model->index(0, column), Qt::DisplayRole, name, 1, Qt::MatchExactly | Qt::MatchRecursive)
+        .value(0);
+}
+
+std::string WindowDriver::row(const QString& name, const char* view) const
+{
+    const QModelIndex index = rowNamed(view, name);
+    QStringList cells;
+    for (int column = 0; index.isValid() && column < index.model()->columnCount(); ++column)
+        cells << index.siblingAtColumn(column).data(Qt::AccessibleTextRole).toString();
+    return cells.join('|').toStdString();
+}
+
+QString WindowDriver::rowNames(const char* view) const
+{
+    const QAbstractItemModel* model = find<QAbstractItemView>(view)->model();
+    QStringList names;
+    for (int i = 0; i < model->rowCount(); ++i)
+        names << model->index(i, 0).data().toString();
+    return names.join(' ');
+}
+
+void WindowDriver::clickRow(const char* viewName, const QString& name, Qt::KeyboardModifiers modifiers) const
+{
+    auto* view = find<QAbstractItemView>(viewName);
+    const QModelIndex index = rowNamed(viewName, name);
+    view->scrollTo(index);
+    QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers, view->visualRect(index).center());
+    settle();
+}
+
+void WindowDriver::click(QWidget* widget) const
+{
+    if (!widget->isVisible())
+        throw std::runtime_error(widget->objectName().toStdString() + " is not on show");
+    QTest::mouseClick(widget, Qt::LeftButton, {}, {8, widget->height() / 2});
+    settle();
+}
+
+void WindowDriver::clickTool(const char* action) const
+{
+    click(find<QToolBar>()->widgetForAction(find<QAction>(action)));
+}
+
+void WindowDriver::press(QKeyCombination keys) const
+{
+    m_window->activateWindow();
+    std::ignore = QTest::qWaitForWindowActive(m_window.get());
+    QTest::keyClick(m_window->windowHandle(), keys.key(), keys.keyboardModifiers());
+    settle();
+}
+
+void WindowDriver::type(const char* field, const QString& text) const
+{
+    find<QLineEdit>(field)->selectAll();
+    QTest::keyClick(find<QLineEdit>(field), Qt::Key_Backspace);
+    QTest::keyClicks(find<QLineEdit>(field), text);
+    settle();
+}
+
+void WindowDriver::go(app::Page page) const
+{
+    press(Qt::CTRL | Qt::Key(Qt::Key_1 + int(page)));
+}
+
+void WindowDriver::agree() const
+{
+    click(find<QPushButton>("applyButton"));
+}
+
+void WindowDriver::openSamples(const char* run)
+{
+    m_window->session().open(m_dir->path());
+    settle();
+    if (run)
+        clickRow("runTree", run);
+}
+
+} // namespace cairn::test
