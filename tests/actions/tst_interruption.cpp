@@ -29,7 +29,7 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
     if (action == "prune" || action == "delete")
         return workspace.planPrune(dir.path(), {.keepLast = 1, .permanent = action == "delete"}, {}, task);
     if (action == "promote" || action == "overwrite")
-        return workspace.planPromote(first, {.permanent = action == "overwrite"}, {}, task);
+        return workspace.planPromote(first, {.permanent = action == "overwrite", .givesUpOnlyCopy = true}, {}, task);
     if (action == "compress")
         return workspace.planCompress({dir.path()}, {}, {}, task);
     if (action == "strip")

@@ -285,7 +285,9 @@ private Q_SLOTS:
         settle();
         VERIFY_CONTAINS(row("step_61.pt"), "best latest|61|–|0.5000");
         QCOMPARE(plot().plot().panels.at(0).curves.at(0).raw.points().size(), 61U);
-        QVERIFY(selection() == "live/step_2.pt" && scroll->value() == 30 && plot().range() == zoomed);
+        QCOMPARE(selection(), "live/step_2.pt");
+        QCOMPARE(scroll->value(), 30);
+        QVERIFY(plot().range() == zoomed);
         VERIFY_CONTAINS(label("folderTotals"), "6 runs");
 
         std::filesystem::remove_all(*m_dir / "live");

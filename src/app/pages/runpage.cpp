@@ -193,7 +193,9 @@ void RunPage::showSelection()
     QItemSelectionModel* selection = m_ui->checkpointTable->selectionModel();
     selection->select(rows, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     if (!rows.isEmpty()) {
+        m_ui->checkpointTable->setAutoScroll(false);
         selection->setCurrentIndex(rows.last().topLeft(), QItemSelectionModel::NoUpdate);
+        m_ui->checkpointTable->setAutoScroll(true);
         if (isNew) // a run that is only read again must not move under the user
             m_ui->checkpointTable->scrollTo(selection->currentIndex());
     }

@@ -167,7 +167,9 @@ private:
         RangeFitter fitter(view);
         std::vector<std::pair<QCPGraph*, Series>> drawn;
         const auto add = [&](const Trace& trace, const Plot::Curve& curve, int alpha, double weight) {
-            Series outline = trace.envelope(view.x, std::max(width(), 1));
+            // A smoothed line is wide, and so costly to draw, but it needs fewer points.
+            const int coarseness = curve.smooth && &trace != &curve.raw ? 2 + int(panel.curves.size()) / 2 : 1;
+            Series outline = trace.envelope(view.x, std::max(width() / coarseness, 1));
             fitter.add(trace, outline);
             // Wide or smooth lines through thousands of points would take longer than a frame to draw.
             const bool isDense = outline.size() > 400 && (!curve.smooth || &trace == &curve.raw);
