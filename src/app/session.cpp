@@ -54,10 +54,12 @@ void Session::refresh()
 
 void Session::scan(const Path& folder, JobKind kind)
 {
+    // Names and logs give the first rows at once. Damage shows only inside the files, which a second pass opens.
+    const Depth depth = folder == m_folder ? Depth::Headers : Depth::Shallow;
     const auto found = std::make_shared<std::set<Path>>(); // only the UI thread touches it
     m_scan.start(
         kind,
-        [this, folder, found](Job& job) -> Result<std::vector<Error>> {
+        [this, folder, found, depth](Job& job) -> Result<std::vector<Error>> {
             job.task.describe("Looking for runs");
             // Until the path is known to open, the window keeps what it shows.
             const Path real = CAIRN_TRY(m_workspace.realFolder(folder));
@@ -69,9 +71,13 @@ void Session::scan(const Path& folder, JobKind kind)
                         update(summary);
                 });
             };
-            return CAIRN_TRY(m_workspace.scan(real, Depth::Shallow, job.task, observe)).problems;
+            return CAIRN_TRY(m_workspace.scan(real, depth, job.task, observe)).problems;
         },
-        [this, found](const Result<std::vector<Error>>& problems) { finishScan(problems, *found); });
+        [this, found, depth](const Result<std::vector<Error>>& problems) {
+            finishScan(problems, *found);
+            if (problems && depth == Depth::Shallow && m_runs.size() > 1)
+                scan(m_folder, JobKind::Background);
+        });
 }
 
 void Session::adoptFolder(const Path& folder)
@@ -155,7 +161,7 @@ void Session::loadStale()
         [this, runs = m_stale](Job& job) {
             bool allFound = true;
             for (const Path& run : runs) {
-                const auto loaded = load(run, Depth::Shallow, job.task);
+                const auto loaded = load(run, Depth::Headers, job.task);
                 allFound = allFound && loaded && loaded->data->run.path == run;
                 job.post([this, run, loaded] {
                     m_stale.erase(run);

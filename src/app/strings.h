@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <QFile>
+#include <QRegularExpression>
 #include <QString>
 
 namespace cairn::app {
@@ -13,6 +14,13 @@ namespace cairn::app {
 inline QString shown(std::string_view text)
 {
     return QString::fromStdString(printable(text));
+}
+
+/// The name or path of a run, less the time that Ray Tune appends to it, which tells no trials apart.
+inline QString shownRun(std::string_view name)
+{
+    static const QRegularExpression time(R"((?<=\w)_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$)");
+    return name.find('=') == std::string_view::npos ? shown(name) : shown(name).remove(time);
 }
 
 /// Qt guesses whether a tooltip is HTML, so one that holds a name from a file must be escaped.

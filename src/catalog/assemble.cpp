@@ -48,7 +48,8 @@ public:
             m_data.history =
                 CAIRN_TRY(readLogs(m_tree.fs(), parts.logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
         std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
-        if (m_depth == Depth::Deep && !m_run.checkpoints.empty())
+        if (m_depth >= Depth::Headers && !m_run.checkpoints.empty()
+            && std::ranges::all_of(m_run.checkpoints, [this](const Checkpoint& c) { return isCheapToOpen(c); }))
             CAIRN_TRY(readAllInside(layout));
         followPointers(parts);
         CAIRN_TRY(traceCopies());

@@ -10,6 +10,7 @@ class FactsCache;
 enum class Depth {
     Names,   ///< only the checkpoints at or beside the path, and what they lack; no logs
     Shallow, ///< names, logs and records; a checkpoint is opened only to find what `best.*` is a copy of
+    Headers, ///< as Deep, except in a run that has a checkpoint which would take long to decompress
     Deep,    ///< also the values stored inside every checkpoint
 };
 

@@ -473,6 +473,7 @@ private Q_SLOTS:
         QVERIFY(run(dir.path()).find(dir / "step_4.pt")->pinned);
         QCOMPARE(run(dir.path()).find(dir / "step_4.pt")->note, "for the report");
         QCOMPARE(run(dir.path()).promotions.at(0).note, "best by eye");
+        QVERIFY(run(dir.path()).metricIsChosen);
         for (const Operation expected :
              {Operation::Keep, Operation::PutBack, Operation::Compress, Operation::Prune, Operation::Promote}) {
             QCOMPARE(must(undo(dir.path())).undone, expected);

@@ -59,6 +59,19 @@ private Q_SLOTS:
         QCOMPARE(model.totalBytes(), session.current()->run.bytes);
     }
 
+    void damageShowsInARunThatWasNeverOpened()
+    {
+        const TestDir dir;
+        dir.writeRun("a", {1});
+        dir.writeRun("b", {1, 2});
+        dir.write("b/step_1.pt", weights(1).substr(0, 300));
+        Session session;
+        session.open(dir.path());
+        QTRY_VERIFY(session.jobs().isIdle());
+        QCOMPARE(session.currentRunPath(), dir / "a");
+        QCOMPARE(session.healthOf(*session.runs().at(dir / "b"))[Tone::Bad], 1U);
+    }
+
     void checkpointsSortByValueWithNaNLast()
     {
         const TestDir dir;

@@ -23,8 +23,8 @@ struct TensorTree {
     std::vector<Node> nodes{1}; ///< the first is the root
 };
 
-/// Of the tensors whose names have every word of `filter`. A chain of only children is one node, and a crowd of
-/// children is split into ranges, so that opening a node is always quick.
+/// Of the tensors whose names have every word of `filter`, weights first. A chain of only children is one node, and a
+/// crowd of children is split into ranges, so that opening a node is always quick.
 TensorTree makeTensorTree(std::shared_ptr<const Inspection> inspection, const std::string& filter);
 
 class TensorTreeModel : public QAbstractItemModel {

@@ -13,7 +13,7 @@ ComparePage::ComparePage(QWidget* parent)
     , m_ui(std::make_unique<Ui::ComparePage>())
 {
     m_ui->setupUi(this);
-    m_ui->compareSplitter->setSizes({2, 3});
+    m_ui->compareSplitter->setSizes({4500, 5500});
     m_ui->compareSplitter->setStretchFactor(0, 2);
     m_ui->compareSplitter->setStretchFactor(1, 3);
     m_ui->differenceTable->setEmptyText(tr("No tensor matches."));

@@ -38,7 +38,7 @@ RunPage::RunPage(QWidget* parent)
 {
     m_ui->setupUi(this);
     m_ui->runSplitter->setSizes({1500, 1000});
-    m_ui->runName->setMaximumWidth(300);
+
     m_ui->checkpointTable->setEmptyText(tr("This run has no checkpoints, only its logs."));
     m_ui->checkpointTable->setStretchColumn(0, 190);
     m_ui->bestCard->setToolTip(tr("Select the best checkpoint"));
@@ -127,7 +127,9 @@ void RunPage::chooseRanking(bool isNewMetric)
 void RunPage::showSummary()
 {
     const Run& run = m_session->current()->run;
-    m_ui->runName->setText(shown(nameOf(run.path)));
+    m_ui->runName->ensurePolished();
+    m_ui->runName->setText(m_ui->runName->fontMetrics().elidedText(shownRun(nameOf(run.path)), Qt::ElideMiddle, 300));
+    m_ui->runName->setToolTip(asToolTip(shown(run.path.native())));
     QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
     if (now() < liveUntil(run, defaultSettleSeconds))
         facts.prepend(tr("training"));

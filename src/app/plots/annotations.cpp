@@ -120,7 +120,7 @@ void drawEvents(QPainter& painter, const Frame& frame)
         if (x < area.left() || x > area.right() || x < last + 3)
             continue;
         painter.drawLine(QLineF(x, area.top(), x, area.bottom()));
-        if (x > last + 60)
+        if (x > last + 60 && frame.panel == frame.plot->panels.data())
             painter.drawText(QPointF(x + 4, area.top() + 11), QObject::tr("resumed"));
         last = x;
     }

@@ -64,8 +64,8 @@ public:
         auto [low, high] = m_all;
         if (low > high)
             return {0.1, 1};
-        if (m_view.logarithmic)
-            return {low / 1.15, high * 1.15};
+        if (const double factor = high > low ? std::pow(high / low, 0.1) : 1.1; m_view.logarithmic)
+            return {low / factor, high * factor};
         if (const double spread = m_bulk.high - m_bulk.low; spread > 0) {
             high = high > m_bulk.high + 8 * spread ? m_bulk.high + spread : high;
             low = low < m_bulk.low - 8 * spread ? m_bulk.low - spread : low;
@@ -137,7 +137,9 @@ public:
             styleAxis(x);
             styleAxis(y);
             x->setRange(view.x.low, view.x.high);
-            x->setTicker(tickerFor(x->range(), false, width() / 110));
+            x->setTicker(tickerFor(x->range(), false,
+                                   plot.axis == XAxis::Time ? width() / 110
+                                                            : int(std::min(width() / 110.0, x->range().size()))));
             x->setTickLabels(i == panels - 1 && !plot.run.empty());
             y->setTicks(!plot.panels.empty());
             y->grid()->setVisible(!plot.panels.empty());

@@ -49,7 +49,7 @@ void RunPlot::rebuild()
 {
     std::vector<PlottedRun> runs;
     const auto add = [&](const std::shared_ptr<const RunData>& run) {
-        runs.push_back({run, m_session->colorIndexOf(run->run.path), shown(nameOf(run->run.path))});
+        runs.push_back({run, m_session->colorIndexOf(run->run.path), shownRun(nameOf(run->run.path))});
     };
     if (m_session->current())
         add(m_session->current());

@@ -135,7 +135,7 @@ void TreemapView::render()
     for (const Tile& box : m_boxes) {
         if (hasTitle(box.area))
             drawLabel(painter, {box.area.topLeft(), QSizeF(box.area.width(), titleHeight + 2)},
-                      shown(cairn::nameOf(box.run->path)), box.bytes);
+                      shownRun(cairn::nameOf(box.run->path)), box.bytes);
     }
 }
 
