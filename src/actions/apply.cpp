@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/apply.h"
 
+#include "actions/packing.h"
 #include "actions/runeditor.h"
 #include "base/text.h"
+#include "catalog/packeddata.h"
 
 #include <algorithm>
 
@@ -68,7 +70,7 @@ void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std
         if (found == done.end())
             continue;
         if (found->second && !item.output.empty())
-            item.bytesAfter = fs.stat(item.output).value_or(FileInfo()).size;
+            item.bytesAfter = sizeWithPack(fs, item.output);
         if (found->second)
             outcome.items.push_back(std::move(item));
         else if (finished)
@@ -123,7 +125,12 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     for (std::size_t i = 0; i < editors.size(); ++i) {
         CAIRN_TRY(task.check());
         task.describe("Changing " + nameOf(plan.changes[i].run));
-        CAIRN_TRY(applyToRun(fs, plan, plan.changes[i], editors[i], outcome));
+        const Result<> applied = applyToRun(fs, plan, plan.changes[i], editors[i], outcome);
+        if (const Result<> cleared = clearUnusedPacks(fs, plan.changes[i].run, task); applied && !cleared)
+            outcome.warnings.push_back(
+                fmt::format("In {}, packed data that is no longer needed stays until a later change ({}).",
+                            nameOf(plan.changes[i].run), cleared.error().text()));
+        CAIRN_TRY(applied);
     }
     if (plan.operation != Operation::Compress && plan.operation != Operation::Restore)
         outcome.items = plan.items;

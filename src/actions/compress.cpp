@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "actions/planners.h"
+#include "actions/neighbours.h"
+#include "actions/transcoding.h"
 #include "base/text.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
+#include "formats/regions.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -10,165 +12,196 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view zstdNote = "Cairn writes no zstd, so undoing this leaves those files unpacked.";
-
-void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason)
-{
-    plan.skipped.push_back({path, bytes, {{Why::Other, std::move(reason)}}});
-}
-
-std::vector<TreeEntry> selectedFiles(const Selection& selection, const Checkpoint& checkpoint)
-{
-    std::vector<TreeEntry> files;
-    std::ranges::copy_if(checkpoint.files, std::back_inserter(files), [&](const TreeEntry& file) {
-        return (selection.includes(file.path) || selection.includes(checkpoint.path))
-               && !isWithinTemporary(relativePath(file.path, checkpoint.path.parent_path()).native());
-    });
-    return files;
-}
-
-/// Adds the step that turns one file into `item.output`, unless that would free nothing or overwrite something.
-Result<> addStep(FileSystem& fs, Plan& plan, RunChange& change, const Checkpoint& checkpoint, PlanItem item, int level)
-{
-    const FileInfo info = CAIRN_TRY(fs.stat(item.path));
-    if (info.type == FileType::Link) {
-        skip(plan, item.path, item.bytes, "it is a link");
-    } else if (info.links > 1 && plan.operation == Operation::Compress) {
-        skip(plan, item.path, item.bytes, "it has other hard links, so compressing it would free nothing");
-    } else if (CAIRN_TRY(exists(fs, item.output))) {
-        skip(plan, item.path, item.bytes, nameOf(item.output) + " is there already");
-    } else {
-        CAIRN_TRY(expect(fs, change, item.path));
-        CAIRN_TRY(expect(fs, change, item.output));
-        const StepKind kind = plan.operation == Operation::Compress ? StepKind::Compress : StepKind::Restore;
-        change.steps.push_back({kind, item.path, item.output, level});
-        if (checkpoint.isFolder)
-            change.steps.back().folderTime = CAIRN_TRY(fs.stat(item.path.parent_path())).modified;
-        plan.items.push_back(std::move(item));
+class CompressPlanner {
+public:
+    CompressPlanner(const CompressOptions& options, const PlanContext& context)
+        : m_options(options)
+        , m_context(context)
+        , m_fs(context.fs)
+        , m_suffix(options.compression == Compression::Gzip ? gzipWrapper().suffix : packWrapper().suffix)
+    {
     }
-    return {};
-}
 
-Result<> addCompression(FileSystem& fs, Plan& plan, RunChange& change, const Checkpoint& checkpoint,
-                        const TreeEntry& file, int level)
-{
-    const SourcePtr source = CAIRN_TRY(fs.open(file.path));
-    if (!CAIRN_TRY(isTensorFile(*source)) || nameOf(file.path).starts_with('.')) {
+    Result<Plan> plan(const std::vector<Selection>& selections)
+    {
+        for (const Selection& selection : selections)
+            CAIRN_TRY(addRun(selection));
+        for (const Compression way : {Compression::Gzip, Compression::Pack, Compression::Delta}) {
+            if (m_options.compares && !m_all.empty())
+                m_plan.estimates.push_back(CAIRN_TRY(estimateAll(way)));
+        }
+        if (m_options.force && !m_plan.isEmpty())
+            m_plan.notes.emplace_back("Protected checkpoints are included. Until they are restored, the trainer may "
+                                      "not find its best or be able to resume.");
+        if (m_makesReferences)
+            m_plan.notes.emplace_back("With deltas the data lives in the run's .cairn folder. Move or copy the whole "
+                                      "run, and restore a checkpoint before taking it out alone.");
+        return std::move(m_plan);
+    }
+
+private:
+    struct Candidate {
+        ChainPlace place;
+        std::uint64_t bytes = 0;
+        std::uint64_t bytesAfter = 0;
+    };
+
+    Result<> addRun(const Selection& selection)
+    {
+        const std::map<Path, const Checkpoint*> owners = CAIRN_TRY(chooseFiles(selection));
+        std::vector<Path> files;
+        for (const auto& [file, owner] : owners)
+            files.push_back(file);
+        std::ranges::sort(files, naturalLess, [](const Path& file) { return std::string_view(file.native()); });
+        std::vector<ChainPlace> places = placeInChains(m_fs, selection, files);
+        const bool deltas = m_options.compression == Compression::Delta;
+        if (!deltas)
+            std::ranges::sort(places, naturalLess,
+                              [](const ChainPlace& place) { return std::string_view(place.file.native()); });
+
+        std::vector<Transcoding> transcodings;
+        for (const ChainPlace& place : places) {
+            const std::uint64_t bytes = CAIRN_TRY(m_fs.stat(place.file)).size;
+            const std::uint64_t after = CAIRN_TRY(estimate(place, m_options.compression));
+            m_all.push_back({place, bytes, std::min(after, bytes)});
+            if (after >= bytes) {
+                skip(m_plan, place.file, bytes, "it would not get smaller");
+                continue;
+            }
+            Transcoding made{
+                owners.at(place.file), {place.file, bytes, {}, outputOf(place.file), after}, {StepKind::Compress}};
+            made.step.level = m_options.compression == Compression::Gzip ? m_options.level : 0;
+            if (deltas && place.isReference) {
+                m_makesReferences = true;
+                made.step.store = pack::storeOf(selection.run.path);
+                made.step.neighbour = owners.contains(place.neighbour) ? outputOf(place.neighbour) : place.neighbour;
+            }
+            transcodings.push_back(std::move(made));
+        }
+        return addTranscodings(m_fs, m_plan, selection.run, std::move(transcodings));
+    }
+
+    Path outputOf(const Path& file) const { return Path(file) += m_suffix; }
+
+    /// The files that may be compressed, with their checkpoints. The plan says why others are passed over.
+    Result<std::map<Path, const Checkpoint*>> chooseFiles(const Selection& selection)
+    {
+        CAIRN_TRY(requireKnownState(selection.run));
+        KeepReasons protections;
+        if (!m_options.force && !selection.isLoose) {
+            protections = CAIRN_TRY(protectionsOf(selection.run, m_context));
+            protectBases(selection.run, [](const Checkpoint&) { return true; }, protections);
+        }
+        std::map<Path, const Checkpoint*> owners;
+        for (const Checkpoint& checkpoint : selection.run.checkpoints) {
+            const std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
+            if (files.empty())
+                continue;
+            CAIRN_TRY(m_context.task.check());
+            if (const auto reason = obstacleTo(checkpoint, protections[checkpoint.path])) {
+                m_plan.skipped.push_back({checkpoint.path, checkpoint.bytes, {*reason}});
+                continue;
+            }
+            for (const TreeEntry& file : files) {
+                if (file.info.type == FileType::File && CAIRN_TRY(isCompressible(checkpoint, file))
+                    && CAIRN_TRY(mayReplace(m_fs, m_plan, file, outputOf(file.path))))
+                    owners[file.path] = &checkpoint;
+            }
+        }
+        return owners;
+    }
+
+    std::optional<Reason> obstacleTo(const Checkpoint& checkpoint, const std::vector<Reason>& protections) const
+    {
+        if (auto reason = m_context.unsettled(checkpoint.modified))
+            return reason;
+        if (!protections.empty())
+            return Reason{protections[0].why, "protected: " + describe(protections)};
+        if (verdictOf(checkpoint.findings) == Verdict::Corrupt)
+            return Reason{Why::Damaged, "damaged: " + gravestMessage(checkpoint.findings)};
+        return std::nullopt;
+    }
+
+    /// A pack also takes a checkpoint in a format that has no reader, but never a folder's records or config.
+    Result<bool> isCompressible(const Checkpoint& checkpoint, const TreeEntry& file)
+    {
+        const std::string name = nameOf(file.path);
+        const SourcePtr source = CAIRN_TRY(m_fs.open(file.path));
+        const bool isTensors = CAIRN_TRY(isTensorFile(*source));
+        const bool isWrapped = !isTensors && CAIRN_TRY(wrapperOf(*source));
+        const bool packsAnyway = m_options.compression != Compression::Gzip && !isWrapped
+                                 && (!checkpoint.isFolder || hasCheckpointExtension(name));
+        if ((isTensors || packsAnyway) && !name.starts_with('.') && !hasPackSuffix(name))
+            return true;
         if (!checkpoint.isFolder)
-            skip(plan, file.path, file.info.size,
-                 CAIRN_TRY(wrapperOf(*source)) ? "it is compressed already" : "it is not a file of tensors");
-        return {};
+            skip(m_plan, file.path, checkpoint.bytes,
+                 isWrapped ? "it is compressed already" : "it is not a file of tensors");
+        return false;
     }
-    const std::uint64_t estimate = CAIRN_TRY(estimateGzipSize(*source, level));
-    if (estimate >= source->size()) {
-        skip(plan, file.path, file.info.size, "it would not get smaller");
-        return {};
-    }
-    const Path output = file.path.native() + std::string(gzipWrapper().suffix);
-    return addStep(fs, plan, change, checkpoint, {file.path, source->size(), {}, output, estimate}, level);
-}
 
-Result<> addRestoration(FileSystem& fs, Plan& plan, RunChange& change, const Checkpoint& checkpoint,
-                        const TreeEntry& file)
-{
-    const SourcePtr source = CAIRN_TRY(fs.open(file.path));
-    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
-    if (wrapper && wrapper != &gzipWrapper() && std::ranges::count(plan.notes, zstdNote) == 0)
-        plan.notes.emplace_back(zstdNote);
-    if (!wrapper) {
-        skip(plan, file.path, file.info.size, "it is not compressed, whatever its name says");
-        return {};
+    Result<std::uint64_t> estimate(const ChainPlace& place, Compression way) const
+    {
+        const Task& task = m_context.task;
+        const SourcePtr source = CAIRN_TRY(m_fs.open(place.file));
+        if (way == Compression::Gzip)
+            return estimateGzipSize(*source, m_options.level);
+        SourcePtr base;
+        if (way == Compression::Delta && !place.neighbour.empty())
+            base = unwrapFully(CAIRN_TRY(m_fs.open(place.neighbour)), task).value_or(nullptr);
+        const std::uint64_t reference = way == Compression::Delta && place.isReference ? pack::referenceSize : 0;
+        return reference + CAIRN_TRY(pack::estimateSize(CAIRN_TRY(packInput(source, base, task)), task));
     }
-    const std::uint64_t size = CAIRN_TRY(wrapper->innerSize(*source));
-    return addStep(fs, plan, change, checkpoint,
-                   {file.path, source->size(), {}, withoutWrapperSuffix(file.path.native()), size}, defaultGzipLevel);
-}
 
-Result<> finish(FileSystem& fs, Plan& plan, RunChange change, const Run& run)
-{
-    if (!change.steps.empty()) {
-        CAIRN_TRY(expectState(fs, change, run));
-        plan.add(std::move(change));
+    /// The ways that were not chosen are judged from some of the files, picked evenly by bytes. Those that begin a
+    /// chain shrink far less than the rest, and so are picked apart.
+    Result<CompressionEstimate> estimateAll(Compression way) const
+    {
+        constexpr std::uint64_t samples = 8;
+        CompressionEstimate total{way};
+        for (const bool hasNeighbour : {false, true}) {
+            std::vector<const Candidate*> group;
+            std::uint64_t bytes = 0;
+            for (const Candidate& candidate : m_all) {
+                if (candidate.place.neighbour.empty() != hasNeighbour)
+                    bytes += group.emplace_back(&candidate)->bytes;
+            }
+            total.bytes += bytes;
+            std::uint64_t passed = 0;
+            for (const Candidate* candidate : group) {
+                const auto pointsBefore = [&](std::uint64_t at) {
+                    return (at * samples + bytes / 2) / std::max<std::uint64_t>(bytes, 1);
+                };
+                const std::uint64_t points = pointsBefore(passed + candidate->bytes) - pointsBefore(passed);
+                passed += candidate->bytes;
+                if (way == m_options.compression) {
+                    total.bytesAfter += candidate->bytesAfter;
+                } else if (points > 0) {
+                    const double share =
+                        std::min(double(CAIRN_TRY(estimate(candidate->place, way))) / double(candidate->bytes), 1.0);
+                    total.bytesAfter += std::uint64_t(share * double(bytes * points) / samples);
+                }
+            }
+        }
+        return total;
     }
-    return {};
-}
+
+    const CompressOptions& m_options;
+    const PlanContext& m_context;
+    FileSystem& m_fs;
+    std::string_view m_suffix;
+    Plan m_plan{Operation::Compress};
+    std::vector<Candidate> m_all;
+    bool m_makesReferences = false;
+};
 
 } // namespace
-
-bool Selection::includes(const Path& file) const
-{
-    return std::ranges::any_of(paths, [&](const Path& path) { return isWithin(file, path); });
-}
 
 Result<Plan> planCompress(const std::vector<Selection>& selections, const CompressOptions& options,
                           const PlanContext& context)
 {
     if (options.level < minGzipLevel || options.level > maxGzipLevel)
         return fail(ErrorKind::Usage, {}, "the gzip level must be from {} to {}", minGzipLevel, maxGzipLevel);
-    Plan plan{Operation::Compress};
-    for (const Selection& selection : selections) {
-        CAIRN_TRY(requireKnownState(selection.run));
-        KeepReasons protections;
-        if (!options.force && !selection.isLoose) {
-            protections = CAIRN_TRY(protectionsOf(selection.run, context));
-            protectBases(selection.run, [](const Checkpoint&) { return true; }, protections);
-        }
-        RunChange change{selection.run.home};
-        for (const Checkpoint& checkpoint : selection.run.checkpoints) {
-            const std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
-            if (files.empty())
-                continue;
-            CAIRN_TRY(context.task.check());
-            if (const auto reason = context.unsettled(checkpoint.modified)) {
-                plan.skipped.push_back({checkpoint.path, checkpoint.bytes, {*reason}});
-            } else if (const std::vector<Reason>& reasons = protections[checkpoint.path]; !reasons.empty()) {
-                plan.skipped.push_back(
-                    {checkpoint.path, checkpoint.bytes, {{reasons[0].why, "protected: " + describe(reasons)}}});
-            } else if (verdictOf(checkpoint.findings) == Verdict::Corrupt) {
-                plan.skipped.push_back({checkpoint.path,
-                                        checkpoint.bytes,
-                                        {{Why::Damaged, "damaged: " + gravestMessage(checkpoint.findings)}}});
-            } else {
-                for (const TreeEntry& file : files) {
-                    if (file.info.type == FileType::File)
-                        CAIRN_TRY(addCompression(context.fs, plan, change, checkpoint, file, options.level));
-                }
-            }
-        }
-        CAIRN_TRY(finish(context.fs, plan, std::move(change), selection.run));
-    }
-    if (options.force && !plan.isEmpty())
-        plan.notes.emplace_back("Protected checkpoints are included. Until they are restored, the trainer may not find "
-                                "its best or be able to resume.");
-    return plan;
-}
-
-Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanContext& context)
-{
-    Plan plan{Operation::Restore};
-    for (const Selection& selection : selections) {
-        RunChange change{selection.run.home};
-        for (const Checkpoint& checkpoint : selection.run.checkpoints) {
-            std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
-            std::erase_if(files, [&](const TreeEntry& file) {
-                const std::string name = nameOf(file.path);
-                const bool isOthers =
-                    checkpoint.isFolder && !hasCheckpointExtension(name) && !extensionOf(name).empty();
-                return !hasWrapperSuffix(name) || isOthers; // a tokenizer's `vocab.txt.gz` is meant to be so
-            });
-            if (const auto reason = context.unsettled(checkpoint.modified); reason && !files.empty()) {
-                plan.skipped.push_back({checkpoint.path, checkpoint.bytes, {*reason}});
-                continue;
-            }
-            if (files.empty()
-                && std::ranges::any_of(selection.paths, [&](const Path& path) { return checkpoint.owns(path); }))
-                skip(plan, checkpoint.path, checkpoint.bytes, "it is not compressed");
-            for (const TreeEntry& file : files)
-                CAIRN_TRY(addRestoration(context.fs, plan, change, checkpoint, file));
-        }
-        CAIRN_TRY(finish(context.fs, plan, std::move(change), selection.run));
-    }
-    return plan;
+    return CompressPlanner(options, context).plan(selections);
 }
 
 } // namespace cairn

@@ -40,9 +40,7 @@ std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source)
     std::set<Path> names;
     for (const TreeEntry& file : source.files) {
         const Path inner = relativePath(file.path, source.isFolder ? source.path : source.path.parent_path());
-        // A tokenizer's `vocab.txt.gz` is meant to be so.
-        const bool unpacks =
-            hasCheckpointExtension(nameOf(inner)) || !source.isFolder || extensionOf(nameOf(inner)).empty();
+        const bool unpacks = !source.isFolder || isCompressedPart(nameOf(inner));
         const Path name = unpacks ? Path(withoutWrapperSuffix(inner.native())) : inner;
         if (!isWithinTemporary(inner.native()) && names.insert(name).second)
             files.push_back(copyOf(source, file.path, name));

@@ -72,6 +72,10 @@ Json toJson(const Step& step, const Path& run)
         json["output"] = pathToJson(relativePath(step.output, run));
     if (step.level != 0)
         json["level"] = step.level;
+    for (const auto& [key, path] : {std::pair("store", step.store), {"neighbour", step.neighbour}}) {
+        if (!path.empty())
+            json[key] = pathToJson(relativePath(path, run));
+    }
     if (step.folderTime)
         json["folder_time"] = *step.folderTime;
     if (step.kind == StepKind::Move)
@@ -105,6 +109,10 @@ Result<Step> stepFromJson(const Json& json, const Path& run, const Path& file)
         step.output = CAIRN_TRY(pathAt(json, "output", run, file));
     if (step.kind == StepKind::Install)
         step.source = CAIRN_TRY(pathAt(json, "source", run, file));
+    for (const auto& [key, path] : {std::pair("store", &step.store), {"neighbour", &step.neighbour}}) {
+        if (!member(json, key).is_null())
+            *path = CAIRN_TRY(pathAt(json, key, run, file));
+    }
     step.level = int(integerAt(json, "level").value_or(0));
     if (const Json& time = member(json, "folder_time"); time.is_number_integer())
         step.folderTime = time.get<Timestamp>();
@@ -160,7 +168,8 @@ std::optional<std::size_t> JournalEntry::partner(std::size_t step, StepKind kind
 
 bool canBeReversed(const Step& step)
 {
-    return step.kind != StepKind::Restore || lowered(step.path.extension().native()) == gzipWrapper().suffix;
+    return step.kind != StepKind::Restore || lowered(step.path.extension().native()) == gzipWrapper().suffix
+           || hasPackSuffix(step.path.native());
 }
 
 Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run)

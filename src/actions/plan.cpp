@@ -28,6 +28,11 @@ std::string_view nameOf(Operation operation)
     return operationNames[std::size_t(operation)];
 }
 
+std::string_view nameOf(Compression compression)
+{
+    return std::array{"gzip", "pack", "delta"}[std::size_t(compression)];
+}
+
 std::optional<Operation> operationNamed(std::string_view name)
 {
     const auto* found = std::ranges::find(operationNames, name);

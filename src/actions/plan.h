@@ -107,7 +107,9 @@ struct Step {
     StepKind kind = StepKind::Trash;
     Path path;
     Path output;
-    int level = 0; ///< of gzip
+    int level = 0;  ///< of gzip
+    Path store;     ///< if the packed form is a reference: the folder of its pack
+    Path neighbour; ///< and the reference that it is coded against, if any
     /// If `path` is inside a checkpoint folder: the time of its parent, which must stay, since trainers sort by it.
     std::optional<Timestamp> folderTime;
 
@@ -133,6 +135,17 @@ struct RunChange {
     std::uint64_t freedBytes = 0; ///< its share of the plan's
 };
 
+enum class Compression { Gzip, Pack, Delta };
+
+std::string_view nameOf(Compression compression);
+
+/// What compressing the same files one way would give, judged from samples.
+struct CompressionEstimate {
+    Compression compression = Compression::Gzip;
+    std::uint64_t bytes = 0;
+    std::uint64_t bytesAfter = 0;
+};
+
 /// What a change will do. Making one changes nothing; the preview and the real run share it.
 struct Plan {
     Operation operation = Operation::Prune;
@@ -149,6 +162,7 @@ struct Plan {
     std::string undoneId;           ///< Undo: the operation taken back
     Operation undone = Operation::Prune;
     std::vector<RunChange> changes;
+    std::vector<CompressionEstimate> estimates; ///< Compress, if asked for: one for each way
 
     bool isEmpty() const { return changes.empty(); }
     /// Whether it takes something away, and so could be permanent.
@@ -162,7 +176,8 @@ struct Outcome {
     std::string id;
     std::vector<PlanItem> items; ///< those that changed, with their real sizes
     std::vector<PlanItem> skipped;
-    std::optional<Error> error; ///< why it stopped; Cancelled if the user asked
+    std::vector<std::string> warnings; ///< of work that is left to a later change
+    std::optional<Error> error;        ///< why it stopped; Cancelled if the user asked
 };
 
 std::uint64_t bytesOf(const std::vector<PlanItem>& items);

@@ -49,6 +49,8 @@ Result<Plan> planRepair(const Path& folder, const std::vector<Run>& runs, bool p
 struct CompressOptions {
     int level = defaultGzipLevel;
     bool force = false; ///< include protected checkpoints
+    Compression compression = Compression::Gzip;
+    bool compares = false; ///< also estimate the other ways, which takes longer
 };
 
 Result<Plan> planCompress(const std::vector<Selection>& selections, const CompressOptions& options,
@@ -72,7 +74,8 @@ Result<Plan> planRank(FileSystem& fs, const Run& run, const MetricChoice& choice
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task);
 
 /// Its items are the contents of the trash. With a limit, only the oldest prunes go, until the rest is within it.
-Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit = {});
+Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit,
+                            const Task& task);
 
 /// Brings back the items that `paths` name, by where they were or where they lie, with what they need in order to load.
 Result<Plan> planPutBack(FileSystem& fs, const std::vector<Path>& runs, const std::vector<Path>& paths, Task& task);

@@ -135,12 +135,18 @@ private:
         return allocatedTo(CAIRN_TRY(filesBeneath(m_context.fs, roots)));
     }
 
-    /// What earlier prunes left in the trash is worth less than any checkpoint, so it is given up first.
-    Result<> spendTrash(std::uint64_t target, FreedSpace& freed)
+    std::set<Path> judgedHomes() const
     {
         std::set<Path> homes;
         for (const RunJudgement& judged : m_judged)
             homes.insert(judged.run->home);
+        return homes;
+    }
+
+    /// What earlier prunes left in the trash is worth less than any checkpoint, so it is given up first.
+    Result<> spendTrash(std::uint64_t target, FreedSpace& freed)
+    {
+        const std::set<Path> homes = judgedHomes();
         const std::uint64_t before = freed.bytes();
         for (const TrashBatch& batch : CAIRN_TRY(listTrash(m_context.fs, {homes.begin(), homes.end()}))) {
             if (freed.bytes() >= target || !batch.isExpendable())
@@ -165,7 +171,7 @@ private:
             const std::uint64_t used = CAIRN_TRY(usedSpace(folder));
             target = used - std::min(used, *m_rules.fitBytes);
         }
-        FreedSpace freed;
+        FreedSpace freed(m_context.fs, judgedHomes(), m_context.task);
         for (const RunJudgement& judged : m_judged) {
             for (const Judgement& judgement : judged.checkpoints) {
                 if (judgement.goes && !judgement.has(Why::NoRule))

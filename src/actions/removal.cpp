@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/removal.h"
 
-#include "actions/space.h"
+#include "actions/trash.h"
 #include "catalog/layouts/layout.h"
 
 #include <algorithm>
@@ -79,17 +79,22 @@ Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& c
         else
             layouts.try_emplace(judged.run->home, &layoutNamed(judged.run->layout));
     }
-    FreedSpace freed;
+    std::set<Path> homes;
+    for (const RunChange& change : plan.changes)
+        homes.insert(change.run);
+    FreedSpace freed(context.fs, homes, context.task);
     FolderTree tree(context.fs);
     for (RunChange& change : plan.changes) {
         std::vector<Path> removed;
-        const std::uint64_t before = freed.bytes();
+        std::vector<Path> deleted;
         for (const Step& step : change.steps) {
             if (step.kind == StepKind::Trash)
                 removed.push_back(step.path);
             if (step.kind != StepKind::Record)
-                freed.add(CAIRN_TRY(filesBeneath(context.fs, {step.path})));
+                deleted.push_back(step.path);
         }
+        const std::uint64_t before = freed.bytes();
+        freed.add(CAIRN_TRY(filesBeneath(context.fs, deleted)));
         change.freedBytes = freed.bytes() - before;
         // The record changes first, so that it does not name a file that is gone.
         if (auto rewrite = removed.empty()
@@ -101,7 +106,8 @@ Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& c
         }
     }
     plan.freedBytes = freed.bytes();
-    return {};
+    noteRebasings(freed, plan);
+    return context.task.check();
 }
 
 } // namespace cairn

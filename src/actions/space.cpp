@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/space.h"
 
-#include <set>
-
 namespace cairn {
 
 Result<Files> filesBeneath(FileSystem& fs, const std::vector<Path>& roots)
@@ -40,15 +38,47 @@ std::uint64_t allocatedTo(const Files& files)
     return bytes;
 }
 
-std::uint64_t FreedSpace::gainFrom(const Files& files) const
+FreedSpace::FreedSpace(FileSystem& fs, const std::set<Path>& homes, const Task& task)
+    : m_chains(fs)
+    , m_task(task.quiet())
 {
-    std::map<Identity, std::uint64_t> going;
-    std::uint64_t bytes = 0;
+    for (const Path& home : homes)
+        std::ignore = m_chains.survey(home); // what cannot be surveyed will not be cleared either
+}
+
+Files FreedSpace::lastLinks(const Files& files) const
+{
+    std::map<FileIdentity, std::uint64_t> going;
+    Files last;
     for (const FileInfo& file : files) {
-        const Identity identity(file.device, file.inode);
+        const FileIdentity identity(file.device, file.inode);
         const auto gone = m_linksGone.find(identity);
         if (file.links < 2 || ++going[identity] + (gone == m_linksGone.end() ? 0 : gone->second) == file.links)
-            bytes += file.allocated;
+            last.push_back(file);
+    }
+    return last;
+}
+
+std::uint64_t FreedSpace::gainFrom(const Files& files) const
+{
+    std::uint64_t bytes = 0;
+    std::map<Path, std::set<FileIdentity>> goingByRoot;
+    for (const FileInfo& file : lastLinks(files)) {
+        bytes += file.allocated;
+        if (const std::set<Path>* roots = m_chains.rootsKeptBy({file.device, file.inode})) {
+            for (const Path& root : *roots)
+                goingByRoot[root].emplace(file.device, file.inode);
+        }
+    }
+    for (const auto& [root, going] : goingByRoot) {
+        const auto gainIf = [&, &top = root](const auto& isGone) {
+            return m_chains.gainFrom(m_chains.clearingOf(top, isGone), m_task);
+        };
+        const std::uint64_t before = gainIf([&](const FileIdentity& file) { return m_referencesGone.contains(file); });
+        const std::uint64_t after = gainIf([&, &more = going](const FileIdentity& file) {
+            return m_referencesGone.contains(file) || more.contains(file);
+        });
+        bytes += after - std::min(after, before);
     }
     return bytes;
 }
@@ -56,10 +86,31 @@ std::uint64_t FreedSpace::gainFrom(const Files& files) const
 void FreedSpace::add(const Files& files)
 {
     m_bytes += gainFrom(files);
+    for (const FileInfo& file : lastLinks(files)) {
+        if (m_chains.rootsKeptBy({file.device, file.inode}))
+            m_referencesGone.emplace(file.device, file.inode);
+    }
     for (const FileInfo& file : files) {
         if (file.links > 1)
             ++m_linksGone[{file.device, file.inode}];
     }
+}
+
+std::uint64_t FreedSpace::unusedPacksIn(const Path& home) const
+{
+    std::uint64_t bytes = 0;
+    for (const Path& root : m_chains.roots())
+        bytes += m_chains.packs().at(root).home == home ? m_chains.gainFrom(m_chains.clearingOf(root), m_task) : 0;
+    return bytes;
+}
+
+std::size_t FreedSpace::rebasings() const
+{
+    std::size_t count = 0;
+    for (const Path& root : m_chains.roots())
+        count += m_chains.clearingOf(root, [&](const FileIdentity& file) { return m_referencesGone.contains(file); })
+                     .rebasings.size();
+    return count;
 }
 
 } // namespace cairn

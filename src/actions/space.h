@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/filesystem.h"
-
-#include <map>
+#include "actions/chains.h"
 
 namespace cairn {
 
@@ -16,17 +14,30 @@ Result<Files> filesBeneath(FileSystem& fs, const std::vector<Path>& roots);
 std::uint64_t allocatedTo(const Files& files);
 
 /// Counts what deleting files gives back: their allocated size, and only once the last hard link to each has gone.
+/// A reference gives back its pack, less what re-basing adds to the packs that depend on it.
 class FreedSpace {
 public:
+    /// The files will be of runs with these homes.
+    FreedSpace(FileSystem& fs, const std::set<Path>& homes, const Task& task);
+
     void add(const Files& files);
     /// What adding these would add to bytes().
     std::uint64_t gainFrom(const Files& files) const;
     std::uint64_t bytes() const { return m_bytes; }
 
-private:
-    using Identity = std::pair<std::uint64_t, std::uint64_t>;
+    /// Beside bytes(), what any change in that home frees: the packs whose references have gone already.
+    std::uint64_t unusedPacksIn(const Path& home) const;
+    /// How many packs that stay would be re-based.
+    std::size_t rebasings() const;
 
-    std::map<Identity, std::uint64_t> m_linksGone;
+private:
+    /// Those whose last link is among `files`.
+    Files lastLinks(const Files& files) const;
+
+    Chains m_chains;
+    Task m_task;
+    std::map<FileIdentity, std::uint64_t> m_linksGone;
+    std::set<FileIdentity> m_referencesGone;
     std::uint64_t m_bytes = 0;
 };
 

@@ -3,7 +3,9 @@
 
 #include "base/digest.h"
 #include "catalog/incremental.h"
+#include "catalog/runstate.h"
 #include "codec/gzipwriter.h"
+#include "codec/pack/reader.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "formats/stripping.h"
@@ -12,20 +14,6 @@ namespace cairn {
 namespace {
 
 using Producer = std::function<Result<>(ByteSink&)>;
-
-Result<> writeFile(FileSystem& fs, const Path& path, const FileInfo& like, const Producer& produce)
-{
-    const auto file = CAIRN_TRY(fs.create(path));
-    CAIRN_TRY(fs.setAttributes(path, like)); // before the data, which may be private
-    CAIRN_TRY(produce(*file));
-    CAIRN_TRY(file->finish());
-    return fs.setAttributes(path, like);
-}
-
-Failure mismatch(const Path& from)
-{
-    return fail(ErrorKind::Refused, from, "what was written from it did not read back the same, so it stays as it is");
-}
 
 class DigestingSink final : public ByteSink {
 public:
@@ -51,12 +39,11 @@ Result<std::string> writeAndMatch(FileSystem& fs, const Path& from, const Path& 
                                   const Producer& produce)
 {
     FastDigest written;
-    CAIRN_TRY(writeFile(fs, to, like, [&](ByteSink& file) {
+    CAIRN_TRY(writeDurably(fs, to, like, [&](ByteSink& file) {
         DigestingSink sink(file, written);
         return produce(sink);
     }));
-    if (CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(to)), task)) != written.hex())
-        return mismatch(from);
+    CAIRN_TRY(requireMatch(from, CAIRN_TRY(digestOf(*CAIRN_TRY(fs.open(to)), task)) == written.hex()));
     return written.hex();
 }
 
@@ -91,6 +78,28 @@ std::string combined(const std::map<Path, std::string>& digests)
 
 } // namespace
 
+Path stagingFolder(const Path& run)
+{
+    return stateFolder(run) / "staging";
+}
+
+Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like, const Producer& produce)
+{
+    const auto file = CAIRN_TRY(fs.create(path));
+    CAIRN_TRY(fs.setAttributes(path, like)); // before the data, which may be private
+    CAIRN_TRY(produce(*file));
+    CAIRN_TRY(file->finish());
+    return fs.setAttributes(path, like);
+}
+
+Result<> requireMatch(const Path& original, const Result<bool>& same)
+{
+    if (same.failedAs(ErrorKind::Corrupt) || !CAIRN_TRY(same))
+        return fail(ErrorKind::Refused, original,
+                    "what was written from it did not read back the same, so it stays as it is");
+    return {};
+}
+
 Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task)
 {
     // A file made from text takes after the copied ones, so that the copy does not look as if still being written.
@@ -115,19 +124,24 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
 Result<> stageCompressed(FileSystem& fs, const Path& from, const Path& staged, int level, Task& task)
 {
     const SourcePtr source = CAIRN_TRY(fs.open(from));
-    CAIRN_TRY(writeFile(fs, staged, CAIRN_TRY(fs.stat(from)),
-                        [&](ByteSink& sink) { return writeGzip(*source, sink, level, task); }));
-    const auto same = unwrapsTo(CAIRN_TRY(fs.open(staged)), *source, task);
-    if (!same && !same.failedAs(ErrorKind::Corrupt))
-        return Failure(same.error());
-    return same.value_or(false) ? Result<>() : mismatch(from);
+    CAIRN_TRY(writeDurably(fs, staged, CAIRN_TRY(fs.stat(from)),
+                           [&](ByteSink& sink) { return writeGzip(*source, sink, level, task); }));
+    return requireMatch(from, unwrapsTo(CAIRN_TRY(fs.open(staged)), source, task));
 }
 
 Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Task& task)
 {
     const SourcePtr source = CAIRN_TRY(fs.open(from));
-    CAIRN_TRY(copyFile(fs, source, true, staged, CAIRN_TRY(fs.stat(from)), task));
-    return {};
+    const FileInfo like = CAIRN_TRY(fs.stat(from));
+    if (CAIRN_TRY(wrapperOf(*source)) != &packWrapper()) {
+        CAIRN_TRY(copyFile(fs, source, true, staged, like, task));
+        return {};
+    }
+    const auto packed = CAIRN_TRY(pack::Reader::open(source));
+    CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) {
+        return packed->stream(task, [&](Bytes block) { return sink.write(block); });
+    }));
+    return requireMatch(from, packed->describes(CAIRN_TRY(fs.open(staged)), task));
 }
 
 Result<std::string> digestOfTree(FileSystem& fs, const Path& path, const Task& task)

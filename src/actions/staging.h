@@ -8,6 +8,14 @@ namespace cairn {
 // Writes new files under a temporary name. On success they are synced, and have been read back and matched.
 // On failure `staged` may hold a part, which the caller removes.
 
+Path stagingFolder(const Path& run);
+
+/// Creates and syncs a file with the attributes of `like`. It alone reads nothing back.
+Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like,
+                      const std::function<Result<>(ByteSink&)>& produce);
+/// Turns what reading back showed into the refusal to go on with `original`.
+Result<> requireMatch(const Path& original, const Result<bool>& same);
+
 /// Builds the copy that an Install step describes, and returns its digestOfTree().
 Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/steptaker.h"
 
+#include "actions/packing.h"
 #include "actions/staging.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/runstate.h"
@@ -16,11 +17,6 @@ Result<> moveInto(FileSystem& fs, const Path& from, const Path& to)
 }
 
 } // namespace
-
-Path stagingFolder(const Path& run)
-{
-    return stateFolder(run) / "staging";
-}
 
 Path StepTaker::stagedPlace(std::size_t index) const
 {
@@ -135,16 +131,32 @@ Result<> StepTaker::transcode(std::size_t index, bool forwards)
 
     CAIRN_TRY(makeFolders(m_fs, staged.parent_path()));
     CAIRN_TRY(removeTree(m_fs, staged));
-    CAIRN_TRY(compresses ? stageCompressed(m_fs, from, staged, step.level, m_task)
-                         : stageUnwrapped(m_fs, from, staged, m_task));
+    const std::uint64_t size = compresses ? CAIRN_TRY(compress(step, from, to, staged)) : 0;
+    if (!compresses)
+        CAIRN_TRY(stageUnwrapped(m_fs, from, staged, m_task));
     if (CAIRN_TRY(stateOf(m_fs, from)) != state)
         return fail(ErrorKind::Refused, from, "it changed while it was being read, and stays as it is");
-    if (forwards && compresses && CAIRN_TRY(m_fs.stat(staged)).size >= CAIRN_TRY(m_fs.stat(from)).size)
+    if (forwards && compresses && size >= CAIRN_TRY(m_fs.stat(from)).size)
         return m_fs.remove(staged);
 
     CAIRN_TRY(moveDurably(m_fs, staged, to));
     CAIRN_TRY(m_fs.remove(from));
     return m_fs.syncFolder(from.parent_path());
+}
+
+/// Returns the size of the result.
+Result<std::uint64_t> StepTaker::compress(const Step& step, const Path& from, const Path& to, const Path& staged)
+{
+    if (!step.store.empty()) {
+        CAIRN_TRY(requireInsideRun(step.store / "any"));
+        if (!isWithin(to, step.store.parent_path().parent_path())
+            || step.store != pack::storeOf(step.store.parent_path().parent_path()))
+            return fail(ErrorKind::Refused, to, "it could not find its data in {}", step.store.native());
+        return stageReference(m_fs, from, staged, step.store, step.neighbour, m_task);
+    }
+    CAIRN_TRY(hasPackSuffix(to.native()) ? stagePacked(m_fs, from, staged, m_task)
+                                         : stageCompressed(m_fs, from, staged, step.level, m_task));
+    return CAIRN_TRY(m_fs.stat(staged)).size;
 }
 
 Result<> StepTaker::dropDuplicate(const Step& step)
@@ -155,7 +167,7 @@ Result<> StepTaker::dropDuplicate(const Step& step)
     const bool compressed = step.kind == StepKind::Compress;
     const SourcePtr plain = CAIRN_TRY(m_fs.open(compressed ? step.path : step.output));
     Task unstoppable;
-    if (!unwrapsTo(CAIRN_TRY(m_fs.open(compressed ? step.output : step.path)), *plain, unstoppable).value_or(false))
+    if (!unwrapsTo(CAIRN_TRY(m_fs.open(compressed ? step.output : step.path)), plain, unstoppable).value_or(false))
         return {};
     CAIRN_TRY(m_fs.remove(step.output));
     return keepingFolderTime(step, m_fs.syncFolder(step.output.parent_path()));

@@ -37,6 +37,7 @@ private:
     Result<> replace(std::size_t removal, std::size_t install);
     Result<> uninstall(std::size_t index);
     Result<> transcode(std::size_t index, bool forwards);
+    Result<std::uint64_t> compress(const Step& step, const Path& from, const Path& to, const Path& staged);
     Result<> moveBack(const Path& from, const Path& to);
     Result<> reverseRecord(const Step& step);
     Result<> relist(const Rewrite& current, std::string_view earlier);
@@ -48,8 +49,6 @@ private:
     const JournalEntry& m_entry;
     Task& m_task;
 };
-
-Path stagingFolder(const Path& run);
 
 constexpr bool isTranscode(const Step& step)
 {

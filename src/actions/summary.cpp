@@ -14,11 +14,15 @@ std::string amount(const std::vector<PlanItem>& items, std::string_view noun)
     return fmt::format("{} ({})", countOf(items.size(), noun), formatBytes(bytesOf(items)));
 }
 
+std::string saving(std::uint64_t before, std::uint64_t after)
+{
+    const std::uint64_t saved = before - std::min(before, after);
+    return fmt::format("{} ({:.1f}%)", formatBytes(saved), before == 0 ? 0 : 100 * double(saved) / double(before));
+}
+
 std::string saving(const std::vector<PlanItem>& items)
 {
-    const std::uint64_t before = bytesOf(items);
-    const std::uint64_t saved = before - std::min(before, bytesAfterOf(items));
-    return fmt::format("{} ({:.1f}%)", formatBytes(saved), before == 0 ? 0 : 100 * double(saved) / double(before));
+    return saving(bytesOf(items), bytesAfterOf(items));
 }
 
 } // namespace
@@ -117,6 +121,19 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
     }
     return fmt::format("{} {}.", plan.operation == Operation::Pin ? "Pinned" : "Unpinned",
                        countOf(items.size(), "checkpoint"));
+}
+
+std::string describeSaving(const CompressionEstimate& estimate)
+{
+    return "saves about " + saving(estimate.bytes, estimate.bytesAfter);
+}
+
+std::string_view describeAccess(Compression compression)
+{
+    if (compression == Compression::Gzip)
+        return "a trainer can open it directly, through gzip.open";
+    return compression == Compression::Pack ? "a trainer needs it restored first"
+                                            : "a trainer needs it restored first, and it must stay in its run";
 }
 
 std::string_view verbFor(const Plan& plan, const PlanItem& item)

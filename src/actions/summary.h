@@ -18,4 +18,9 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item);
 /// Those of `skipped` that the plan does not also list as kept.
 std::vector<PlanItem> passedOver(const Plan& plan, const std::vector<PlanItem>& skipped);
 
+/// "saves about 1.2 GB (18.1%)"
+std::string describeSaving(const CompressionEstimate& estimate);
+/// Whether and how a trainer can open the result.
+std::string_view describeAccess(Compression compression);
+
 } // namespace cairn

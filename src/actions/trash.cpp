@@ -2,13 +2,23 @@
 #include "actions/trash.h"
 
 #include "actions/planners.h"
-#include "actions/space.h"
+#include "base/text.h"
+#include "catalog/packeddata.h"
 #include "catalog/runstate.h"
+#include "codec/pack/container.h"
 
 #include <algorithm>
 
 namespace cairn {
 namespace {
+
+Result<std::uint64_t> sizeWithPacks(FileSystem& fs, const Path& path)
+{
+    std::uint64_t bytes = 0;
+    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path)))
+        bytes += entry.info.type == FileType::File ? sizeWithPack(fs, entry.path) : 0;
+    return bytes;
+}
 
 /// Item by item if the journal says what those are.
 Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEntry>& journal)
@@ -26,7 +36,7 @@ Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEn
     for (const Step& step : entry->steps) {
         const Path place = batch.folder / relativePath(step.path, batch.run);
         if (step.kind == (isAside ? StepKind::Install : StepKind::Trash) && CAIRN_TRY(exists(fs, place))) {
-            const std::uint64_t bytes = CAIRN_TRY(sizeOfTree(fs, place));
+            const std::uint64_t bytes = CAIRN_TRY(sizeWithPacks(fs, place));
             batch.items.push_back({step.path,
                                    bytes,
                                    {{Why::Other, (isAside ? "set aside by undoing " : "removed by ") + entry->title()}},
@@ -54,6 +64,14 @@ Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path
     return batches;
 }
 
+void noteRebasings(const FreedSpace& freed, Plan& plan)
+{
+    if (const std::size_t count = freed.rebasings(); count > 0)
+        plan.notes.push_back(fmt::format("When the space is freed, {} will be coded anew against what stays. The "
+                                         "figure allows for that, by an estimate.",
+                                         countOf(count, "packed file")));
+}
+
 Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan)
 {
     RunChange change{batch.run, {{StepKind::Purge, batch.folder}}};
@@ -62,16 +80,20 @@ Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan)
     return {};
 }
 
-Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit)
+Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit,
+                            const Task& task)
 {
     Plan plan{Operation::EmptyTrash};
     plan.permanent = true;
     const std::vector<TrashBatch> batches = CAIRN_TRY(listTrash(fs, runs));
     std::vector<Files> files;
     std::uint64_t held = 0;
-    for (const TrashBatch& batch : batches)
-        held += allocatedTo(files.emplace_back(CAIRN_TRY(filesBeneath(fs, {batch.folder}))));
-    FreedSpace freed;
+    FreedSpace freed(fs, {runs.begin(), runs.end()}, task);
+    std::vector<std::uint64_t> sizes;
+    for (const TrashBatch& batch : batches) {
+        const Files& own = files.emplace_back(CAIRN_TRY(filesBeneath(fs, {batch.folder})));
+        held += sizes.emplace_back(limit ? std::max(allocatedTo(own), freed.gainFrom(own)) : 0);
+    }
     for (std::size_t i = 0; i < batches.size(); ++i) {
         if (limit && (held <= *limit || !batches[i].isExpendable()))
             continue;
@@ -79,9 +101,19 @@ Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::
         std::ranges::copy(batches[i].items, std::back_inserter(plan.items));
         std::ranges::find(plan.changes, batches[i].run, &RunChange::run)->freedBytes += freed.gainFrom(files[i]);
         freed.add(files[i]);
-        held -= allocatedTo(files[i]);
+        held -= sizes[i];
     }
     plan.freedBytes = freed.bytes();
+    for (const Path& run : limit ? std::vector<Path>() : runs) {
+        if (const std::uint64_t unused = freed.unusedPacksIn(run); unused > 0) {
+            plan.items.push_back(
+                {pack::storeOf(run), unused, {{Why::Other, "the packed data of checkpoints that are gone"}}});
+            plan.add({run});
+            plan.freedBytes += unused;
+        }
+    }
+    noteRebasings(freed, plan);
+    CAIRN_TRY(task.check());
     return plan;
 }
 

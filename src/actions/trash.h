@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actions/journal.h"
+#include "actions/space.h"
 
 namespace cairn {
 
@@ -18,6 +19,9 @@ struct TrashBatch {
 
 /// Oldest first.
 Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs);
+
+/// Says so if freeing the plan's bytes means re-basing packs.
+void noteRebasings(const FreedSpace& freed, Plan& plan);
 
 /// Makes a plan delete the batch for good.
 Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan);

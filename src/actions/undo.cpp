@@ -64,7 +64,7 @@ private:
         case StepKind::Restore:
             if (!canBeReversed(step))
                 m_plan.skipped.push_back(
-                    {step.output, 0, {{Why::Other, "it stays unpacked, since Cairn writes only gzip"}}});
+                    {step.output, 0, {{Why::Other, "it stays unpacked, since Cairn writes no zstd"}}});
             else if (!occupied && CAIRN_TRY(exists(m_fs, step.output)))
                 add(step.output, step.path, step.kind == StepKind::Compress ? "unpacked again" : "compressed again");
             else

@@ -179,7 +179,7 @@ private:
         if (!twin)
             return {};
         const SourcePtr plain = CAIRN_TRY(m_fs.open(m_checkpoint.path));
-        const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin->path)), *plain, m_task);
+        const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin->path)), plain, m_task);
         CAIRN_TRY(m_task.check());
         if (!same.value_or(false))
             add({Verdict::Warning, "twin-differs",

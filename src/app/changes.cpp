@@ -96,6 +96,7 @@ void Changes::openCompression(const QString& subject, const Path& base, const st
         });
     };
     connect(form, &CompressOptionsForm::changed, dialog, replan);
+    connect(dialog, &PlanDialog::planned, form, &CompressOptionsForm::showEstimates);
     replan();
 }
 
@@ -303,6 +304,10 @@ Notice Changes::noticeOf(const Plan& plan, const Outcome& outcome)
         && !onlyAnnotates(plan.operation)) {
         notice.actionText = tr("Undo the %1…").arg(shown(nounFor(plan.operation)));
         notice.action = [this] { undo(); };
+    }
+    for (const std::string& warning : outcome.warnings) {
+        notice.tone = Tone::Warning;
+        notice.text += ' ' + shown(warning);
     }
     if (outcome.error) {
         const bool cancelled = outcome.error->kind == ErrorKind::Cancelled;

@@ -17,6 +17,7 @@ public:
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_bytes.size(); }
+    SourcePtr forAnotherThread() override { return shared_from_this(); }
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override
@@ -41,6 +42,12 @@ public:
 
     const Path& path() const override { return m_whole->path(); }
     std::uint64_t size() const override { return m_length; }
+
+    std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override
+    {
+        const auto outer = m_whole->offsetIn(whole);
+        return outer ? std::optional(*outer + m_offset) : std::nullopt;
+    }
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override { return m_whole->read(m_offset + offset, out); }
@@ -87,6 +94,11 @@ Result<std::string> ByteSource::readString(std::uint64_t offset, std::uint64_t l
 Result<std::string> ByteSource::head(std::uint64_t length)
 {
     return readString(0, std::min(length, size()));
+}
+
+std::optional<std::uint64_t> ByteSource::offsetIn(const ByteSource& whole)
+{
+    return this == &whole ? std::optional(std::uint64_t(0)) : std::nullopt;
 }
 
 SourcePtr memorySource(std::string bytes, Path path)

@@ -4,10 +4,15 @@
 #include "base/task.h"
 
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace cairn {
 
+class ByteSource;
+class FileSystem;
+
+using SourcePtr = std::shared_ptr<ByteSource>;
 using Bytes = std::span<const char>;
 using MutableBytes = std::span<char>;
 
@@ -16,7 +21,7 @@ inline constexpr std::uint64_t MiB = 1024 * KiB;
 
 /// Bytes that can be read at any position: a file, a part of one, or what a compressed stream stands for.
 /// Used by one thread at a time. Reading in ascending order is the fast way.
-class ByteSource {
+class ByteSource : public std::enable_shared_from_this<ByteSource> {
 public:
     virtual ~ByteSource() = default;
 
@@ -34,12 +39,17 @@ public:
     /// Checks the source against its checksum, if it has one, reading only what has not been checked yet.
     virtual Result<> verify(Task&) { return {}; }
 
+    /// The same bytes, to be read at the same time as this source. Null if that cannot be.
+    virtual SourcePtr forAnotherThread() { return nullptr; }
+    /// Where its bytes lie in `whole`, if they lie there unchanged and in one piece.
+    virtual std::optional<std::uint64_t> offsetIn(const ByteSource& whole);
+    /// The file system on which it is a file, so that what it refers to can be found. Null if it is none.
+    virtual FileSystem* fileSystem() const { return nullptr; }
+
 protected:
     /// Called with a range that is inside the source and not empty.
     virtual Result<> readAt(std::uint64_t offset, MutableBytes out) = 0;
 };
-
-using SourcePtr = std::shared_ptr<ByteSource>;
 
 /// Fails, saying how much is missing, unless the range lies inside `source`.
 Result<> requireRange(const ByteSource& source, std::uint64_t offset, std::uint64_t length);

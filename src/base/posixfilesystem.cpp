@@ -96,6 +96,8 @@ public:
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_size; }
+    SourcePtr forAnotherThread() override { return shared_from_this(); }
+    FileSystem* fileSystem() const override { return &realFileSystem(); }
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override

@@ -6,11 +6,14 @@
 #include "catalog/incremental.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
+#include "catalog/packeddata.h"
 #include "catalog/parameters.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
 #include "catalog/storedfacts.h"
 #include "catalog/timeline.h"
+#include "codec/pack/container.h"
+#include "codec/wrapper.h"
 #include "formats/roles.h"
 #include "metrics/logs.h"
 
@@ -43,6 +46,7 @@ public:
         const std::vector<std::string> namedMetrics = m_run.metricNames();
         findLastChange(parts.logs);
         addKeptCopies();
+        measurePacks();
 
         if (m_data.history.series.empty())
             m_data.history =
@@ -220,7 +224,11 @@ private:
 
     bool isCheapToOpen(const Checkpoint& checkpoint) const
     {
-        return m_depth == Depth::Deep || !checkpoint.compressed || checkpoint.bytes < 16 * MiB;
+        const auto isStream = [](const TreeEntry& file) {
+            return hasWrapperSuffix(file.path.native()) && !hasPackSuffix(file.path.native());
+        };
+        return m_depth == Depth::Deep || checkpoint.bytes < 16 * MiB
+               || std::ranges::none_of(checkpoint.files, isStream);
     }
 
     /// Finds the original with the same weights, trying first those whose number or time is nearest.
@@ -253,6 +261,19 @@ private:
             }
         }
         return {};
+    }
+
+    void measurePacks()
+    {
+        std::set<Path> own;
+        for (Checkpoint& checkpoint : m_run.checkpoints) {
+            for (const TreeEntry& file : addPackedData(m_tree.fs(), checkpoint))
+                own.insert(file.path);
+        }
+        if (!m_tree.find(m_run.path, stateFolderName))
+            return;
+        for (const TreeEntry& file : m_tree.filesUnder(pack::storeOf(m_run.path)))
+            (own.contains(file.path) ? m_run.bytes : m_run.trashBytes) += file.info.size;
     }
 
     void measureTrash()

@@ -35,7 +35,7 @@ std::vector<Path> findBases(FileSystem& fs, const Path& dependent, const std::st
 
     std::vector<Path> found;
     for (const Path& guess : guesses) {
-        for (const Path& file : {guess, Path(guess.native() + std::string(gzipWrapper().suffix))}) {
+        for (const Path& file : {guess, Path(guess) += gzipWrapper().suffix, Path(guess) += packWrapper().suffix}) {
             const Path real = fs.resolve(file.parent_path()).value_or(folder) / file.filename();
             if (statTarget(fs, file).value_or(FileInfo()).type == FileType::File && real != dependent
                 && std::ranges::count(found, real) == 0)

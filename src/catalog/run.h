@@ -40,9 +40,10 @@ struct Checkpoint {
     bool superseded = false; ///< what the log says at its step is of another save
 
     std::vector<TreeEntry> files; ///< with those of the companions; a link is described by its target
-    std::uint64_t bytes = 0;
-    Timestamp modified = 0;  ///< of its newest file
-    bool compressed = false; ///< any of its files is
+    std::vector<TreeEntry> packs; ///< all in `.cairn/packs/` that it needs
+    std::uint64_t bytes = 0;      ///< of its files, and of its own packs
+    Timestamp modified = 0;       ///< of its newest file
+    bool compressed = false;      ///< any of its files is
 
     std::vector<Finding> findings;    ///< what shows without reading tensor data
     bool resumable = false;           ///< known from its files, or after a deep scan from its contents
@@ -105,8 +106,9 @@ struct Run {
     Path home; ///< where its lock, journal and trash are: the run itself, or the folder of its registry
     std::string layout;
     std::vector<StoredValue> parameters; ///< the settings that it was started with
-    std::uint64_t bytes = 0;             ///< of everything in it but `.cairn/` and runs nested inside
-    std::uint64_t trashBytes = 0;
+    std::uint64_t bytes =
+        0; ///< of everything in it but runs nested inside, and of `.cairn/` only its checkpoints' packs
+    std::uint64_t trashBytes = 0; ///< with the packs that no checkpoint stands for
     Axis axis = Axis::Step;
     bool epochsFromZero = false; ///< its trainer is known to count so
     bool stepsFromZero = false;

@@ -177,9 +177,11 @@ const Scalar* StoredFacts::value(std::string_view name) const
 std::string signatureOf(const Checkpoint& checkpoint)
 {
     FastDigest digest;
-    for (const TreeEntry& file : checkpoint.files)
-        digest.add(fmt::format("{}/{} {} {} {}", file.path.native(), file.info.size, file.info.modified,
-                               file.info.inode, file.info.mode));
+    for (const auto* files : {&checkpoint.files, &checkpoint.packs}) {
+        for (const TreeEntry& file : *files)
+            digest.add(fmt::format("{}/{} {} {} {}", file.path.native(), file.info.size, file.info.modified,
+                                   file.info.inode, file.info.mode));
+    }
     return digest.hex();
 }
 

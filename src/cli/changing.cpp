@@ -32,7 +32,7 @@ Json itemFields(const Console& console, const Plan&, const std::vector<PlanItem>
     return {{"items", list}, {"bytes", bytesOf(items)}};
 }
 
-Json transcodeFields(const Console& console, const Plan&, const std::vector<PlanItem>& items)
+Json transcodeFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
 {
     Json list = Json::array();
     for (const PlanItem& item : items)
@@ -40,7 +40,13 @@ Json transcodeFields(const Console& console, const Plan&, const std::vector<Plan
                         {"output", console.spell(item.output)},
                         {"bytes_before", item.bytes},
                         {"bytes_after", item.bytesAfter}});
-    return {{"items", list}, {"bytes_before", bytesOf(items)}, {"bytes_after", bytesAfterOf(items)}};
+    Json json{{"items", list}, {"bytes_before", bytesOf(items)}, {"bytes_after", bytesAfterOf(items)}};
+    for (const CompressionEstimate& estimate : plan.estimates)
+        json["estimates"][nameOf(estimate.compression)] = {
+            {"bytes_before", estimate.bytes},
+            {"bytes_after", estimate.bytesAfter},
+            {"trainer_can_open", estimate.compression == Compression::Gzip}};
+    return json;
 }
 
 } // namespace
@@ -85,13 +91,15 @@ Result<int> promote(const Context& c)
 
 Result<int> compress(const Context& c)
 {
+    const Arguments& given = c.arguments;
+    if (given.delta && given.format == "gzip")
+        return fail(ErrorKind::Usage, {}, "--delta needs --format pack");
+    CompressOptions options{given.level, given.force, given.format == "pack" ? Compression::Pack : Compression::Gzip,
+                            !given.yes};
+    if (given.delta)
+        options.compression = Compression::Delta;
     return recoverAndCarryOut(
-        c,
-        [&] {
-            return c.workspace.planCompress(c.arguments.paths, {c.arguments.level, c.arguments.force},
-                                            c.arguments.change, c.task);
-        },
-        transcodeFields);
+        c, [&] { return c.workspace.planCompress(given.paths, options, given.change, c.task); }, transcodeFields);
 }
 
 Result<int> restore(const Context& c)

@@ -169,6 +169,7 @@ private:
             .add_option("--step", m_arguments.step)
             ->required();
         verb("stats", stats, "DIR", 1, "Count and size the checkpoints of each run, and name its best");
+        verb("cat", cat, "FILE", 1, "Write the original of a compressed file to standard output");
         verb("devices", devices, "", 0, "Show the LibTorch version and its devices");
     }
 
@@ -243,8 +244,13 @@ private:
 
         CLI::App& compressVerb =
             change("compress", compress, "PATH", -1, "Replace tensor files by verified compressed ones");
-        compressVerb.add_option("--format")->description("The format to write")->check(CLI::IsMember({"gzip"}));
-        compressVerb.add_option("--level", m_arguments.level, "From fastest to smallest")
+        compressVerb
+            .add_option("--format", m_arguments.format,
+                        "gzip, the default, is for any program; pack is smaller and faster")
+            ->type_name("")
+            ->check(CLI::IsMember({"gzip", "pack"}));
+        compressVerb.add_flag("--delta", m_arguments.delta, "Pack each checkpoint against its neighbour in the run");
+        compressVerb.add_option("--level", m_arguments.level, "Of gzip, from fastest to smallest")
             ->type_name("")
             ->check(CLI::Range(minGzipLevel, maxGzipLevel))
             ->capture_default_str();

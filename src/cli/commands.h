@@ -28,6 +28,8 @@ struct Arguments {
     ChangeOptions change;
     RetentionRules rules;
     int level = defaultGzipLevel;
+    std::string format;
+    bool delta = false;
     std::int64_t step = 0;
     std::vector<std::string> requiredKeys;
 };
@@ -52,6 +54,7 @@ Result<int> latest(const Context& context);
 Result<int> find(const Context& context);
 Result<int> stats(const Context& context);
 Result<int> devices(const Context& context);
+Result<int> cat(const Context& context);
 
 Result<int> prune(const Context& context);
 Result<int> remove(const Context& context);

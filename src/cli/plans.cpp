@@ -30,6 +30,12 @@ void printPlan(Console& console, const Plan& plan, const std::vector<PlanItem>& 
         add(lowered(verbFor(plan, item)), item);
     if (const std::string text = table.text(); !text.empty())
         console.write((plan.notes.empty() ? "" : "\n") + text + "\n");
+    Table ways({"FORMAT", "", ""});
+    for (const CompressionEstimate& estimate : plan.estimates)
+        ways.add({std::string(nameOf(estimate.compression)), describeSaving(estimate),
+                  std::string(describeAccess(estimate.compression))});
+    if (!plan.estimates.empty())
+        console.write(ways.text() + "\n");
 }
 
 std::string howToApply(const Plan& plan)
@@ -78,12 +84,16 @@ Result<int> carryOut(const Context& context, bool agreed, const std::function<Re
             {{"applied", outcome && (!error || !items.empty())}, {"notes", plan.notes}, {"skipped", Json::array()}});
         for (const PlanItem& item : skipped)
             json["skipped"].push_back({{"path", console.spell(item.path)}, {"reason", describe(item.reasons)}});
+        for (const std::string& warning : outcome ? outcome->warnings : std::vector<std::string>())
+            json["notes"].push_back(warning);
         if (error)
             json["error"] = console.toJson(*error);
         console.writeJson(std::move(json));
     } else {
         printPlan(console, plan, items, skipped);
         console.line(outcome && !plan.isEmpty() ? summarize(plan, *outcome) : summarize(plan));
+        for (const std::string& warning : outcome ? outcome->warnings : std::vector<std::string>())
+            console.line(warning);
         if (!outcome && !plan.isEmpty())
             console.line("Nothing was changed. " + howToApply(plan));
     }

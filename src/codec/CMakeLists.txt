@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(codec
     SOURCES checksums.cpp decodedsource.cpp gzipwriter.cpp inflater.cpp wrapper.cpp zstddecoder.cpp
+            pack/chunkcoder.cpp pack/container.cpp pack/cutting.cpp pack/difference.cpp pack/entropy.cpp pack/planes.cpp
+            pack/reader.cpp pack/writer.cpp
     USES base
-    PRIVATE PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB)
+    PRIVATE PkgConfig::hwy PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB)

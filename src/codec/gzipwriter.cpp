@@ -73,8 +73,8 @@ Result<> writeGzip(ByteSource& input, ByteSink& output, int level, Task& task)
 
 Result<std::uint64_t> estimateGzipSize(ByteSource& input, int level)
 {
-    constexpr std::uint64_t samples = 16;
-    constexpr std::uint64_t sampleSize = 32 * KiB;
+    constexpr std::uint64_t samples = 64;
+    constexpr std::uint64_t sampleSize = 8 * KiB;
     const bool whole = input.size() <= samples * sampleSize;
     std::string sample = CAIRN_TRY(input.head(whole ? input.size() : 0));
     for (std::uint64_t i = 0; i < samples && !whole; ++i) {

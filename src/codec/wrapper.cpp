@@ -2,8 +2,10 @@
 #include "codec/wrapper.h"
 
 #include "base/bytereader.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "codec/inflater.h"
+#include "codec/pack/reader.h"
 #include "codec/zstddecoder.h"
 
 #include <algorithm>
@@ -26,6 +28,7 @@ constexpr std::array wrappers{
     // With its method byte, since a safetensors header length may begin with the first two.
     Wrapper{"gzip", ".gz", "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
     Wrapper{"zstd", ".zst", "\x28\xb5\x2f\xfd", zstdDecoder, zstdInnerSize},
+    Wrapper{"pack", pack::suffix, pack::magic, nullptr, pack::originalSize},
 };
 
 } // namespace
@@ -33,6 +36,11 @@ constexpr std::array wrappers{
 const Wrapper& gzipWrapper()
 {
     return wrappers[0];
+}
+
+const Wrapper& packWrapper()
+{
+    return wrappers[2];
 }
 
 Result<const Wrapper*> wrapperOf(ByteSource& source)
@@ -47,12 +55,16 @@ Result<const Wrapper*> wrapperOf(ByteSource& source)
 
 Result<SourcePtr> unwrap(const SourcePtr& source, const Wrapper& wrapper, const Task& task)
 {
+    if (!wrapper.decoder)
+        return CAIRN_TRY(pack::Reader::open(source));
     return decodedSource([source, make = wrapper.decoder] { return make(source); }, source->path(), task);
 }
 
 Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, Task& task,
                                const std::function<Result<>(Bytes)>& sink)
 {
+    if (!wrapper.decoder)
+        return CAIRN_TRY(pack::Reader::open(source))->stream(task, sink);
     const auto decoder = wrapper.decoder(source);
     std::string buffer(MiB, '\0');
     while (const std::size_t count = CAIRN_TRY(decoder->decode(buffer))) {
@@ -62,20 +74,22 @@ Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, 
     return {};
 }
 
-Result<bool> unwrapsTo(const SourcePtr& wrapped, ByteSource& plain, Task& task)
+Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& task)
 {
     const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*wrapped));
     if (!wrapper)
         return false;
+    if (!wrapper->decoder)
+        return holdSameBytes(CAIRN_TRY(pack::Reader::open(wrapped)), plain, task);
     bool same = true;
     std::uint64_t offset = 0;
     CAIRN_TRY(forEachUnwrappedBlock(wrapped, *wrapper, task, [&](Bytes block) -> Result<> {
-        same = same && requireRange(plain, offset, block.size())
-               && CAIRN_TRY(plain.readString(offset, block.size())) == std::string_view(block.data(), block.size());
+        same = same && requireRange(*plain, offset, block.size())
+               && CAIRN_TRY(plain->readString(offset, block.size())) == std::string_view(block.data(), block.size());
         offset += block.size();
         return {};
     }));
-    return same && offset == plain.size();
+    return same && offset == plain->size();
 }
 
 std::string_view withoutWrapperSuffix(std::string_view name)
@@ -86,6 +100,11 @@ std::string_view withoutWrapperSuffix(std::string_view name)
             return name.substr(0, name.size() - length);
     }
     return name;
+}
+
+bool hasPackSuffix(std::string_view name)
+{
+    return lowered(name.substr(withoutWrapperSuffix(name).size())) == pack::suffix;
 }
 
 bool hasWrapperSuffix(std::string_view name)

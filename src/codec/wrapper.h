@@ -12,17 +12,18 @@ struct Wrapper {
     std::string_view name;
     std::string_view suffix;
     std::string_view magic;
-    std::unique_ptr<Decoder> (*decoder)(SourcePtr input);
+    std::unique_ptr<Decoder> (*decoder)(SourcePtr input); ///< null for a pack, which is no stream
     /// The likely size of what is inside, without decoding it.
     Result<std::uint64_t> (*innerSize)(ByteSource& input);
 };
 
 const Wrapper& gzipWrapper();
+const Wrapper& packWrapper();
 
 /// Told by content. Null for a plain file.
 Result<const Wrapper*> wrapperOf(ByteSource& source);
 
-/// What is inside one wrapper, for random access. Decodes and checks the whole stream first.
+/// What is inside one wrapper, for random access. A stream is decoded and checked in full first.
 Result<SourcePtr> unwrap(const SourcePtr& source, const Wrapper& wrapper, const Task& task);
 
 /// Hands what is inside one wrapper to `sink` in a single pass, advancing `task` by the decoded bytes.
@@ -30,10 +31,11 @@ Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, 
                                const std::function<Result<>(Bytes)>& sink);
 
 /// Whether unwrapping `wrapped` gives exactly `plain`. Reads both, advancing `task` by the size of `plain`.
-Result<bool> unwrapsTo(const SourcePtr& wrapped, ByteSource& plain, Task& task);
+Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& task);
 
 /// `name` less a wrapper's suffix, if it has one: "a.pt.gz" gives "a.pt".
 std::string_view withoutWrapperSuffix(std::string_view name);
 bool hasWrapperSuffix(std::string_view name);
+bool hasPackSuffix(std::string_view name);
 
 } // namespace cairn

@@ -105,8 +105,7 @@ private:
 
         // Only a name that promises a checkpoint makes content that is not one a problem.
         const SourcePtr source = CAIRN_TRY(m_fs.open(file));
-        const bool promises = hasCheckpointExtension(base) || base == "checkpoint"
-                              || (extension.empty() && hasWrapperSuffix(file.native()));
+        const bool promises = hasCheckpointExtension(base) || base == "checkpoint" || isCompressedPart(nameOf(file));
         if (!promises && !CAIRN_TRY(isTensorFile(*source))
             && !(extension.empty() && looksLikeJson(CAIRN_TRY(source->head(64)))))
             return {};
@@ -133,7 +132,9 @@ private:
                 return corrupt(m_folder / place / name, "this data file is missing; .metadata lists it");
             // Unless its name says so, a file that starts as compressed has only its first slice compressed.
             const SourcePtr source = CAIRN_TRY(m_fs.open(file->second));
-            return hasWrapperSuffix(file->second.native()) ? unwrapFully(source, m_task) : source;
+            if (!hasWrapperSuffix(file->second.native()))
+                return source;
+            return m_contents.checked.emplace_back(CAIRN_TRY(unwrapFully(source, m_task)));
         };
         const std::string_view prefix = std::string_view(place).substr(0, place.size() - 1);
         m_contents.absorb(CAIRN_TRY(readDistributed(CAIRN_TRY(m_fs.open(metadata)), openData, m_task)), prefix);

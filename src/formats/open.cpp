@@ -93,6 +93,8 @@ Result<Contents> openSource(SourcePtr source, const Task& task)
         return unrecognised(source->path(), head);
     Contents contents = CAIRN_TRY(format ? format->read(source, task) : readJsonValues(source, task));
     contents.format += wrappers;
+    if (!wrappers.empty())
+        contents.checked.push_back(source);
     return contents;
 }
 

@@ -7,7 +7,7 @@
 namespace cairn {
 
 /// Lists what a file holds, telling its format and any wrappers by content. Runs nothing from it.
-/// A wrapped file is decoded once from end to end; otherwise no tensor data is read.
+/// A gzip or zstd file is decoded once from end to end; otherwise no tensor data is read.
 Result<Contents> openSource(SourcePtr source, const Task& task);
 Result<Contents> openFile(FileSystem& fs, const Path& path, const Task& task);
 

@@ -54,6 +54,12 @@ bool hasCheckpointExtension(std::string_view fileName)
                     "keras",  "onnx", "params",  "msgpack", "pdparams"});
 }
 
+bool isCompressedPart(std::string_view fileName)
+{
+    return hasPackSuffix(fileName)
+           || (hasWrapperSuffix(fileName) && (hasCheckpointExtension(fileName) || extensionOf(fileName).empty()));
+}
+
 bool isTemporaryName(std::string_view fileName)
 {
     return isOneOf(extensionOf(fileName), {"tmp", "temp", "part", "partial", "incomplete"});

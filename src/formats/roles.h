@@ -15,6 +15,9 @@ std::string extensionOf(std::string_view fileName);
 std::string_view stemOf(std::string_view fileName);
 /// Whether checkpoints are saved under this extension, whether or not Cairn has a reader for it.
 bool hasCheckpointExtension(std::string_view fileName);
+/// Whether a file of a checkpoint folder must be unpacked before a trainer can load it. `vocab.txt.gz` is meant to be
+/// so.
+bool isCompressedPart(std::string_view fileName);
 /// Whether it is a name that a save uses until it is complete.
 bool isTemporaryName(std::string_view fileName);
 

@@ -42,6 +42,11 @@ public:
     const Path& path() const override { return m_archive->path(); }
     std::uint64_t size() const override { return m_entry.size; }
 
+    std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override
+    {
+        return locate() ? m_data->offsetIn(whole) : std::nullopt;
+    }
+
     Result<> verify(Task& task) override
     {
         CAIRN_TRY(locate());

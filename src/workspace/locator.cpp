@@ -2,6 +2,7 @@
 #include "workspace/locator.h"
 
 #include "base/text.h"
+#include "catalog/packeddata.h"
 #include "catalog/storedfacts.h"
 #include "formats/roles.h"
 
@@ -33,7 +34,9 @@ Result<Checkpoint> Locator::loose(const Path& path) const
             return tree.problem(path) ? Failure(*tree.problem(path))
                                       : fail(ErrorKind::NotFound, path, "no checkpoints were found there");
     }
-    return checkpointAt(tree, path, info, CheckpointKind::Save);
+    Checkpoint checkpoint = checkpointAt(tree, path, info, CheckpointKind::Save);
+    addPackedData(m_fs, checkpoint);
+    return checkpoint;
 }
 
 Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& task) const

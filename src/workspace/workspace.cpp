@@ -3,6 +3,7 @@
 
 #include "actions/apply.h"
 #include "catalog/storedfacts.h"
+#include "codec/wrapper.h"
 #include "engine/engine.h"
 #include "workspace/locator.h"
 #include "workspace/validationstore.h"
@@ -283,6 +284,13 @@ Result<Checkpoint> Workspace::checkpoint(const Path& path, Task& task) const
     return *selection.run.find(selection.paths[0]);
 }
 
+Result<> Workspace::stream(const Path& file, const std::function<Result<>(Bytes)>& sink, Task& task) const
+{
+    const SourcePtr source = CAIRN_TRY(m_private->fs.open(file));
+    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+    return wrapper ? forEachUnwrappedBlock(source, *wrapper, task, sink) : forEachBlock(*source, task, sink);
+}
+
 Result<std::uint64_t> Workspace::freeSpace(const Path& folder) const
 {
     return m_private->fs.freeSpace(folder);
@@ -381,7 +389,7 @@ Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
 
 Result<Plan> Workspace::planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit) const
 {
-    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)), limit);
+    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)), limit, task);
 }
 
 Result<Plan> Workspace::planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const

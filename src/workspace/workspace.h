@@ -70,6 +70,9 @@ public:
     Result<std::map<std::string, ModelStatistics>> statistics(const Path& folder, Task& task) const;
     /// One checkpoint of a run, with its pin and note.
     Result<Checkpoint> checkpoint(const Path& path, Task& task) const;
+    /// Hands the original of a compressed file to `sink`, or a plain file as it is. It stops before any part of a pack
+    /// that is damaged.
+    Result<> stream(const Path& file, const std::function<Result<>(Bytes)>& sink, Task& task) const;
     Result<std::uint64_t> freeSpace(const Path& folder) const;
     /// Loads LibTorch.
     static Result<EngineInfo> engine();

@@ -77,9 +77,9 @@ private Q_SLOTS:
     {
         Task task;
         const SourcePtr wrapped = memorySource(gzipped("abcdef"));
-        QVERIFY(must(unwrapsTo(wrapped, *memorySource("abcdef"), task)));
+        QVERIFY(must(unwrapsTo(wrapped, memorySource("abcdef"), task)));
         for (const char* other : {"abcde", "abcdefg", "abcxef"})
-            QVERIFY(!must(unwrapsTo(wrapped, *memorySource(other), task)));
+            QVERIFY(!must(unwrapsTo(wrapped, memorySource(other), task)));
     }
 };
 

@@ -179,7 +179,7 @@ class Interop(CairnTest):
         assert_same(trainers.load_incremental(self.folder / "checkpoint_epoch_7.pt"), saved[7])
 
     def test_a_lost_or_replaced_base_never_goes_unnoticed(self):
-        saved = trainers.write_incremental(self.folder, 9, {})
+        saved = trainers.write_incremental(self.folder, 12, {})
         self.cairn("promote", self.folder / "checkpoint_epoch_2.pt", "--yes")
         (self.folder / "checkpoint_epoch_1.pt").unlink()
         self.cairn("undo", self.folder, "--yes")
@@ -187,7 +187,7 @@ class Interop(CairnTest):
         assert_same(trainers.load_incremental(aside["location"] + "/checkpoint_epoch_2.pt"), saved[2])
 
         self.cairn("prune", self.folder, "--keep-last", 1, "--yes")
-        shutil.copy(self.folder / "checkpoint_epoch_9.pt", self.folder / "checkpoint_epoch_5.pt")
+        shutil.copy(self.folder / "checkpoint_epoch_10.pt", self.folder / "checkpoint_epoch_5.pt")
         self.cairn("trash", self.folder, "--restore", self.folder / "checkpoint_epoch_7.pt", "--yes", status=1)
 
     def test_stripped_files_load_without_their_training_state(self):

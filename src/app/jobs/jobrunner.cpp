@@ -45,7 +45,7 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
 void JobRunner::discard(std::shared_ptr<const void> large)
 {
     launch(JobKind::Background,
-           [held = std::make_shared<std::shared_ptr<const void>>(std::move(large))](Job&) { held->reset(); });
+           [held = std::make_shared<std::shared_ptr<const void>>(std::move(large))](Job&) { *held = nullptr; });
 }
 
 void JobRunner::post(Delivery delivery)

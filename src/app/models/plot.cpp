@@ -63,7 +63,7 @@ std::optional<Series> scaleOf(const RunData& data, XAxis axis)
     auto scale = risingScale(axis == XAxis::Epoch ? data.history.epochs : data.history.times);
     if (!scale) {
         scale = risingScale(fromCheckpoints(data.run, [&](const Checkpoint& c) {
-            return axis == XAxis::Epoch ? c.epoch.value_or(NAN) : double(c.modified / nanosPerSecond);
+            return axis == XAxis::Epoch ? c.epoch.value_or(NAN) : std::floor(double(c.modified) / nanosPerSecond);
         }));
     }
     if (!scale)

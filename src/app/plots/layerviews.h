@@ -17,6 +17,7 @@ public:
 
     /// What it says while it has no layers.
     void setMessage(const QString& message);
+    virtual std::size_t layerCount() const = 0;
 
 protected:
     struct Band {
@@ -25,7 +26,6 @@ protected:
         std::size_t end;
     };
 
-    virtual std::size_t layerCount() const = 0;
     virtual const std::string& layerName(std::size_t layer) const = 0;
     virtual int footHeight() const { return 0; }
     virtual void paintBands(QPainter& painter, const std::vector<Band>& bands) const = 0;

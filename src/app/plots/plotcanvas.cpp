@@ -149,6 +149,7 @@ public:
         replot(rpQueuedReplot);
     }
 
+protected:
     QSize minimumSizeHint() const override { return {}; }
 
 private:
@@ -185,12 +186,13 @@ private:
             drawn.emplace_back(graph, std::move(outline));
         };
         for (const bool isSmooth : {false, true}) {
-            for (auto curve = panel.curves.rbegin(); curve != panel.curves.rend(); ++curve) {
-                if (curve->smooth && !isSmooth)
-                    add(curve->raw, *curve, 50, 1);
-                else if (curve->smooth.has_value() == isSmooth)
-                    add(curve->smooth ? *curve->smooth : curve->raw, *curve, curve->isSecondary ? 170 : 255,
-                        curve->isSecondary ? 1 : 1.9);
+            for (std::size_t i = panel.curves.size(); i-- > 0;) {
+                const Plot::Curve& curve = panel.curves[i];
+                if (curve.smooth && !isSmooth)
+                    add(curve.raw, curve, 50, 1);
+                else if (curve.smooth.has_value() == isSmooth)
+                    add(curve.smooth ? *curve.smooth : curve.raw, curve, curve.isSecondary ? 170 : 255,
+                        curve.isSecondary ? 1 : 1.9);
             }
         }
         const QCPRange range = fitter.range();
@@ -219,8 +221,6 @@ PlotCanvas::PlotCanvas(QWidget* parent, Painter annotate, Painter hover)
     new Overlay(m_widget, "annotations", std::move(annotate)); // the widget owns them
     new Overlay(m_widget, "overlay", std::move(hover));
 }
-
-PlotCanvas::~PlotCanvas() = default;
 
 QWidget* PlotCanvas::widget() const
 {

@@ -23,7 +23,6 @@ public:
 
     /// `annotate` is part of the picture. `hover` is for what follows the mouse, and can be redrawn alone.
     PlotCanvas(QWidget* parent, Painter annotate, Painter hover);
-    ~PlotCanvas();
 
     QWidget* widget() const;
     /// Each panel's y range is fitted to what is in view.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/compressoptions.h"
 
+#include "actions/summary.h"
+#include "app/strings.h"
 #include "ui_compressoptions.h"
 
 namespace cairn::app {
@@ -10,6 +12,12 @@ CompressOptionsForm::CompressOptionsForm(QWidget* parent)
     , m_ui(std::make_unique<Ui::CompressOptions>())
 {
     m_ui->setupUi(this);
+    m_ui->gzipAccess->setText(shown(describeAccess(Compression::Gzip)));
+    m_ui->packAccess->setText(shown(describeAccess(Compression::Pack)));
+    m_ui->deltaAccess->setText(shown(describeAccess(Compression::Delta)));
+    for (const QRadioButton* way : {m_ui->gzip, m_ui->pack, m_ui->delta})
+        connect(way, &QRadioButton::clicked, this, &CompressOptionsForm::changed);
+    connect(m_ui->gzip, &QRadioButton::toggled, m_ui->level, &QWidget::setEnabled);
     connect(m_ui->level, &QSpinBox::valueChanged, this, &CompressOptionsForm::changed);
     connect(m_ui->force, &QCheckBox::toggled, this, &CompressOptionsForm::changed);
 }
@@ -18,7 +26,17 @@ CompressOptionsForm::~CompressOptionsForm() = default;
 
 CompressOptions CompressOptionsForm::options() const
 {
-    return {m_ui->level->value(), m_ui->force->isChecked()};
+    const Compression packing = m_ui->delta->isChecked() ? Compression::Delta : Compression::Pack;
+    return {m_ui->level->value(), m_ui->force->isChecked(), m_ui->gzip->isChecked() ? Compression::Gzip : packing,
+            true};
+}
+
+void CompressOptionsForm::showEstimates(const Plan& plan)
+{
+    for (std::size_t way = 0; QLabel* label : {m_ui->gzipSaving, m_ui->packSaving, m_ui->deltaSaving}) {
+        label->setText(way < plan.estimates.size() ? shown(describeSaving(plan.estimates[way])) : QString());
+        ++way;
+    }
 }
 
 } // namespace cairn::app

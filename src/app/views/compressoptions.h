@@ -19,6 +19,7 @@ public:
     ~CompressOptionsForm() override;
 
     CompressOptions options() const;
+    void showEstimates(const Plan& plan);
 
 Q_SIGNALS:
     void changed();

@@ -25,11 +25,10 @@ public:
     /// `pages` are the actions that go to each page.
     void attach(Session& session, const QList<QAction*>& pages);
 
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
-
-protected:
-    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void showTotals(const Session& session);

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/filesystem.h"
+#include "codec/pack/writer.h"
+
+namespace cairn {
+
+// As with staging.h, what these write has been synced, read back and matched, and on failure the caller removes
+// `staged`.
+
+/// A pack that stands alone.
+Result<> stagePacked(FileSystem& fs, const Path& from, const Path& staged, Task& task);
+
+/// Puts a pack of `from` in `store`, and stages a reference to it. Returns the size of the two.
+/// `neighbour` is the reference whose pack becomes the base, if it is there and its chain has room.
+Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Path& staged, const Path& store,
+                                     const Path& neighbour, Task& task);
+
+/// For coding a pack of a store anew, against another of them or, if `base` is empty, against none.
+Result<pack::Input> rebasingInput(FileSystem& fs, const Path& pack, const Path& base, const Task& task);
+
+/// Deletes the packs of `home` that no reference keeps, first re-basing those that depend on them. The caller holds the
+/// lock. Each step replaces a pack by one of the same original, atomically, so it may stop anywhere and needs no
+/// journal. It goes on past a failure, and returns the first.
+Result<> clearUnusedPacks(FileSystem& fs, const Path& home, Task& task);
+
+} // namespace cairn

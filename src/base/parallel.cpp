@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/parallel.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+class Pipeline {
+public:
+    Pipeline(std::size_t jobs, std::size_t workers, const Produce& produce)
+        : m_jobs(jobs)
+        , m_produce(produce)
+        , m_slots(2 * workers)
+    {
+    }
+
+    ~Pipeline()
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_claimed = m_jobs;
+        m_roomMade.notify_all();
+    }
+
+    void addHelper(std::size_t worker)
+    {
+        m_helpers.emplace_back([this, worker] {
+            std::unique_lock lock(m_mutex);
+            while (m_claimed < m_jobs) {
+                if (!produceOne(worker, lock))
+                    m_roomMade.wait(lock);
+            }
+        });
+    }
+
+    /// Consuming is what cannot be shared, so this thread produces only when it has nothing to consume.
+    Result<> run(const Consume& consume)
+    {
+        std::unique_lock lock(m_mutex);
+        while (m_consumed < m_jobs) {
+            Slot& slot = m_slots[m_consumed % m_slots.size()];
+            if (!slot.result) {
+                if (!produceOne(0, lock))
+                    m_produced.wait(lock);
+                continue;
+            }
+            const Bytes bytes = CAIRN_TRY(*std::exchange(slot.result, std::nullopt));
+            lock.unlock();
+            CAIRN_TRY(consume(m_consumed, bytes));
+            lock.lock();
+            ++m_consumed;
+            m_roomMade.notify_all();
+        }
+        return {};
+    }
+
+private:
+    struct Slot {
+        std::string buffer;
+        std::optional<Result<Bytes>> result;
+    };
+
+    bool produceOne(std::size_t worker, std::unique_lock<std::mutex>& lock)
+    {
+        if (m_claimed >= std::min(m_jobs, m_consumed + m_slots.size()))
+            return false;
+        const std::size_t job = m_claimed++;
+        Slot& slot = m_slots[job % m_slots.size()];
+        lock.unlock();
+        Result<Bytes> result = m_produce(job, worker, slot.buffer);
+        lock.lock();
+        slot.result = std::move(result);
+        m_produced.notify_one();
+        return true;
+    }
+
+    const std::size_t m_jobs;
+    const Produce& m_produce;
+    std::mutex m_mutex; ///< guards the counts and the results
+    std::condition_variable m_produced;
+    std::condition_variable m_roomMade;
+    std::size_t m_claimed = 0;
+    std::size_t m_consumed = 0;
+    std::vector<Slot> m_slots;
+    std::vector<std::jthread> m_helpers; ///< last, so that they end before the rest does
+};
+
+} // namespace
+
+std::size_t streamWorkers()
+{
+    return std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+}
+
+Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produce, const Consume& consume)
+{
+    Pipeline pipeline(jobs, workers, produce);
+    for (std::size_t worker = 1; worker < std::min(workers, jobs); ++worker)
+        pipeline.addHelper(worker);
+    return pipeline.run(consume);
+}
+
+std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers)
+{
+    std::vector<SourcePtr> sources{source};
+    while (SourcePtr another = sources.size() < workers ? source->forAnotherThread() : nullptr)
+        sources.push_back(std::move(another));
+    return sources;
+}
+
+MutableBytes roomIn(std::string& buffer, std::size_t size)
+{
+    if (buffer.size() < size)
+        buffer.resize(size);
+    return MutableBytes(buffer).first(size);
+}
+
+Result<bool> holdSameBytes(const SourcePtr& a, const SourcePtr& b, Task& task)
+{
+    if (a->size() != b->size())
+        return false;
+    constexpr std::uint64_t jobSize = 4 * MiB;
+    constexpr std::uint64_t pieceSize = 256 * KiB;
+    const std::vector<SourcePtr> firsts = shareAmong(a, streamWorkers());
+    const std::vector<SourcePtr> seconds = shareAmong(b, firsts.size());
+    const auto endOf = [&](std::size_t job) { return std::min((job + 1) * jobSize, a->size()); };
+    bool same = true;
+    CAIRN_TRY(runInOrder((a->size() + jobSize - 1) / jobSize, seconds.size(),
+                         [&](std::size_t job, std::size_t worker, std::string& buffer) -> Result<Bytes> {
+                             for (std::uint64_t offset = job * jobSize; offset < endOf(job); offset += pieceSize) {
+                                 const std::size_t size = std::min(pieceSize, endOf(job) - offset);
+                                 const MutableBytes both = roomIn(buffer, 2 * size);
+                                 CAIRN_TRY(firsts[worker]->read(offset, both.first(size)));
+                                 CAIRN_TRY(seconds[worker]->read(offset, both.last(size)));
+                                 if (std::memcmp(both.data(), both.data() + size, size) != 0)
+                                     return both;
+                             }
+                             return Bytes();
+                         },
+                         [&](std::size_t job, Bytes differing) {
+                             same = same && differing.empty();
+                             return task.advance(endOf(job) - job * jobSize);
+                         }));
+    return same;
+}
+
+} // namespace cairn

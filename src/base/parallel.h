@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "base/bytesource.h"
+
+namespace cairn {
+
+/// The threads worth using for work on a stream: one for each core, up to what a disk can feed.
+std::size_t streamWorkers();
+
+/// Makes the bytes of one job. It may keep them in `buffer`, which is reused. No two calls with one `worker` overlap.
+using Produce = std::function<Result<Bytes>(std::size_t job, std::size_t worker, std::string& buffer)>;
+using Consume = std::function<Result<>(std::size_t job, Bytes bytes)>;
+
+/// Produces the jobs on `workers` threads, this one among them, and consumes them here in order.
+/// It holds two buffers for each worker, and ends at the first failure in that order.
+Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produce, const Consume& consume);
+
+/// A source for each worker, `source` first. There is only that one if it cannot be shared.
+std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers);
+
+/// The first `size` bytes of `buffer`, which grows if it must and never shrinks.
+MutableBytes roomIn(std::string& buffer, std::size_t size);
+
+/// Whether they hold the same bytes. It advances `task` by their size.
+Result<bool> holdSameBytes(const SourcePtr& a, const SourcePtr& b, Task& task);
+
+} // namespace cairn

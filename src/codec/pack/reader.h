@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codec/pack/chunkcoder.h"
+
+namespace cairn::pack {
+
+/// The original of a pack. A read decodes only the chunks that it touches, and checks each against its CRC.
+class Reader final : public ByteSource {
+public:
+    /// `file` is a pack or a reference. It reads the index, and those of the bases.
+    static Result<std::shared_ptr<Reader>> open(const SourcePtr& file);
+    /// A pack whose base, if it has one, is given.
+    static Result<std::shared_ptr<Reader>> openOver(const SourcePtr& file, const SourcePtr& base);
+
+    const Path& path() const override { return m_path; }
+    std::uint64_t size() const override { return m_index->trailer.size; }
+    Result<> verify(Task& task) override;
+    SourcePtr forAnotherThread() override;
+
+    /// This pack and those beneath it.
+    std::size_t chainLength() const { return m_chainLength; }
+
+    /// Hands the original to `sink` in order, decoding on every core and advancing `task`.
+    Result<> stream(Task& task, const std::function<Result<>(Bytes)>& sink);
+    /// Whether `plain` has the size and the CRCs of the original. It decodes nothing, and advances `task`.
+    Result<bool> describes(const SourcePtr& plain, Task& task) const;
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override;
+
+private:
+    static Result<std::shared_ptr<Reader>> openChain(const SourcePtr& file, const Path& name, std::size_t above);
+
+    Result<> decode(std::size_t index, MutableBytes out);
+
+    Path m_path;
+    SourcePtr m_file;
+    std::shared_ptr<const Index> m_index;
+    SourcePtr m_base;
+    std::size_t m_chainLength = 1;
+
+    ChunkDecoder m_decoder;
+    std::string m_baseBytes;
+    std::string m_cache;
+    std::optional<std::size_t> m_cached;
+    std::vector<bool> m_checked;
+};
+
+/// The pack that a reference stands for.
+Result<Path> findPack(FileSystem& fs, const Path& reference, const Id& id);
+
+/// The size of the original, from a pack or a reference alone.
+Result<std::uint64_t> originalSize(ByteSource& file);
+
+} // namespace cairn::pack
