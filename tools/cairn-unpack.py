@@ -104,6 +104,7 @@ class Pack:
         self.starts = list(itertools.accumulate((entry[4] for entry in self.entries), initial=0))
         self.stored_at = list(itertools.accumulate((entry[5] for entry in self.entries), initial=HEADER.size))
         require((self.starts[-1], self.stored_at[-1]) == (self.size, index_at), path, "its sizes do not add up")
+        self.expected_crc: int | None = None
         self.base = Pack(path.with_name(f"{base_id.hex()}.cairn"), depth + 1) if any(base_id) else None
         # Reads straddle chunks; without a cache, each pack of a chain would double the work of the next.
         self.chunk = functools.lru_cache(maxsize=4)(self.decode)
@@ -136,7 +137,11 @@ class Pack:
         return b"".join(map(self.chunk, numbers))[skip : skip + size]
 
     def write_to(self, output: BinaryIO) -> None:
-        output.writelines(map(self.decode, range(len(self.entries))))
+        crc = 0
+        for data in map(self.decode, range(len(self.entries))):
+            output.write(data)
+            crc = zlib.crc32(data, crc)
+        require(self.expected_crc in (None, crc), self.path, "not the file that the reference stands for")
         output.flush()
 
 
@@ -146,14 +151,15 @@ def open_pack(path: Path) -> Pack:
         if read_kind(file, path) == PACK:
             return Pack(real)
         file.seek(0)
-        data = file.read(45)
-    require(len(data) == 44 and data[40:] == struct.pack("<I", zlib.crc32(data[:40])), path, "a damaged reference")
-    pack_id, size = struct.unpack_from("<16sQ", data, HEADER.size)
+        data = file.read(49)
+    require(len(data) == 48 and data[44:] == struct.pack("<I", zlib.crc32(data[:44])), path, "a damaged reference")
+    pack_id, size, crc = struct.unpack_from("<16sQI", data, HEADER.size)
     name = f".cairn/packs/{pack_id.hex()}.cairn"
     for folder in Path(re.sub(r"/\.cairn/trash/[^/]+/", "/", str(real))).parents:
         if os.path.exists(folder / name):
             pack = Pack(folder / name)
             require(pack.size == size, pack.path, "not the size that the reference states")
+            pack.expected_crc = crc
             return pack
     raise Refusal(f"{path}: {name} is neither in its folder nor in one above")
 

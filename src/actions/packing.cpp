@@ -14,18 +14,18 @@
 namespace cairn {
 namespace {
 
-Result<pack::Id> writeAndMatch(FileSystem& fs, const pack::Input& input, const Path& staged, const FileInfo& like,
-                               Task& task)
+Result<pack::Reference> writeAndMatch(FileSystem& fs, const pack::Input& input, const Path& staged,
+                                      const FileInfo& like, Task& task)
 {
-    pack::Id id;
+    pack::Reference reference;
     CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) -> Result<> {
-        id = CAIRN_TRY(pack::write(input, sink, task));
+        reference = CAIRN_TRY(pack::write(input, sink, task));
         return {};
     }));
     const auto written = pack::Reader::openOver(CAIRN_TRY(fs.open(staged)), input.base);
     CAIRN_TRY(requireMatch(input.source->path(),
                            written ? holdSameBytes(*written, input.source, task) : Failure(written.error())));
-    return id;
+    return reference;
 }
 
 Result<std::shared_ptr<pack::Reader>> openPack(FileSystem& fs, const Path& file)
@@ -153,11 +153,11 @@ Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Pat
     const auto [base, baseId] = baseFrom(fs, store, neighbour).value_or(std::pair(nullptr, ""));
     pack::Input input = CAIRN_TRY(packInput(CAIRN_TRY(fs.open(from)), base, task));
     input.baseId = baseId;
-    pack::Id id = CAIRN_TRY(writeAndMatch(fs, input, staged, like, task));
+    pack::Reference written = CAIRN_TRY(writeAndMatch(fs, input, staged, like, task));
     const std::uint64_t size = CAIRN_TRY(fs.stat(staged)).size;
-    id = CAIRN_TRY(putInStore(fs, staged, input.source, store, id, task));
+    written.id = CAIRN_TRY(putInStore(fs, staged, input.source, store, written.id, task));
 
-    const std::string reference = pack::referenceBytes({id, input.source->size()});
+    const std::string reference = pack::referenceBytes(written);
     CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) { return sink.write(reference); }));
     CAIRN_TRY(requireMatch(from, CAIRN_TRY(readFile(fs, staged, KiB)) == reference));
     return size + reference.size();

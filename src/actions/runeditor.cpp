@@ -7,6 +7,7 @@
 #include "catalog/runstate.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace cairn {
 namespace {
@@ -136,8 +137,12 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 
     outcome = {};
     std::vector<std::size_t> postponed;
+    std::jthread closer;
     for (std::size_t i = 0; i < entry.steps.size() && outcome; ++i) {
-        outcome = StepTaker(m_fs, entry, m_task).take(i);
+        StepTaker taker(m_fs, entry, m_task);
+        outcome = taker.take(i);
+        if (SourcePtr deleted = taker.takeDeleted())
+            closer = std::jthread([file = std::move(deleted)]() mutable { file = nullptr; });
         if (whenFull && outcome.failedAs(ErrorKind::NoSpace)) {
             postponed.push_back(i);
             outcome = {};

@@ -25,6 +25,9 @@ public:
     /// A journal that came with a downloaded run could otherwise reach outside it through a link.
     Result<> requireInsideRun(const Path& path);
 
+    /// The original that the step deleted, if it is still open. Closing it frees its blocks, which takes a while.
+    SourcePtr takeDeleted() { return std::move(m_deleted); }
+
     /// Gives the folder around the step's path its time back, if the step asks for that.
     void keepFolderTime(const Step& step);
 
@@ -48,6 +51,7 @@ private:
     FileSystem& m_fs;
     const JournalEntry& m_entry;
     Task& m_task;
+    SourcePtr m_deleted;
 };
 
 constexpr bool isTranscode(const Step& step)

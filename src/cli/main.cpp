@@ -2,6 +2,8 @@
 #include "cli/commandline.h"
 #include "cli/console.h"
 
+#include <malloc.h>
+
 #include <csignal>
 
 namespace cairn::cli {
@@ -19,8 +21,20 @@ std::stop_token stopOnInterrupt()
     return source.get_token();
 }
 
+/// Otherwise the buffers for each file go back to the system, and are faulted in again for the next.
+void keepFreedBuffers()
+{
+#ifdef M_TRIM_THRESHOLD
+    // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet
+    ::mallopt(M_MMAP_THRESHOLD, int(4 * MiB));
+    ::mallopt(M_TRIM_THRESHOLD, int(16 * MiB));
+    // NOLINTEND(concurrency-mt-unsafe)
+#endif
+}
+
 int run(int argc, char** argv)
 {
+    keepFreedBuffers();
     const auto parsed = parseCommandLine(argc, argv);
     if (const int* status = std::get_if<int>(&parsed))
         return *status;

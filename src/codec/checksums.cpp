@@ -2,12 +2,18 @@
 #include "codec/checksums.h"
 
 #include <isa-l/crc.h>
+#include <zlib.h>
 
 namespace cairn {
 
 std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes)
 {
     return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint32_t secondSize)
+{
+    return std::uint32_t(crc32_combine(first, second, secondSize));
 }
 
 std::uint32_t crc32c(Bytes bytes)

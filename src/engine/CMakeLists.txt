@@ -12,4 +12,6 @@ set_target_properties(cairn_torch PROPERTIES
     PREFIX ""
     OUTPUT_NAME engine
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
-    CXX_VISIBILITY_PRESET hidden)
+    CXX_VISIBILITY_PRESET hidden
+    INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS cairn_torch LIBRARY DESTINATION lib/cairn)

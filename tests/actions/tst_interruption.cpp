@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
-#include "codec/wrapper.h"
+
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
 
@@ -13,10 +13,12 @@ namespace {
 
 enum class Fault { PowerCut, PowerCutWithoutSwap, OneFailure, DiskFillsUp };
 
-void writeRun(const TestDir& dir)
+/// Deltas take only files of some size.
+void writeRun(const TestDir& dir, bool isLarge = false)
 {
     for (const std::string_view name : {"1", "2", "3", "0.backup"}) {
-        dir.write(fmt::format("checkpoint-{}/model.safetensors", name), weights(name[0]));
+        dir.write(fmt::format("checkpoint-{}/model.safetensors", name),
+                  isLarge ? trainedWeights(name[0] - '0', 1100) : weights(name[0]));
         dir.write(fmt::format("checkpoint-{}/training_state.json", name), fmt::format(R"({{"step": {}}})", name[0]));
     }
     dir.write("best_model/model.safetensors", weights(9));
@@ -32,6 +34,9 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
         return workspace.planPromote(first, {.permanent = action == "overwrite", .givesUpOnlyCopy = true}, {}, task);
     if (action == "compress")
         return workspace.planCompress({dir.path()}, {}, {}, task);
+    if (action == "pack" || action == "delta")
+        return workspace.planCompress(
+            {dir.path()}, {.compression = action == "pack" ? Compression::Pack : Compression::Delta}, {}, task);
     if (action == "strip")
         return workspace.planStrip({dir / "other/epoch_1.pt"}, true, false, {}, task);
     if (action == "keep")
@@ -54,9 +59,8 @@ std::set<std::string> surviving(const TestDir& dir)
 {
     std::set<std::string> contents;
     for (const auto& [name, bytes] : dir.snapshot(true)) {
-        if (!contains(name, "staging/"))
-            contents.insert(
-                name.ends_with(".gz") ? must(must(unwrap(memorySource(bytes), gzipWrapper(), {}))->head(MiB)) : bytes);
+        if (!containsAny(name, {"staging/", "packs/"}))
+            contents.insert(must(originalOf(dir / name)));
     }
     return contents;
 }
@@ -133,9 +137,27 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("actions"); // the last is the one that is interrupted
         QTest::addColumn<int>("fault");
-        for (const char* actions :
-             {"prune", "promote", "compress", "compress restore", "keep", "pin", "note", "repair", "prune put-back",
-              "prune undo", "promote undo", "compress undo", "keep undo", "repair undo", "strip", "strip undo"})
+        for (const char* actions : {"prune",
+                                    "promote",
+                                    "compress",
+                                    "compress restore",
+                                    "keep",
+                                    "pin",
+                                    "note",
+                                    "repair",
+                                    "prune put-back",
+                                    "prune undo",
+                                    "promote undo",
+                                    "compress undo",
+                                    "keep undo",
+                                    "repair undo",
+                                    "strip",
+                                    "strip undo",
+                                    "pack",
+                                    "pack restore",
+                                    "delta",
+                                    "delta restore",
+                                    "delta restore undo"})
             addFaults(actions);
     }
     void everyStepCanFail()
@@ -145,7 +167,7 @@ private Q_SLOTS:
         int failAt = 0;
         for (bool reached = true; reached; ++failAt) {
             const TestDir dir;
-            writeRun(dir);
+            writeRun(dir, actions.startsWith("delta"));
             if (actions.startsWith("strip"))
                 dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
             const Snapshot original = dir.snapshot();
@@ -213,24 +235,63 @@ private Q_SLOTS:
         QVERIFY(failAt > 5);
     }
 
+    void rebasingCanFailAnywhere_data()
+    {
+        QTest::addColumn<QByteArray>("actions");
+        QTest::addColumn<int>("fault");
+        addFaults("rebase");
+    }
+    void rebasingCanFailAnywhere()
+    {
+        QFETCH(int, fault);
+        const auto nameOfStep = [](int step) { return fmt::format("step_{}.pt.cairn", step); };
+        int failAt = 0;
+        for (bool reached = true; reached; ++failAt) {
+            const TestDir dir;
+            for (int step = 1; step <= 5; ++step)
+                dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
+            mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
+            std::filesystem::remove(dir / nameOfStep(5));
+            reached =
+                applyWithFault(must(m_workspace.planRemove({dir / nameOfStep(2)}, {.permanent = true}, {}, m_task)),
+                               Fault(fault), failAt);
+            for (const bool isRecovered : {false, true}) {
+                if (isRecovered)
+                    mustApply(m_workspace, m_workspace.planPin({dir / nameOfStep(1)}, true, {}, m_task));
+                for (int step = 1; step <= 4; ++step)
+                    QVERIFY((step == 2 && !dir.has(nameOfStep(2)))
+                            || must(originalOf(dir / nameOfStep(step))) == trainedWeights(step, 1100));
+            }
+            QVERIFY(must(realFileSystem().list(dir / ".cairn/packs")).size() <= 4);
+        }
+        QVERIFY(failAt > 40);
+    }
+
     void anOriginalStaysIfItsReplacementReadsBackWrong()
     {
-        for (const char* action : {"compress", "promote"}) {
+        for (const char* action : {"compress", "pack", "delta", "promote", "delta restore"}) {
             const TestDir dir;
-            writeRun(dir);
+            writeRun(dir, true);
+            const Plan plan = prepare(action, dir);
             const Snapshot original = dir.snapshot();
             FaultyFileSystem fs;
             fs.corruptsWrites = true;
             const Workspace workspace(fs);
             Task task;
-            VERIFY_CONTAINS(workspace.apply(must(planOf(action, workspace, dir)), task).error.value().text(),
-                            "did not read back the same");
+            VERIFY_CONTAINS(workspace.apply(plan, task).error.value().text(), "did not read back the same");
             QCOMPARE(dir.snapshot(), original);
         }
     }
 
+    void cancellingKeepsWhatIsDoneAndItCanBeUndone_data()
+    {
+        QTest::addColumn<QByteArray>("action");
+        for (const char* action : {"compress", "pack"})
+            QTest::newRow(action) << QByteArray(action);
+    }
     void cancellingKeepsWhatIsDoneAndItCanBeUndone()
     {
+        QFETCH(QByteArray, action);
         const TestDir dir;
         writeRun(dir);
         const Snapshot original = dir.snapshot();
@@ -240,7 +301,7 @@ private Q_SLOTS:
             if (contains(progress.activity, "checkpoint-2"))
                 stop.request_stop();
         });
-        const Outcome outcome = workspace.apply(must(planOf("compress", workspace, dir)), task);
+        const Outcome outcome = workspace.apply(must(planOf(action.toStdString(), workspace, dir)), task);
         QCOMPARE(outcome.error.value().kind, ErrorKind::Cancelled);
         QCOMPARE(dir.names(outcome.items), "checkpoint-1/model.safetensors");
         mustApply(workspace, planOf("undo", workspace, dir));

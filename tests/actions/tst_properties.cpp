@@ -1,35 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "support/dice.h"
 #include "support/planning.h"
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 using namespace cairn;
 using namespace cairn::test;
 
 namespace {
-
-class Dice {
-public:
-    explicit Dice(unsigned seed)
-        : m_engine(seed)
-    {
-    }
-
-    std::size_t below(std::size_t limit) { return m_engine() % limit; }
-    bool oneIn(std::size_t count) { return below(count) == 0; }
-
-    template <typename T>
-    std::optional<T> perhaps(T value)
-    {
-        return oneIn(3) ? std::optional(value) : std::nullopt;
-    }
-
-private:
-    std::mt19937 m_engine;
-};
 
 /// What the test knows of a run by having made it, without asking the code under test.
 struct MadeRun {

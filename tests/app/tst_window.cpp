@@ -212,6 +212,23 @@ private Q_SLOTS:
         QVERIFY(find<QMenu>("contextMenu")->isVisible());
     }
 
+    void theWaysToCompressAreComparedAndDeltasRestore()
+    {
+        openSamples("overfit");
+        const Snapshot original = m_dir->snapshot();
+        clickTool("compressAction");
+        VERIFY_CONTAINS(label("packSaving"), "saves about");
+        click(find<QWidget>("delta"));
+        VERIFY_CONTAINS(label("summary"), label("deltaSaving").substr(6));
+        agree();
+        clickRow("checkpointTable", "epoch_020.pt.cairn");
+        VERIFY_CONTAINS(spoken("composition"), "Weights 19.7 kB");
+        clickTool("restoreAction");
+        agree();
+        QVERIFY(contentsOf(*m_dir / "classifier/overfit/epoch_020.pt")
+                == original.at("classifier/overfit/epoch_020.pt"));
+    }
+
     void foldersOpenByMenuAndByDropping()
     {
         find<QAction>("openAction")->trigger();

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "fuzz/targets.h"
 
+#include "base/bytereader.h"
 #include "catalog/names.h"
+#include "codec/checksums.h"
+#include "codec/pack/reader.h"
 #include "codec/wrapper.h"
 #include "formats/distributed.h"
 #include "formats/readers.h"
@@ -53,6 +56,45 @@ void wrappers(const std::string& input)
     }
 }
 
+/// The index gets the CRC that it needs, or hardly any mutation would reach the chunks. The input is its own base.
+void packs(const std::string& input)
+{
+    std::string mended = input;
+    if (const auto trailer = pack::readTrailer(*memorySource(input));
+        trailer && trailer->chunks <= (input.size() - pack::trailerSize) / pack::entrySize) {
+        const std::size_t crcAt = input.size() - pack::magic.size() - 4;
+        std::string crc;
+        appendLittle(crc, updateCrc32(0, Bytes(input).first(crcAt).subspan(input.size() - pack::trailerSize
+                                                                           - trailer->chunks * pack::entrySize)));
+        mended.replace(crcAt, crc.size(), crc);
+    }
+    std::ignore = pack::readReference(*memorySource(input));
+    const auto index = pack::readIndex(*memorySource(mended));
+    const auto reader = pack::Reader::openOver(memorySource(mended), memorySource(input));
+    for (std::size_t i = 0; reader && i < std::min<std::size_t>(index->chunks.size(), 30); ++i)
+        std::ignore = (*reader)->readString(index->chunks[i].offset, 1);
+}
+
+/// The input is its own base here too, a little out of step.
+void packRoundTrip(const std::string& input)
+{
+    const std::string base = input.substr(input.size() / 100 * 4) + input.substr(0, input.size() / 100 * 4);
+    for (const pack::Values values : {pack::Values{true, 2, 7}, {true, 4, 23}, {true, 8, 52}}) {
+        pack::ChunkEncoder encoder;
+        pack::ChunkDecoder decoder;
+        const std::size_t size = std::min(input.size(), pack::maxChunkSize) / values.width * values.width;
+        if (size == 0)
+            return;
+        std::string stored(pack::ChunkEncoder::bound(size), '\0');
+        const pack::Chunk chunk =
+            encoder.encode(Bytes(input).first(size), values, Bytes(base).first(size), stored.data());
+        std::copy_n(stored.begin(), chunk.storedSize, decoder.roomFor(chunk).begin());
+        if (std::string out(size, '\0');
+            !decoder.decode(chunk, Bytes(base).first(size), out) || !input.starts_with(out))
+            throw std::logic_error("a chunk did not come back the same");
+    }
+}
+
 /// The input is the metadata, and every data file as well: a seed is a `.metadata` with its data files behind it.
 void distributed(const std::string& input)
 {
@@ -82,6 +124,8 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"npy", fileFormat<readNpy>},
     {"gguf", fileFormat<readGguf>},
     {"wrappers", wrappers},
+    {"pack", packs},
+    {"repack", packRoundTrip},
     {"distributed", distributed},
     {"json", json},
     {"text", text},

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "support/dice.h"
 
 #include <algorithm>
 #include <fstream>
@@ -11,17 +12,6 @@ namespace cairn::test {
 namespace {
 
 constexpr std::int64_t week = 7 * 86400;
-
-class StringSink final : public ByteSink {
-public:
-    std::string bytes;
-
-    Result<> write(Bytes block) override
-    {
-        bytes.append(block.data(), block.size());
-        return {};
-    }
-};
 
 } // namespace
 
@@ -56,6 +46,27 @@ std::string weights(float seed, bool withOptimizer)
     if (withOptimizer)
         tensors["optimizer/state/0/exp_avg"].assign(200, 0.5F);
     return safetensors(tensors);
+}
+
+std::string trainedWeights(int step, std::size_t count)
+{
+    Dice dice(1);
+    std::vector<float> frozen(count);
+    std::vector<float> moving(count);
+    std::ranges::generate(frozen, [&] { return 0.02F * dice.normal(); });
+    for (int i = 0; i <= step; ++i) {
+        for (float& value : moving)
+            value += (i == 0 ? 0.02F : 1e-5F) * dice.normal();
+    }
+    return safetensors({{"body.weight", frozen}, {"head.weight", moving}});
+}
+
+Result<std::string> originalOf(const Path& file)
+{
+    StringSink sink;
+    Task task;
+    CAIRN_TRY(Workspace().stream(file, [&](Bytes block) { return sink.write(block); }, task));
+    return sink.bytes;
 }
 
 std::string gzipped(const std::string& bytes, int level)

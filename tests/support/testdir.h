@@ -16,7 +16,23 @@ using Floats = std::map<std::string, std::vector<float>>;
 std::string safetensors(const Floats& tensors);
 /// Compressible weights that differ with `seed`, with or without optimizer state.
 std::string weights(float seed, bool withOptimizer = true);
+/// Weights as at a step of training: `count` that are frozen, and as many that drift a little at each step.
+std::string trainedWeights(int step, std::size_t count = 4096);
 std::string gzipped(const std::string& bytes, int level = 6);
+
+class StringSink final : public ByteSink {
+public:
+    std::string bytes;
+
+    Result<> write(Bytes block) override
+    {
+        bytes.append(block.data(), block.size());
+        return {};
+    }
+};
+
+/// What a compressed file stands for.
+Result<std::string> originalOf(const Path& file);
 
 /// Every file beneath a folder with its contents, `.cairn/` aside unless asked for.
 using Snapshot = std::map<std::string, std::string>;

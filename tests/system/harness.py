@@ -3,6 +3,7 @@
 
 import json
 import os
+import random
 import struct
 import subprocess
 import tempfile
@@ -20,6 +21,13 @@ def weights(seed, count=256):
     """A safetensors file."""
     header = json.dumps({"fc.weight": {"dtype": "F32", "shape": [count], "data_offsets": [0, 4 * count]}}).encode()
     return struct.pack("<Q", len(header)) + header + struct.pack("<f", seed) * count
+
+
+def trained_weights(step, count=4096):
+    """Noise that is the same at every step, but for its first value."""
+    dice = random.Random(1)
+    values = [step, *(dice.gauss(0, 0.02) for _ in range(count - 1))]
+    return weights(0, count)[: -4 * count] + struct.pack(f"<{count}f", *values)
 
 
 def contents(folder):

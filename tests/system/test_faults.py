@@ -13,7 +13,7 @@ import sys
 import time
 import unittest
 
-from harness import CairnTest, command, contents, weights
+from harness import CairnTest, command, contents, weights, trained_weights
 
 
 def write_run(run, count, elements=256):
@@ -22,6 +22,12 @@ def write_run(run, count, elements=256):
         folder.mkdir(parents=True)
         (folder / "model.safetensors").write_bytes(weights(step, elements))
         (folder / "training_state.json").write_text(json.dumps({"step": step}))
+
+
+def write_series(run, count, elements=4096):
+    run.mkdir()
+    for step in range(1, count + 1):
+        (run / f"step_{step}.pt").write_bytes(trained_weights(step, elements))
 
 
 def write_registry(base, count):
@@ -103,6 +109,32 @@ class Kills(CairnTest):
 
     def test_promote(self):
         self.kill_during(lambda run: ["promote", run / "checkpoint-1"])
+
+    def test_packing_restoring_and_rebasing(self):
+        run = self.folder / "run"
+        write_series(run, 40)
+        expected = contents(run)
+
+        def kill_at_work(*arguments):
+            process = self.start(*arguments)
+            wait_for(lambda: (run / ".cairn/staging").exists(), process)
+            time.sleep(dice.random() * 0.02)
+            process.kill()
+            return process.wait() == -signal.SIGKILL
+
+        dice = random.Random(1)
+        caught = kill_at_work("compress", run, "--delta", "--force")
+        self.cairn("compress", run, "--delta", "--force", "--yes")
+        for step in range(2, 40, 2):
+            (run / f"step_{step}.pt.cairn").unlink()
+            del expected[f"step_{step}.pt"]
+        caught += kill_at_work("trash", run, "--empty")
+        self.cairn("pin", run / "step_40.pt.cairn")
+        self.assertEqual(len(list(run.glob(".cairn/packs/*"))), len(expected))
+        caught += kill_at_work("restore", run)
+        self.cairn("restore", run, "--yes")
+        self.assertEqual(contents(run), expected)
+        self.assertGreater(caught, 0, "no kill came in the middle of a change")
 
     def test_a_second_cairn_is_refused_while_the_first_works(self):
         write_run(self.folder, 200)
@@ -194,6 +226,25 @@ class Disks(CairnTest):
         self.assertIn("no room", self.cairn("watch", run, "--keep-last", 3, "--once", "--yes")["warnings"][-1])
         freed = self.cairn("trash", run, "--empty", "--yes")["freed_bytes"]
         self.assertEqual(shutil.disk_usage(self.disk).free, freed)
+
+    def test_packs_wait_for_room_and_lose_nothing(self):
+        run = self.disk / "run"
+        write_series(run, 4, 50000)
+        expected = contents(run)
+        self.fill(False)
+        self.assertIn("needs", self.cairn("compress", run, "--delta", "--force", status=1)["error"]["message"])
+        (self.disk / "filler").unlink()
+        self.cairn("compress", run, "--delta", "--force", "--yes")
+        (run / "step_5.pt").write_bytes(weights(5))
+        self.fill(False)
+        self.assertEqual(self.cairn("restore", run, "--yes", status=1)["error"]["kind"], "no-space")
+        reply = self.cairn("remove", run / "step_4.pt.cairn", "--permanent", "--yes")
+        self.assertIn("stays until a later change", reply["notes"][-1])
+        (self.disk / "filler").unlink()
+        self.cairn("restore", run, "--yes")
+        del expected["step_4.pt"]
+        self.assertEqual(contents(run), expected | {"step_5.pt": weights(5)})
+        self.assertEqual(list(run.glob(".cairn/packs/*")), [])
 
     def test_an_interrupted_prune_does_not_bar_deleting_on_a_full_disk(self):
         base = self.disk / "saved"

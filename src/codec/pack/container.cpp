@@ -43,6 +43,14 @@ bool isPossible(const Chunk& chunk, bool hasBase)
 
 } // namespace
 
+std::uint32_t crcOf(const std::vector<Chunk>& chunks)
+{
+    std::uint32_t crc = 0;
+    for (const Chunk& chunk : chunks)
+        crc = joinCrc32(crc, chunk.crc, chunk.size);
+    return crc;
+}
+
 std::string headerBytes(Kind kind)
 {
     std::string bytes(magic);
@@ -76,6 +84,7 @@ std::string referenceBytes(const Reference& reference)
     std::string bytes = headerBytes(Kind::Reference);
     appendId(bytes, reference.id);
     appendLittle(bytes, reference.size);
+    appendLittle(bytes, reference.crc);
     appendLittle(bytes, updateCrc32(0, bytes));
     return bytes;
 }
@@ -144,7 +153,8 @@ Result<Reference> readReference(ByteSource& file)
 {
     const Kind kind = CAIRN_TRY(readHeader(file));
     const std::string bytes = CAIRN_TRY(file.readString(0, referenceSize));
-    Reference reference{idAt(bytes, headerSize), loadLittle<std::uint64_t>(bytes, headerSize + idSize)};
+    Reference reference{idAt(bytes, headerSize), loadLittle<std::uint64_t>(bytes, 32),
+                        loadLittle<std::uint32_t>(bytes, 40)};
     if (kind != Kind::Reference || file.size() != referenceSize || referenceBytes(reference) != bytes)
         return corrupt(file.path(), "this reference to a pack is damaged");
     return reference;

@@ -15,7 +15,7 @@ inline constexpr std::string_view suffix = ".cairn";
 inline constexpr std::uint64_t headerSize = 16;
 inline constexpr std::uint64_t entrySize = 24;
 inline constexpr std::uint64_t trailerSize = 44;
-inline constexpr std::uint64_t referenceSize = 44;
+inline constexpr std::uint64_t referenceSize = 48;
 inline constexpr std::uint64_t maxChunkSize = MiB;
 inline constexpr std::size_t longestChain = 8;
 
@@ -52,7 +52,11 @@ struct Index {
 struct Reference {
     Id id;
     std::uint64_t size = 0;
+    std::uint32_t crc = 0;
 };
+
+/// Of the whole original.
+std::uint32_t crcOf(const std::vector<Chunk>& chunks);
 
 std::string headerBytes(Kind kind);
 /// The index and the trailer.

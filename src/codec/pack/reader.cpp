@@ -63,7 +63,7 @@ Result<std::shared_ptr<Reader>> Reader::open(const SourcePtr& file)
     FileSystem& fs = *CAIRN_TRY(fileSystemOf(*file));
     const SourcePtr pack = CAIRN_TRY(about(file->path(), fs.open(CAIRN_TRY(findPack(fs, file->path(), reference.id)))));
     auto reader = CAIRN_TRY(openChain(pack, file->path(), 0));
-    if (reader->size() != reference.size)
+    if (reader->size() != reference.size || crcOf(reader->m_index->chunks) != reference.crc)
         return corrupt(file->path(), "its data in .cairn/packs is that of another file");
     return reader;
 }

@@ -57,7 +57,7 @@ Id idOf(const std::vector<Chunk>& chunks)
 
 } // namespace
 
-Result<Id> write(const Input& input, ByteSink& output, Task& task)
+Result<Reference> write(const Input& input, ByteSink& output, Task& task)
 {
     const std::vector<Region> regions = CAIRN_TRY(cutIntoChunks(*input.source, input.tensors, input.base.get(), task));
     const auto jobs = jobsOf(std::span(regions));
@@ -83,7 +83,7 @@ Result<Id> write(const Input& input, ByteSink& output, Task& task)
     const bool usesBase =
         std::ranges::any_of(chunks, [](const Chunk& chunk) { return chunk.method != Method::Planes; });
     CAIRN_TRY(output.write(indexBytes(chunks, usesBase ? input.baseId : Id())));
-    return idOf(chunks);
+    return Reference{idOf(chunks), input.source->size(), crcOf(chunks)};
 }
 
 Result<std::uint64_t> estimateSize(const Input& input, const Task& task)

@@ -14,8 +14,8 @@ struct Input {
 
 /// Writes a pack on every core, advancing `task` by the size of the input. The bytes depend on neither the number of
 /// cores nor their kind. If no chunk gains by the base, the pack names none.
-/// Returns an id made from the checksums of the input, which another file has only by a rare chance.
-Result<Id> write(const Input& input, ByteSink& output, Task& task);
+/// The id of the reference is made from the checksums of the input, so another file has it only by a rare chance.
+Result<Reference> write(const Input& input, ByteSink& output, Task& task);
 
 /// What write() would write: exact for a small input, and otherwise judged from samples spread over it.
 Result<std::uint64_t> estimateSize(const Input& input, const Task& task);

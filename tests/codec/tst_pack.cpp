@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/bytereader.h"
+#include "base/parallel.h"
+#include "codec/pack/reader.h"
+#include "formats/regions.h"
+#include "support/dice.h"
+#include "support/testdir.h"
+
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cmath>
+
+using namespace cairn;
+using namespace cairn::test;
+
+namespace {
+
+/// Counts what is read, and cannot be shared, so that packing it takes one thread.
+class WatchedSource final : public ByteSource {
+public:
+    explicit WatchedSource(std::string bytes)
+        : m_inner(memorySource(std::move(bytes)))
+    {
+    }
+
+    const Path& path() const override { return m_inner->path(); }
+    std::uint64_t size() const override { return m_inner->size(); }
+
+    std::uint64_t bytesRead = 0;
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        bytesRead += out.size();
+        return m_inner->read(offset, out);
+    }
+
+private:
+    SourcePtr m_inner;
+};
+
+std::string packed(pack::Input input)
+{
+    input.baseId = std::string(32, 'a');
+    StringSink sink;
+    Task task;
+    must(pack::write(input, sink, task));
+    return sink.bytes;
+}
+
+std::string packedFile(const std::string& bytes, const SourcePtr& base = nullptr)
+{
+    return packed(must(packInput(memorySource(bytes), base, {})));
+}
+
+Result<std::string> unpacked(const std::string& bytes, const SourcePtr& base = nullptr)
+{
+    StringSink sink;
+    Task task;
+    CAIRN_TRY(CAIRN_TRY(pack::Reader::openOver(memorySource(bytes, "x.cairn"), base))->stream(task, [&](Bytes block) {
+        return sink.write(block);
+    }));
+    return sink.bytes;
+}
+
+/// The upper `width` bytes of floats, so 2 gives bfloat16.
+std::string floats(Dice& dice, std::size_t count, std::size_t width)
+{
+    std::string bytes;
+    for (std::size_t i = 0; i < count; ++i) {
+        const auto value = std::bit_cast<std::array<char, 4>>(dice.normal());
+        bytes.append(value.end() - width, value.end());
+    }
+    return bytes;
+}
+
+std::string anyBytes(Dice& dice, std::size_t size)
+{
+    constexpr std::array extremes{'\0', '\x7f', '\x80', '\xff'}; // which make zeros, infinities and NaNs of both signs
+    const std::size_t kind = dice.below(5);
+    std::string bytes = kind < 2 ? floats(dice, size / 2 + 1, 2 + 2 * kind) : "";
+    bytes.resize(size);
+    for (char& byte : kind > 2 ? std::span(bytes) : std::span<char>())
+        byte = kind == 3 ? char(dice.below(256)) : extremes[dice.below(4)];
+    return bytes;
+}
+
+/// Regions of every kind, some of them overlapping or reaching outside, and a base that is more or less like them.
+pack::Input anyInput(unsigned seed)
+{
+    Dice dice(seed);
+    pack::Input input;
+    std::string bytes;
+    std::string base(dice.oneIn(2) ? 0 : dice.below(9), 'x');
+    for (std::size_t count = dice.below(6); count > 0; --count) {
+        std::string part = anyBytes(dice, dice.below(dice.oneIn(8) ? 600'000 : 5000));
+        const pack::Values values{true, std::uint8_t(1 << dice.below(4)), std::uint8_t(dice.below(15))};
+        if (!dice.oneIn(4))
+            input.tensors.push_back(
+                {bytes.size(), part.size() + dice.perhaps(dice.below(2000)).value_or(0), values, base.size()});
+        bytes += part;
+        for (std::size_t i = 0, changes = dice.oneIn(4) ? 0 : part.size(); i < changes; i += values.width)
+            part[dice.oneIn(50) ? dice.below(changes) : i] ^= char(dice.below(256) >> dice.below(8));
+        base += part;
+    }
+    input.source = memorySource(bytes);
+    input.base = dice.oneIn(4) ? nullptr : memorySource(base);
+    return input;
+}
+
+} // namespace
+
+class PackTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void anythingComesBackWholeAndInParts()
+    {
+        std::set<pack::Method> methods;
+        for (unsigned seed = 0; seed < 300; ++seed) {
+            const pack::Input input = anyInput(seed);
+            const std::string original = must(input.source->head(UINT32_MAX));
+            const std::string bytes = packed(input);
+            QVERIFY2(must(unpacked(bytes, input.base)) == original, std::to_string(seed).c_str());
+            const auto reader = must(pack::Reader::openOver(memorySource(bytes), input.base));
+            for (Dice dice(seed); !dice.oneIn(6);) {
+                const std::size_t offset = dice.below(original.size() + 1);
+                const std::size_t size = dice.below(original.size() - offset + 1);
+                QVERIFY(must(reader->readString(offset, size)) == original.substr(offset, size));
+            }
+            for (const pack::Chunk& chunk : must(pack::readIndex(*memorySource(bytes))).chunks)
+                methods.insert(chunk.method);
+        }
+        QCOMPARE(methods.size(), 3U);
+    }
+
+    void theBytesAreTheSameOnEveryInstructionSetAndWithOneThread()
+    {
+        for (unsigned seed = 0; seed < 30; ++seed) {
+            pack::Input input = anyInput(seed);
+            const std::string original = must(input.source->head(UINT32_MAX));
+            const std::string expected = packed(input);
+            input.source = std::make_shared<WatchedSource>(original);
+            for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+                hwy::SetSupportedTargetsForTest(target);
+                QVERIFY2(packed(input) == expected && must(unpacked(expected, input.base)) == original,
+                         hwy::TargetName(target));
+            }
+            hwy::SetSupportedTargetsForTest(0);
+        }
+    }
+
+    void theTensorsOfEveryFormatAreFound()
+    {
+        for (const char* name : {"training_protocol2.pt", "training_legacy.pth", "oldest.pth", "dtypes.safetensors",
+                                 "tiny.gguf", "fortran.npy", "views.pt"}) {
+            const std::string bytes = contentsOf(sourcePath("tests/fixtures/files") / name);
+            const pack::Input input = must(packInput(memorySource(bytes), memorySource(bytes), {}));
+            QVERIFY2(!input.tensors.empty() && input.tensors[0].baseOffset == input.tensors[0].offset, name);
+            QVERIFY2(must(unpacked(packedFile(bytes))) == bytes, name);
+        }
+    }
+
+    void floatsShrinkEvenInAFormatWithNoReader()
+    {
+        Dice dice(1);
+        for (const auto& [width, share] : {std::pair(4U, 0.85), {2U, 0.70}}) {
+            for (std::size_t lead = 1; lead <= 4; ++lead) {
+                const std::string bytes = std::string(lead, '?') + floats(dice, 150'000, width);
+                QVERIFY(double(packedFile(bytes).size()) < share * double(bytes.size()));
+            }
+        }
+        QVERIFY(packedFile(safetensors({{"mask", std::vector<float>(100'000, 1)}})).size() < 500);
+    }
+
+    void aDeltaStoresOnlyWhatMovedAndTheEstimateIsClose()
+    {
+        const std::string bytes = trainedWeights(2, 300'000);
+        const SourcePtr base = memorySource(trainedWeights(1, 300'000));
+        for (const auto& [against, share] : {std::pair(SourcePtr(), 0.84), {base, 0.27}}) {
+            const auto size = double(packedFile(bytes, against).size());
+            const auto estimate =
+                double(must(pack::estimateSize(must(packInput(memorySource(bytes), against, {})), {})));
+            QVERIFY(size < share * double(bytes.size()));
+            QVERIFY(std::abs(estimate / size - 1) < 0.03);
+        }
+        QCOMPARE(must(pack::readTrailer(*memorySource(packedFile(weights(1), base)))).base, ""); // it gains nothing
+    }
+
+    void oneTensorIsReadAlone()
+    {
+        const std::string bytes = trainedWeights(1, 1'000'000);
+        const auto file = std::make_shared<WatchedSource>(packedFile(bytes));
+        QVERIFY(must(must(pack::Reader::openOver(file, nullptr))->readString(5'000'000, 100))
+                == bytes.substr(5'000'000, 100));
+        QVERIFY(file->bytesRead < 300 * KiB);
+    }
+
+    void noDamageIsRestoredSilently()
+    {
+        const std::string original = trainedWeights(2, 300);
+        for (const SourcePtr& base : {SourcePtr(), memorySource(trainedWeights(1, 300))}) {
+            const std::string whole = packedFile(original, base);
+            for (std::size_t at = 0; at < whole.size(); ++at) {
+                std::string bytes = whole;
+                bytes[at] ^= char(1 << at % 8);
+                const Result<std::string> result = unpacked(bytes, base);
+                QVERIFY(result ? *result == original : result.error().path == "x.cairn");
+                QVERIFY(unpacked(whole.substr(0, at), base).failedAs(ErrorKind::Corrupt));
+            }
+        }
+        const std::string delta = packedFile(original, memorySource(trainedWeights(1, 300)));
+        VERIFY_CONTAINS(errorOf(unpacked(delta, memorySource(trainedWeights(3, 300)))), "the packed data for bytes ");
+        VERIFY_CONTAINS(errorOf(unpacked(std::string(delta).replace(8, 1, "\2"), nullptr)), "a later Cairn wrote");
+    }
+
+    void parallelWorkEndsAtTheFirstFailureInOrder()
+    {
+        std::string consumed;
+        const Result<> outcome = runInOrder(
+            100, 4,
+            [](std::size_t job, std::size_t, std::string& buffer) -> Result<Bytes> {
+                if (job >= 12)
+                    return corrupt({}, "job {}", job);
+                return Bytes(buffer = std::to_string(job));
+            },
+            [&](std::size_t, Bytes bytes) {
+                consumed.append(bytes.data(), bytes.size());
+                return Result<>();
+            });
+        QCOMPARE(consumed, "01234567891011");
+        QCOMPARE(errorOf(outcome), "job 12");
+    }
+};
+
+QTEST_APPLESS_MAIN(PackTest)
+#include "tst_pack.moc"
