@@ -45,7 +45,7 @@ cairn_test(actions/retention)
 cairn_test(fuzz/mutations cairn_fuzz_targets)
 cairn_test(cli/cairnctl)
 add_dependencies(tst_cairnctl cairnctl)
-foreach(name faults unpack)
+foreach(name faults registry unpack)
     # Debian's own Python, which has the packages that scripts/setup installs.
     add_test(NAME system/${name} COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${name}.py)
     set_tests_properties(system/${name} PROPERTIES ENVIRONMENT "${environment};CAIRNCTL=$<TARGET_FILE:cairnctl>")

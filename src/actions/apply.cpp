@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/apply.h"
 
+#include "actions/deriving.h"
 #include "actions/packing.h"
 #include "actions/runeditor.h"
 #include "base/text.h"
@@ -57,8 +58,8 @@ Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t sett
 }
 
 /// Moves the items of one run to the outcome, with the sizes that they really have.
-void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std::vector<Step>& taken, bool finished,
-            Outcome& outcome)
+void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std::vector<Step>& taken,
+            const Result<>& performed, Outcome& outcome)
 {
     std::map<Path, bool> done;
     for (const Step& step : change.steps)
@@ -73,8 +74,11 @@ void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std
             item.bytesAfter = sizeWithPack(fs, item.output);
         if (found->second)
             outcome.items.push_back(std::move(item));
-        else if (finished)
-            outcome.skipped.push_back({item.path, item.bytes, {{Why::Other, "it did not get smaller"}}});
+        else if (performed || performed.failedAs(ErrorKind::Corrupt))
+            outcome.skipped.push_back(
+                {item.path,
+                 item.bytes,
+                 {{Why::Other, performed ? "it did not get smaller" : "it could not be read whole"}}});
     }
 }
 
@@ -91,13 +95,14 @@ Result<> applyToRun(FileSystem& fs, const Plan& plan, const RunChange& change, R
         else
             entry.steps.push_back(step);
     }
-    if (entry.steps.empty())
+    // A run from which something was written elsewhere has an entry too, so that it can be undone from there.
+    if (entry.steps.empty() && plan.operation != Operation::Export && plan.operation != Operation::Average)
         return {};
     for (const RunChange& other : plan.changes)
         entry.runs.push_back(other.run);
     std::vector<Step> taken;
     auto performed = editor.perform(std::move(entry), taken);
-    report(fs, plan, change, taken, performed.has_value(), outcome);
+    report(fs, plan, change, taken, performed, outcome);
     return performed;
 }
 
@@ -108,6 +113,8 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     std::vector<RunEditor> editors;
     std::string newestId;
     for (const RunChange& change : plan.changes) {
+        if (change.createsHome)
+            CAIRN_TRY(makeFolders(fs, change.run));
         editors.push_back(CAIRN_TRY(RunEditor::open(fs, change.run, task)));
         CAIRN_TRY(checkExpectations(fs, change));
         if (plan.permanent)
@@ -117,11 +124,20 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     }
     outcome.id = plan.operation == Operation::Undo ? plan.undoneId : newOperationId(newestId);
 
+    if (!plan.upload.empty()) {
+        CAIRN_TRY(upload(plan, task));
+        if (const Result<> same = checkExpectations(fs, plan.changes.at(0)); !same)
+            return fail(ErrorKind::Refused, same.error().path,
+                        "it changed during the upload, so {} of run {} is in W&B but is not recorded",
+                        plan.publication.artifact, plan.publication.runId);
+    }
+
     // Each byte is written once and read back once.
-    std::uint64_t work = 0;
+    std::uint64_t work = 2 * plan.writtenBytes;
     for (const PlanItem& item : plan.items)
         work += item.output.empty() ? 0 : 2 * std::max(item.bytes, item.bytesAfter);
     task.begin(work);
+    Result<> damage;
     for (std::size_t i = 0; i < editors.size(); ++i) {
         CAIRN_TRY(task.check());
         task.describe("Changing " + nameOf(plan.changes[i].run));
@@ -130,10 +146,18 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
             outcome.warnings.push_back(
                 fmt::format("In {}, packed data that is no longer needed stays until a later change ({}).",
                             nameOf(plan.changes[i].run), cleared.error().text()));
-        CAIRN_TRY(applied);
+        if (plan.operation == Operation::Restore && applied.failedAs(ErrorKind::Corrupt))
+            damage = damage ? applied : damage;
+        else
+            CAIRN_TRY(applied);
     }
+    CAIRN_TRY(damage);
     if (plan.operation != Operation::Compress && plan.operation != Operation::Restore)
         outcome.items = plan.items;
+    for (PlanItem& item : outcome.items) {
+        if (plan.rewritesInPlace())
+            item.bytesAfter = sizeOfTree(fs, item.output).value_or(item.bytesAfter);
+    }
     return {};
 }
 

@@ -37,8 +37,12 @@ Result<std::vector<Path>> storesOf(FileSystem& fs, const Path& home)
 
 Result<References> referencesBeneath(FileSystem& fs, const Path& home)
 {
+    std::vector<TreeEntry> entries = CAIRN_TRY(listTree(fs, home));
+    // While a registry's JSON is away, each of its runs is its own home, but has what was pruned in the trash above.
+    if (const Path above = trashFolder(home.parent_path()); CAIRN_TRY(exists(fs, above)))
+        std::ranges::move(CAIRN_TRY(listTree(fs, above)), std::back_inserter(entries));
     References references;
-    for (const auto& [path, info] : CAIRN_TRY(listTree(fs, home))) {
+    for (const auto& [path, info] : entries) {
         const bool isNamedSo = hasPackSuffix(nameOf(path)) && info.size < 4 * KiB;
         if (info.type != FileType::File || (info.size != pack::referenceSize && !isNamedSo))
             continue;

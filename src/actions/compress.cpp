@@ -103,12 +103,26 @@ private:
                 continue;
             }
             for (const TreeEntry& file : files) {
-                if (file.info.type == FileType::File && CAIRN_TRY(isCompressible(checkpoint, file))
-                    && CAIRN_TRY(mayReplace(m_fs, m_plan, file, outputOf(file.path))))
+                if (const Path link = linkTo(selection.run, file.path); !link.empty())
+                    skip(m_plan, file.path, file.info.size,
+                         nameOf(link) + " is a link to it, which its new name would break");
+                else if (file.info.type == FileType::File && CAIRN_TRY(isCompressible(checkpoint, file))
+                         && CAIRN_TRY(mayReplace(m_fs, m_plan, file, outputOf(file.path))))
                     owners[file.path] = &checkpoint;
             }
         }
         return owners;
+    }
+
+    Path linkTo(const Run& run, const Path& file) const
+    {
+        for (const std::vector<Link>* links : {&run.links, &m_context.links}) {
+            for (const Link& link : *links) {
+                if (link.target == file && m_fs.stat(link.path).value_or(FileInfo()).type == FileType::Link)
+                    return link.path;
+            }
+        }
+        return {};
     }
 
     std::optional<Reason> obstacleTo(const Checkpoint& checkpoint, const std::vector<Reason>& protections) const

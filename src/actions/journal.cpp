@@ -107,8 +107,8 @@ Result<Step> stepFromJson(const Json& json, const Path& run, const Path& file)
     step.path = CAIRN_TRY(pathAt(json, "path", run, file));
     if (hasOutput(step))
         step.output = CAIRN_TRY(pathAt(json, "output", run, file));
-    if (step.kind == StepKind::Install)
-        step.source = CAIRN_TRY(pathAt(json, "source", run, file));
+    if (step.kind == StepKind::Install) // it is only ever looked at, and an export has its source elsewhere
+        step.source = absolutePath(run / pathFromJson(member(json, "source")).value_or("."));
     for (const auto& [key, path] : {std::pair("store", &step.store), {"neighbour", &step.neighbour}}) {
         if (!member(json, key).is_null())
             *path = CAIRN_TRY(pathAt(json, key, run, file));

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "catalog/packeddata.h"
 
 #include <algorithm>
 #include <array>
@@ -12,9 +13,10 @@ namespace cairn {
 namespace {
 
 // In the order of the enumeration. The journal stores these.
-constexpr auto operationNames =
-    std::to_array<std::string_view>({"prune", "promote", "compress", "restore", "pin", "unpin", "undo", "empty-trash",
-                                     "note", "keep", "put-back", "repair", "rank", "strip"});
+constexpr auto operationNames = std::to_array<std::string_view>(
+    {"prune",       "promote", "compress",    "restore",    "pin",      "unpin",  "undo",
+     "empty-trash", "note",    "keep",        "put-back",   "repair",   "rank",   "strip",
+     "export",      "average", "incremental", "standalone", "register", "publish"});
 
 std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
 {
@@ -41,15 +43,19 @@ std::optional<Operation> operationNamed(std::string_view name)
 
 std::string_view nounFor(Operation operation)
 {
-    if (operation == Operation::Promote)
-        return "promotion";
-    if (operation == Operation::Strip)
-        return "stripping";
-    if (operation == Operation::Keep)
-        return "copying";
-    if (operation == Operation::PutBack)
-        return "return from the trash";
-    return operation == Operation::Compress ? "compression" : nameOf(operation);
+    static const std::map<Operation, std::string_view> nouns{
+        {Operation::Promote, "promotion"},
+        {Operation::Compress, "compression"},
+        {Operation::Strip, "stripping"},
+        {Operation::Keep, "copying"},
+        {Operation::PutBack, "return from the trash"},
+        {Operation::Average, "averaging"},
+        {Operation::Increment, "conversion"},
+        {Operation::StandAlone, "conversion"},
+        {Operation::Register, "registration"},
+        {Operation::Publish, "publication"},
+    };
+    return nouns.contains(operation) ? nouns.at(operation) : nameOf(operation);
 }
 
 const std::map<std::string, Why>& overridableProtections()
@@ -91,6 +97,7 @@ void Plan::add(RunChange change)
     const auto same = std::ranges::find(changes, change.run, &RunChange::run);
     if (same == changes.end())
         return changes.push_back(std::move(change));
+    same->createsHome = same->createsHome || change.createsHome;
     std::ranges::move(change.steps, std::back_inserter(same->steps));
     std::ranges::move(change.expectations, std::back_inserter(same->expectations));
 }
@@ -109,7 +116,7 @@ Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path)
 {
     std::uint64_t bytes = 0;
     for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path)))
-        bytes += entry.info.type == FileType::File ? entry.info.size : 0;
+        bytes += entry.info.type == FileType::File ? sizeWithPack(fs, entry.path) : 0;
     return bytes;
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/run.h"
+#include "analysis/weights.h"
+#include "catalog/incremental.h"
+#include "catalog/score.h"
 
 #include <set>
 
@@ -21,7 +23,13 @@ enum class Operation {
     PutBack,
     Repair,
     Rank,
-    Strip
+    Strip,
+    Export,
+    Average,
+    Increment,
+    StandAlone,
+    Register,
+    Publish,
 };
 
 std::string_view nameOf(Operation operation);
@@ -86,8 +94,12 @@ struct CopiedFile {
     Path name; ///< within the copy; empty if the copy is this one file
     Path from;
     std::string text;
-    Path base;           ///< if `from` is incremental: the file whose tensors complete it
-    bool strips = false; ///< leaves out what only resuming needs
+    Path base;                            ///< if `from` is incremental: the file whose tensors complete it
+    bool strips = false;                  ///< leaves out what only resuming needs
+    std::optional<Increment> increment;   ///< leaves out what its base has
+    std::optional<WeightsRecipe> weights; ///< in place of the bytes of `from`, which gives only the attributes
+
+    bool isRewritten() const { return !base.empty() || strips || increment || weights; }
 };
 
 enum class StepKind {
@@ -133,6 +145,7 @@ struct RunChange {
     std::vector<Step> steps;
     std::vector<Expectation> expectations;
     std::uint64_t freedBytes = 0; ///< its share of the plan's
+    bool createsHome = false;
 };
 
 enum class Compression { Gzip, Pack, Delta };
@@ -163,8 +176,17 @@ struct Plan {
     Operation undone = Operation::Prune;
     std::vector<RunChange> changes;
     std::vector<CompressionEstimate> estimates; ///< Compress, if asked for: one for each way
+    std::uint64_t writtenBytes = 0;             ///< for new files that replace nothing; about
+    std::optional<Score> score;                 ///< Register
+    std::vector<std::string> upload;            ///< Publish: the command, which runs before any step
+    Publication publication;
 
     bool isEmpty() const { return changes.empty(); }
+    /// Whether each item is rewritten under its own name.
+    bool rewritesInPlace() const
+    {
+        return operation == Operation::Strip || operation == Operation::Increment || operation == Operation::StandAlone;
+    }
     /// Whether it takes something away, and so could be permanent.
     bool removes() const;
     /// Joins it to any other change in the same home, so that one lock and one journal entry serve both.
@@ -183,7 +205,7 @@ struct Outcome {
 std::uint64_t bytesOf(const std::vector<PlanItem>& items);
 std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items);
 
-/// Of the files at and beneath `path`.
+/// Of the files at and beneath `path`, and of the packs that they stand for.
 Result<std::uint64_t> sizeOfTree(FileSystem& fs, const Path& path);
 /// A digest of the names, sizes and times of the files at and beneath `path`, which tells whether they changed.
 Result<std::string> stateOf(FileSystem& fs, const Path& path);

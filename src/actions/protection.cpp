@@ -34,8 +34,15 @@ public:
                 CAIRN_TRY(protectBest(name, metric));
             CAIRN_TRY(protectNewest(newestFirst));
         }
-        for (const Checkpoint& checkpoint : m_run.checkpoints)
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
             protectByNature(checkpoint);
+            // It is judged by its plain file, but removing it would take the other as well.
+            if (!checkpoint.twins().empty()
+                && std::ranges::count(CAIRN_TRY(m_context.validate(checkpoint)).findings, "twin-differs",
+                                      &Finding::code)
+                       > 0)
+                keep(checkpoint.path, Why::Copy, "its compressed and plain files differ");
+        }
         for (const std::vector<Link>* links : {&m_run.links, &m_context.links}) {
             for (const Link& link : *links) {
                 if (const Checkpoint* target = m_run.owner(link.target); target && !target->owns(link.path))

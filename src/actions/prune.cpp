@@ -49,6 +49,7 @@ public:
         if (m_rules.hasBudget())
             CAIRN_TRY(meetBudget(folder));
         CAIRN_TRY(addRemovals(m_judged, m_context, m_plan));
+        m_plan.freedBytes += m_unusedPacks;
         return std::move(m_plan);
     }
 
@@ -172,6 +173,11 @@ private:
             target = used - std::min(used, *m_rules.fitBytes);
         }
         FreedSpace freed(m_context.fs, judgedHomes(), m_context.task);
+        for (const Path& home : judgedHomes()) { // any change there clears these, so they come before all else
+            const std::uint64_t unused = target > 0 ? addUnusedPacks(freed, home, m_plan) : 0;
+            m_unusedPacks += unused;
+            target -= std::min(target, unused);
+        }
         for (const RunJudgement& judged : m_judged) {
             for (const Judgement& judgement : judged.checkpoints) {
                 if (judgement.goes && !judgement.has(Why::NoRule))
@@ -198,6 +204,7 @@ private:
     Plan m_plan{Operation::Prune};
     std::map<const Run*, std::string> m_losers;
     std::vector<RunJudgement> m_judged;
+    std::uint64_t m_unusedPacks = 0;
 };
 
 } // namespace

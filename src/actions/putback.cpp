@@ -139,7 +139,8 @@ private:
     /// A record that lost entries when these went gets them back.
     Result<> relist(const TrashBatch& batch, const std::vector<Path>& returned)
     {
-        if (!batch.entry || batch.entry->operation != Operation::Prune)
+        if (!batch.entry
+            || (batch.entry->operation != Operation::Prune && batch.entry->operation != Operation::Register))
             return {};
         for (const Step& step : batch.entry->steps) {
             if (step.kind != StepKind::Record || !step.before)

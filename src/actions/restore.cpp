@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/space.h"
 #include "actions/transcoding.h"
+#include "base/text.h"
 #include "catalog/packeddata.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
@@ -75,11 +77,22 @@ Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanCon
             }
             if (files.empty()
                 && std::ranges::any_of(selection.paths, [&](const Path& path) { return checkpoint.owns(path); }))
-                skip(plan, checkpoint.path, checkpoint.bytes, "it is not compressed");
+                skip(plan, checkpoint.path, checkpoint.bytes, "it is not compressed, or not named so");
             for (const TreeEntry& file : files)
                 CAIRN_TRY(addFile(context.fs, plan, checkpoint, file, transcodings));
         }
         noteChains(context.fs, selection.run, transcodings);
+        Files references;
+        for (const Transcoding& each : transcodings) {
+            if (!each.step.store.empty())
+                references.push_back(CAIRN_TRY(context.fs.stat(each.item.path)));
+        }
+        if (const std::size_t count =
+                references.empty() ? 0
+                                   : FreedSpace(context.fs, {selection.run.home}, context.task).rebasings(references);
+            count > 0)
+            plan.notes.push_back(fmt::format("{} in {} will be coded anew without these, and so will grow.",
+                                             countOf(count, "packed file"), nameOf(selection.run.path)));
         CAIRN_TRY(addTranscodings(context.fs, plan, selection.run, std::move(transcodings)));
     }
     return plan;

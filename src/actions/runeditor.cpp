@@ -110,8 +110,10 @@ Result<> RunEditor::stageCopies(JournalEntry& entry)
         step.digest = CAIRN_TRY(stageCopy(m_fs, step, StepTaker(m_fs, entry, m_task).stagedPlace(i), m_task));
         if (CAIRN_TRY(stateOf(m_fs, step.source)) != step.sourceState)
             return fail(ErrorKind::Refused, step.source, "it changed while it was being copied");
-        // The source alone cannot stand in for a copy that was merged with a base.
-        if (std::ranges::any_of(step.files, [](const CopiedFile& file) { return !file.base.empty(); }))
+        // The source alone cannot stand in for a copy that was merged with a base, or with other checkpoints.
+        if (std::ranges::any_of(step.files, [](const CopiedFile& file) {
+                return !file.base.empty() || (file.weights && file.weights->sources.size() > 1);
+            }))
             step.sourceState = "merged";
     }
     return m_task.check();
@@ -137,10 +139,15 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 
     outcome = {};
     std::vector<std::size_t> postponed;
+    Result<> damage;
     std::jthread closer;
     for (std::size_t i = 0; i < entry.steps.size() && outcome; ++i) {
         StepTaker taker(m_fs, entry, m_task);
         outcome = taker.take(i);
+        if (isTranscode(entry.steps[i]) && outcome.failedAs(ErrorKind::Corrupt)) { // it does not hold up the sound ones
+            damage = damage ? outcome : damage;
+            outcome = {};
+        }
         if (SourcePtr deleted = taker.takeDeleted())
             closer = std::jthread([file = std::move(deleted)]() mutable { file = nullptr; });
         if (whenFull && outcome.failedAs(ErrorKind::NoSpace)) {
@@ -148,6 +155,7 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
             outcome = {};
         }
     }
+    outcome = outcome ? damage : outcome;
     if (outcome && entry.permanent)
         outcome = commitToDeleting(entry);
     if (!outcome || std::ranges::any_of(entry.steps, isTranscode)) {

@@ -104,12 +104,15 @@ std::uint64_t FreedSpace::unusedPacksIn(const Path& home) const
     return bytes;
 }
 
-std::size_t FreedSpace::rebasings() const
+std::size_t FreedSpace::rebasings(const Files& more) const
 {
+    std::set<FileIdentity> gone = m_referencesGone;
+    for (const FileInfo& file : more)
+        gone.emplace(file.device, file.inode);
     std::size_t count = 0;
     for (const Path& root : m_chains.roots())
-        count += m_chains.clearingOf(root, [&](const FileIdentity& file) { return m_referencesGone.contains(file); })
-                     .rebasings.size();
+        count +=
+            m_chains.clearingOf(root, [&](const FileIdentity& file) { return gone.contains(file); }).rebasings.size();
     return count;
 }
 

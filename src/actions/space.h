@@ -27,8 +27,8 @@ public:
 
     /// Beside bytes(), what any change in that home frees: the packs whose references have gone already.
     std::uint64_t unusedPacksIn(const Path& home) const;
-    /// How many packs that stay would be re-based.
-    std::size_t rebasings() const;
+    /// How many packs that stay would be re-based, if `more` went too.
+    std::size_t rebasings(const Files& more = {}) const;
 
 private:
     /// Those whose last link is among `files`.

@@ -60,9 +60,13 @@ Result<std::string> copyFile(FileSystem& fs, const SourcePtr& source, bool unwra
 Result<std::string> rewriteFile(FileSystem& fs, const SourcePtr& source, const CopiedFile& file, const Path& to,
                                 const FileInfo& like, Task& task)
 {
-    const SourcePtr base = file.strips ? nullptr : CAIRN_TRY(fs.open(file.base));
-    std::string digest = CAIRN_TRY(writeAndMatch(fs, source->path(), to, like, task, [&](ByteSink& sink) {
-        return base ? writeStandAlone(source, base, sink, task) : writeStripped(source, sink, task);
+    std::string digest = CAIRN_TRY(writeAndMatch(fs, source->path(), to, like, task, [&](ByteSink& sink) -> Result<> {
+        if (file.weights)
+            return writeWeights(fs, *file.weights, sink, task);
+        if (file.increment)
+            return writeIncrement(source, *file.increment, sink, task);
+        return file.strips ? writeStripped(source, sink, task)
+                           : writeStandAlone(source, CAIRN_TRY(fs.open(file.base)), sink, task);
     }));
     CAIRN_TRY(openFile(fs, to, task));
     return digest;
@@ -103,7 +107,8 @@ Result<> requireMatch(const Path& original, const Result<bool>& same)
 Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task)
 {
     // A file made from text takes after the copied ones, so that the copy does not look as if still being written.
-    FileInfo like;
+    FileInfo like = step.files.at(0).from.empty() ? CAIRN_TRY(statTarget(fs, step.source)) : FileInfo();
+    like.mode &= 0666;
     for (const CopiedFile& file : step.files)
         like = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
     std::map<Path, std::string> digests;
@@ -111,11 +116,11 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
         const Path to = file.name.empty() ? staged : staged / file.name;
         const SourcePtr source = file.from.empty() ? memorySource(file.text, step.path) : CAIRN_TRY(fs.open(file.from));
         const FileInfo own = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
-        const bool unwraps = file.name.empty() || nameOf(file.name) != nameOf(file.from);
+        const bool unwraps = nameOf(file.name.empty() ? step.path : file.name) != nameOf(file.from);
         CAIRN_TRY(makeFolders(fs, to.parent_path()));
         digests[relativePath(to, staged)] =
-            CAIRN_TRY(file.base.empty() && !file.strips ? copyFile(fs, source, unwraps, to, own, task)
-                                                        : rewriteFile(fs, source, file, to, own, task));
+            CAIRN_TRY(file.isRewritten() ? rewriteFile(fs, source, file, to, own, task)
+                                         : copyFile(fs, source, unwraps, to, own, task));
         CAIRN_TRY(fs.syncFolder(to.parent_path()));
     }
     return combined(digests);

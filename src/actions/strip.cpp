@@ -12,6 +12,8 @@
 namespace cairn {
 namespace {
 
+constexpr std::string_view holdsOnlyWeights = "it has no weights outside its optimizer state";
+
 bool onlyServesResuming(const Path& file)
 {
     const std::string name = nameOf(file);
@@ -38,7 +40,7 @@ Result<> requireWeightsElsewhere(const Checkpoint& checkpoint, const PlanContext
         return isWeight(t) && !t.pieces.empty() && onlyServesResuming(t.pieces[0].source->path());
     };
     if (std::ranges::none_of(contents.tensors, isWeight) || std::ranges::any_of(contents.tensors, goes))
-        return fail(ErrorKind::Refused, checkpoint.path, "it has no weights outside its optimizer state");
+        return fail(ErrorKind::Refused, checkpoint.path, "{}", holdsOnlyWeights);
     return {};
 }
 
@@ -118,6 +120,10 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
             continue;
         CAIRN_TRY(expectState(context.fs, change, run));
         plan.add(std::move(change));
+    }
+    for (const PlanItem& item : plan.isEmpty() ? plan.skipped : std::vector<PlanItem>()) {
+        if (item.reasons[0].text == holdsOnlyWeights)
+            return fail(ErrorKind::Refused, item.path, "{}", holdsOnlyWeights);
     }
     if (!plan.isEmpty())
         plan.notes.push_back(fmt::format("Training cannot resume exactly from a stripped checkpoint.{}",

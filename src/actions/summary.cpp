@@ -25,15 +25,51 @@ std::string saving(const std::vector<PlanItem>& items)
     return saving(bytesOf(items), bytesAfterOf(items));
 }
 
+/// What a plan that makes new checkpoints does, or has done.
+std::string summarizeDerived(const Plan& plan, const std::vector<PlanItem>& items, bool isDone)
+{
+    const auto verb = [&](std::string_view present, std::string_view past) { return isDone ? past : present; };
+    const std::string first = nameOf(items.at(0).path);
+    switch (plan.operation) {
+    case Operation::Export:
+        return fmt::format("{} {} into {}/.", verb("Exports", "Exported"), amount(items, "file"),
+                           nameOf(items[0].path.parent_path()));
+    case Operation::Average:
+        return fmt::format("{} {} into {}.", verb("Averages", "Averaged"), countOf(plan.keep.size(), "checkpoint"),
+                           first);
+    case Operation::Increment:
+        return fmt::format("{} {} incremental, saving {}{}.", verb("Makes", "Made"),
+                           countOf(items.size(), "checkpoint"), saving(items),
+                           plan.permanent ? "" : " once the trash is emptied");
+    case Operation::StandAlone:
+        return fmt::format("{} {} stand alone.", verb("Makes", "Made"), countOf(items.size(), "checkpoint"));
+    case Operation::Register:
+        return fmt::format(
+            "{} it as {}{}.", verb("Registers", "Registered"), first,
+            items.size() > 1 ? fmt::format(", and {} out {}", verb("rotates", "rotated"), items.size() - 1) : "");
+    default:
+        return fmt::format("{} {} as {} in run {}.", verb("Publishes", "Published"), first, plan.publication.artifact,
+                           plan.publication.runId);
+    }
+}
+
+std::string nothingToDo(Operation operation)
+{
+    if (operation == Operation::EmptyTrash)
+        return "The trash is empty.";
+    const bool converts = operation == Operation::Increment || operation == Operation::StandAlone;
+    return fmt::format("There is nothing to {}.", converts ? "convert" : replaceAll(nameOf(operation), "-", " "));
+}
+
 } // namespace
 
 std::string summarize(const Plan& plan)
 {
     if (plan.isEmpty())
-        return plan.operation == Operation::EmptyTrash
-                   ? "The trash is empty."
-                   : fmt::format("There is nothing to {}.", replaceAll(nameOf(plan.operation), "-", " "));
+        return nothingToDo(plan.operation);
     switch (plan.operation) {
+    default:
+        return summarizeDerived(plan, plan.items, false);
     case Operation::Prune:
         if (plan.permanent)
             return fmt::format("Deletes {} for good, which frees {}.", countOf(plan.items.size(), "item"),
@@ -82,6 +118,8 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return plan.operation == Operation::Undo || plan.operation == Operation::EmptyTrash ? "It did not finish."
                                                                                             : "Nothing was changed.";
     switch (plan.operation) {
+    default:
+        return summarizeDerived(plan, items, true);
     case Operation::Prune:
         if (outcome.error) // only some of the runs were changed
             return fmt::format("{} {}.", plan.permanent ? "Deleted" : "Moved to the trash:", amount(items, "item"));
@@ -165,6 +203,18 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
         return "Rank";
     case Operation::Strip:
         return "Strip";
+    case Operation::Export:
+    case Operation::Average:
+        return "Write";
+    case Operation::Increment:
+    case Operation::StandAlone:
+        return "Rewrite";
+    case Operation::Register:
+        if (item.reasons.front().why == Why::Copy)
+            return "Register";
+        return plan.permanent ? "Delete" : "Remove";
+    case Operation::Publish:
+        return "Upload";
     case Operation::Pin:
         return "Pin";
     case Operation::Unpin:

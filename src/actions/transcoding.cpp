@@ -62,7 +62,7 @@ Result<bool> mayReplace(FileSystem& fs, Plan& plan, const TreeEntry& file, const
     else if (CAIRN_TRY(exists(fs, output)))
         reason = nameOf(output) + " is there already";
     if (!reason.empty())
-        skip(plan, file.path, file.info.size, reason);
+        skip(plan, file.path, CAIRN_TRY(sizeOfTree(fs, file.path)), reason);
     return reason.empty();
 }
 

@@ -3,7 +3,6 @@
 
 #include "actions/planners.h"
 #include "base/text.h"
-#include "catalog/packeddata.h"
 #include "catalog/runstate.h"
 #include "codec/pack/container.h"
 
@@ -11,14 +10,6 @@
 
 namespace cairn {
 namespace {
-
-Result<std::uint64_t> sizeWithPacks(FileSystem& fs, const Path& path)
-{
-    std::uint64_t bytes = 0;
-    for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, path)))
-        bytes += entry.info.type == FileType::File ? sizeWithPack(fs, entry.path) : 0;
-    return bytes;
-}
 
 /// Item by item if the journal says what those are.
 Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEntry>& journal)
@@ -36,7 +27,7 @@ Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEn
     for (const Step& step : entry->steps) {
         const Path place = batch.folder / relativePath(step.path, batch.run);
         if (step.kind == (isAside ? StepKind::Install : StepKind::Trash) && CAIRN_TRY(exists(fs, place))) {
-            const std::uint64_t bytes = CAIRN_TRY(sizeWithPacks(fs, place));
+            const std::uint64_t bytes = CAIRN_TRY(sizeOfTree(fs, place));
             batch.items.push_back({step.path,
                                    bytes,
                                    {{Why::Other, (isAside ? "set aside by undoing " : "removed by ") + entry->title()}},
@@ -62,6 +53,29 @@ Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path
     }
     std::ranges::stable_sort(batches, {}, [](const TrashBatch& batch) { return nameOf(batch.folder); });
     return batches;
+}
+
+std::uint64_t addUnusedPacks(const FreedSpace& freed, const Path& home, Plan& plan)
+{
+    const std::uint64_t unused = freed.unusedPacksIn(home);
+    if (unused > 0) {
+        plan.items.push_back(
+            {pack::storeOf(home), unused, {{Why::Other, "the packed data of checkpoints that are gone"}}});
+        plan.add({home});
+    }
+    return unused;
+}
+
+void noteUnusedPacks(FileSystem& fs, Plan& plan, const Task& task)
+{
+    for (const RunChange& change : plan.changes) {
+        const bool isListed = std::ranges::count(plan.items, pack::storeOf(change.run), &PlanItem::path) > 0;
+        if (const std::uint64_t unused = isListed ? 0 : FreedSpace(fs, {change.run}, task).unusedPacksIn(change.run);
+            unused > 0)
+            plan.notes.push_back(
+                fmt::format("This also clears {} of packed data in {}, whose checkpoints are no longer there.",
+                            formatBytes(unused), nameOf(change.run)));
+    }
 }
 
 void noteRebasings(const FreedSpace& freed, Plan& plan)
@@ -104,14 +118,8 @@ Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::
         held -= sizes[i];
     }
     plan.freedBytes = freed.bytes();
-    for (const Path& run : limit ? std::vector<Path>() : runs) {
-        if (const std::uint64_t unused = freed.unusedPacksIn(run); unused > 0) {
-            plan.items.push_back(
-                {pack::storeOf(run), unused, {{Why::Other, "the packed data of checkpoints that are gone"}}});
-            plan.add({run});
-            plan.freedBytes += unused;
-        }
-    }
+    for (const Path& run : limit ? std::vector<Path>() : runs)
+        plan.freedBytes += addUnusedPacks(freed, run, plan);
     noteRebasings(freed, plan);
     CAIRN_TRY(task.check());
     return plan;

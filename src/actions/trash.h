@@ -20,6 +20,11 @@ struct TrashBatch {
 /// Oldest first.
 Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs);
 
+/// Makes a plan clear the packs of `home` whose references have gone already. Returns what that frees.
+std::uint64_t addUnusedPacks(const FreedSpace& freed, const Path& home, Plan& plan);
+/// Every change clears those, so its plan says so.
+void noteUnusedPacks(FileSystem& fs, Plan& plan, const Task& task);
+
 /// Says so if freeing the plan's bytes means re-basing packs.
 void noteRebasings(const FreedSpace& freed, Plan& plan);
 

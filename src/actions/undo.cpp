@@ -156,6 +156,8 @@ Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path
     plan.undoneId = newest.id;
     plan.undone = newest.operation;
     plan.notes.push_back(fmt::format("This takes back {}.", newest.title()));
+    if (newest.operation == Operation::Publish)
+        plan.notes.emplace_back("Only the record goes. The artifact stays in W&B.");
     for (const auto& [run, entry] : latest) {
         if (entry.id == newest.id)
             CAIRN_TRY(UndoPlanner(fs, entry, plan, task).plan());

@@ -46,7 +46,8 @@ public:
             CAIRN_TRY(record(checkTensor(contents.tensors[i]), [&] { return contents.tensors[i].name; }));
         for (const SourcePtr& source : contents.checked)
             CAIRN_TRY(record(source->verify(m_task), tensorIn(contents, *source)));
-        CAIRN_TRY(record(checkTwin(), {}));
+        for (const auto& [plain, twin] : m_checkpoint.twins())
+            CAIRN_TRY(record(checkTwin(plain, twin), {}));
         for (const auto& [code, count] : m_counts) {
             if (count > maxFindingsOfAKind)
                 m_result.findings.push_back(
@@ -66,7 +67,9 @@ public:
 private:
     void add(const Finding& finding)
     {
-        const bool known = std::ranges::count(m_result.findings, finding.message, &Finding::message) > 0;
+        const bool known = std::ranges::any_of(m_result.findings, [&](const Finding& other) {
+            return other.message == finding.message || other.message.starts_with(finding.message + " (tensor");
+        });
         if (!known && ++m_counts[finding.code] <= maxFindingsOfAKind)
             m_result.findings.push_back(finding);
     }
@@ -173,18 +176,14 @@ private:
         return {};
     }
 
-    Result<> checkTwin()
+    Result<> checkTwin(const Path& plain, const Path& twin)
     {
-        const TreeEntry* twin = m_checkpoint.twin();
-        if (!twin)
-            return {};
-        const SourcePtr plain = CAIRN_TRY(m_fs.open(m_checkpoint.path));
-        const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin->path)), plain, m_task);
+        const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin)), CAIRN_TRY(m_fs.open(plain)), m_task);
         CAIRN_TRY(m_task.check());
         if (!same.value_or(false))
             add({Verdict::Warning, "twin-differs",
-                 fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin->path),
-                             nameOf(m_checkpoint.path))});
+                 fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin),
+                             nameOf(plain))});
         return {};
     }
 

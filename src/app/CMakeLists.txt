@@ -17,13 +17,15 @@ qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
 file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
 qt_wrap_ui(form_headers ${forms})
 add_library(cairn_views STATIC ${form_headers}
-    changes.cpp commands.cpp mainwindow.cpp preferences.cpp windowactions.cpp
+    changes.cpp commands.cpp derivations.cpp mainwindow.cpp preferences.cpp windowactions.cpp
     pages/comparepage.cpp pages/diskpage.cpp pages/emptypage.cpp pages/overviewpage.cpp pages/runpage.cpp
     plots/annotations.cpp plots/histogramview.cpp plots/layerviews.cpp plots/metricplot.cpp plots/plotcanvas.cpp
     plots/plotcard.cpp plots/runplot.cpp plots/sharebar.cpp plots/treemapview.cpp
     views/banner.cpp views/cells.cpp views/compressoptions.cpp views/devicechooser.cpp views/driftpanel.cpp
-    views/elidedlabel.cpp views/inspector.cpp views/jobspanel.cpp views/jobstatus.cpp views/plandialog.cpp
-    views/pruneoptions.cpp views/runsidebar.cpp views/summarycard.cpp views/tableview.cpp views/tensorpanel.cpp)
+    views/elidedlabel.cpp views/inspector.cpp views/jobspanel.cpp views/jobstatus.cpp views/pathfield.cpp
+    views/plandialog.cpp
+    views/pruneoptions.cpp views/registerform.cpp views/runsidebar.cpp views/summarycard.cpp
+    views/tableview.cpp views/tensorpanel.cpp views/weightsform.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 

@@ -45,9 +45,11 @@ public:
 
     Watcher& watcher() { return m_watcher; }
 
-private:
     QString describeSelection() const;
+    /// The dialog opens once the caller has given it a planner, and applies what is agreed to.
     PlanDialog* openPlan(const QString& title, const QString& verb, const Path& base);
+
+private:
     PruneOptions* openRules(bool watches);
     void openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths);
     void openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths);

@@ -100,6 +100,12 @@ void WindowActions::connectChanges()
     bind(m_ui.compressAction, m_changes, &Changes::compress, "compress");
     bind(m_ui.restoreAction, m_changes, &Changes::restore, "restore");
     bind(m_ui.stripAction, m_changes, &Changes::strip);
+    bind(m_ui.exportAction, m_derivations, &Derivations::exportWeights);
+    bind(m_ui.averageAction, m_derivations, &Derivations::average);
+    bind(m_ui.incrementAction, m_derivations, &Derivations::makeIncremental);
+    bind(m_ui.standAloneAction, m_derivations, &Derivations::makeStandAlone);
+    bind(m_ui.registerAction, m_derivations, &Derivations::registerFile);
+    bind(m_ui.publishAction, m_derivations, &Derivations::publish);
     bind(m_ui.promoteAction, m_changes, &Changes::promote, "promote");
     bind(m_ui.pinAction, m_changes, &Changes::togglePin);
     bind(m_ui.keepAction, m_changes, &Changes::keepCopy);
@@ -172,9 +178,11 @@ void WindowActions::updateSelectionActions(const QString& busy)
     const bool anyCompressed =
         selected.empty() ? hasCheckpoints && std::ranges::any_of(current->run.checkpoints, &Checkpoint::compressed)
                          : std::ranges::any_of(selected, &Checkpoint::compressed);
-    for (QAction* action : {m_ui.validateAction, m_ui.validateRunAction, m_ui.compressAction, m_ui.stripAction})
+    for (QAction* action : {m_ui.validateAction, m_ui.validateRunAction, m_ui.compressAction, m_ui.stripAction,
+                            m_ui.averageAction, m_ui.incrementAction, m_ui.standAloneAction})
         bar(action, either(busy, unless(hasCheckpoints, tr("This run has no checkpoints."))));
-    for (QAction* action : {m_ui.promoteAction, m_ui.noteAction})
+    for (QAction* action :
+         {m_ui.promoteAction, m_ui.noteAction, m_ui.exportAction, m_ui.registerAction, m_ui.publishAction})
         bar(action, either(busy, unless(selected.size() == 1, tr("Select one checkpoint first."))));
     for (QAction* action : {m_ui.pinAction, m_ui.keepAction, m_ui.removeAction})
         bar(action, either(busy, unless(!selected.empty(), tr("Select checkpoints first."))));

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "app/changes.h"
 #include "app/commands.h"
+#include "app/derivations.h"
 
 class QAction;
 class QShortcut;
@@ -43,6 +43,7 @@ private:
     Session& m_session;
     Commands& m_commands;
     Changes& m_changes;
+    Derivations m_derivations{m_session, m_changes};
     QWidget& m_window;
     std::map<QAction*, Obstacle> m_obstacles;
     bool m_wasChanging = false;

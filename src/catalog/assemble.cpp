@@ -313,6 +313,8 @@ private:
             checkpoint.pinned = state->pins.contains(key);
             if (const auto note = state->notes.find(key); note != state->notes.end())
                 checkpoint.note = note->second.text;
+            if (const auto published = state->publications.find(key); published != state->publications.end())
+                checkpoint.publication = published->second;
             byKey[key] = &checkpoint;
         }
         m_chosen = state->ranking;

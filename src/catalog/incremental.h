@@ -3,6 +3,8 @@
 
 #include "catalog/run.h"
 
+#include <set>
+
 namespace cairn {
 
 struct Contents;
@@ -19,6 +21,18 @@ std::vector<Path> findBases(FileSystem& fs, const Path& dependent, const std::st
 /// Lays the tensors of a dependent file over those of its base, one level only, as the trainer's loader does.
 /// A base that is missing or unreadable goes in `problems`.
 Result<> addBaseTensors(FileSystem& fs, const Path& dependent, Contents& contents, const Task& task);
+
+/// How a full file becomes an incremental one.
+struct Increment {
+    std::string base;              ///< the path to store
+    std::set<std::string> omitted; ///< keys of `model_state_dict`
+    std::uint64_t savedBytes = 0;  ///< about
+};
+
+/// Finds the tensors of `full` that are bit for bit those of `base`. Fails if the trainer's loader could not put the
+/// two together again.
+Result<Increment> incrementOver(const SourcePtr& full, const SourcePtr& base, Task& task);
+Result<> writeIncrement(const SourcePtr& full, const Increment& increment, ByteSink& sink, Task& task);
 
 /// Writes a full file that holds what the trainer's loader makes of the two. All else in `dependent` is kept as it is.
 Result<> writeStandAlone(const SourcePtr& dependent, const SourcePtr& base, ByteSink& sink, Task& task);

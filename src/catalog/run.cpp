@@ -43,6 +43,17 @@ const TreeEntry* Checkpoint::twin() const
     return found == files.end() ? nullptr : &*found;
 }
 
+std::vector<std::pair<Path, Path>> Checkpoint::twins() const
+{
+    std::vector<std::pair<Path, Path>> pairs;
+    for (std::size_t i = 0; compressed && i < files.size(); ++i) {
+        const Path plain = withoutWrapperSuffix(files[i].path.native());
+        if (plain != files[i].path && std::ranges::count(files, plain, &TreeEntry::path) > 0)
+            pairs.emplace_back(plain, files[i].path);
+    }
+    return pairs;
+}
+
 bool Checkpoint::owns(const Path& file) const
 {
     return isWithin(file, path)

@@ -24,6 +24,12 @@ std::string_view nameOf(CheckpointKind kind);
 
 using Metrics = std::map<std::string, double>;
 
+/// Where a checkpoint was uploaded to W&B.
+struct Publication {
+    std::string artifact;
+    std::string runId;
+};
+
 struct Checkpoint {
     Path path;
     /// Files beside it that go with it: a compressed twin, or the optimizer state of the same step.
@@ -52,6 +58,7 @@ struct Checkpoint {
     bool isRolling = false;           ///< its trainer deletes it once there is a newer one
     bool pinned = false;
     std::string note; ///< the user's
+    std::optional<Publication> publication;
     std::vector<Path>
         bases;   ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
     Path source; ///< what a copy was made from, if that is still there
@@ -60,6 +67,8 @@ struct Checkpoint {
     std::vector<Path> roots() const;
     /// The compressed file beside a plain one, if there is one.
     const TreeEntry* twin() const;
+    /// Each plain file of it that has a compressed one beside it, and that one.
+    std::vector<std::pair<Path, Path>> twins() const;
     /// Whether it is one of the roots, or inside one.
     bool owns(const Path& file) const;
     /// Whether it is part of the run's own sequence, and no copy or export.

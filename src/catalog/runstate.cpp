@@ -62,6 +62,11 @@ Path promotionFile(const Path& run)
     return stateFolder(run) / "promotions.json";
 }
 
+Path publicationsFile(const Path& run)
+{
+    return stateFolder(run) / "publications.json";
+}
+
 Path trashFolder(const Path& run)
 {
     return stateFolder(run) / "trash";
@@ -102,10 +107,20 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run)
                                     pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
                                     textAt(promotion, "time"), textAt(promotion, "user"), textAt(promotion, "note")});
     }
+    for (const auto& [path, item] : CAIRN_TRY(readItems(fs, publicationsFile(run), "publications")))
+        state.publications[path] = {textAt(item, "artifact"), textAt(item, "run_id")};
     const Json ranking = CAIRN_TRY(readVersionedFile(fs, rankingFile(run)));
     if (const auto metric = stringAt(ranking, "metric"))
         state.ranking = {*metric, textAt(ranking, "mode") == "max" ? Direction::Max : Direction::Min};
     return state;
+}
+
+std::string publicationsText(const std::map<Path, Publication>& publications)
+{
+    Json list = Json::array();
+    for (const auto& [path, publication] : publications)
+        list.push_back({{"path", pathToJson(path)}, {"artifact", publication.artifact}, {"run_id", publication.runId}});
+    return itemsText("publications", list);
 }
 
 std::string rankingText(const std::optional<RankingMetric>& ranking)

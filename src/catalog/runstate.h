@@ -18,6 +18,7 @@ Path pinsFile(const Path& run);
 Path notesFile(const Path& run);
 Path rankingFile(const Path& run);
 Path promotionFile(const Path& run);
+Path publicationsFile(const Path& run);
 Path trashFolder(const Path& run);
 
 /// How the state names a checkpoint: relative to the run, and the same when it is compressed or a `.backup`.
@@ -35,6 +36,7 @@ struct RunState {
     std::map<Path, Note> notes;
     std::vector<Promotion> promotions; ///< oldest first
     std::optional<RankingMetric> ranking;
+    std::map<Path, Publication> publications;
 };
 
 /// Missing files mean an empty state. Damaged ones, and those of a later version, are errors.
@@ -42,6 +44,7 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run);
 
 std::string pinsText(const std::set<Path>& pins);
 std::string notesText(const std::map<Path, Note>& notes);
+std::string publicationsText(const std::map<Path, Publication>& publications);
 std::string rankingText(const std::optional<RankingMetric>& ranking);
 std::string promotionsText(const std::vector<Promotion>& promotions);
 

@@ -32,23 +32,6 @@ Json itemFields(const Console& console, const Plan&, const std::vector<PlanItem>
     return {{"items", list}, {"bytes", bytesOf(items)}};
 }
 
-Json transcodeFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
-{
-    Json list = Json::array();
-    for (const PlanItem& item : items)
-        list.push_back({{"path", console.spell(item.path)},
-                        {"output", console.spell(item.output)},
-                        {"bytes_before", item.bytes},
-                        {"bytes_after", item.bytesAfter}});
-    Json json{{"items", list}, {"bytes_before", bytesOf(items)}, {"bytes_after", bytesAfterOf(items)}};
-    for (const CompressionEstimate& estimate : plan.estimates)
-        json["estimates"][nameOf(estimate.compression)] = {
-            {"bytes_before", estimate.bytes},
-            {"bytes_after", estimate.bytesAfter},
-            {"trainer_can_open", estimate.compression == Compression::Gzip}};
-    return json;
-}
-
 } // namespace
 
 Result<int> prune(const Context& c)

@@ -24,6 +24,7 @@ public:
         declareReading();
         declareRemoving();
         declareChanging();
+        declareDeriving();
     }
 
     /// The exit status, if there is nothing more to do.
@@ -268,6 +269,88 @@ private:
             change("repair", repair, "DIR", 1, "Put back backups, and drop registry entries whose files are gone");
         addPermanent(repairVerb, "Delete at once a damaged checkpoint that its backup replaces");
         addDevice(repairVerb);
+    }
+
+    void addDestination(CLI::App& app, const char* type, const char* help)
+    {
+        app.add_option("--to", m_arguments.destination, help)->type_name(type)->required();
+        addDevice(app);
+    }
+
+    void addWeightsOptions(CLI::App& app)
+    {
+        app.add_option("--dtype", m_arguments.dtype, "Cast floats to float16, bfloat16, float32 or float64")
+            ->type_name("NAME");
+        app.add_option("--model", m_arguments.model.name, "Of several models in a checkpoint, the one under this key")
+            ->type_name("KEY");
+        app.add_flag("--ema", m_arguments.model.ema, "Take the moving average of the weights");
+        app.add_flag("--strip-prefixes", m_arguments.model.stripsPrefixes, "Remove module. and _orig_mod. from names");
+    }
+
+    void declareDeriving()
+    {
+        m_group = "Making new checkpoints";
+
+        CLI::App& exportVerb =
+            change("export", exportWeights, "CHECKPOINT", 1, "Write a folder with the weights alone, for inference");
+        addDestination(exportVerb, "DIR", "A new or empty folder");
+        exportVerb.add_option("--format", m_arguments.format, "By default pt, or safetensors for Hugging Face")
+            ->type_name("")
+            ->check(CLI::IsMember({"pt", "safetensors"}));
+        addWeightsOptions(exportVerb);
+        exportVerb.add_option("--name", m_arguments.exporting.name, "Of the weights file, without its extension")
+            ->type_name("NAME");
+        exportVerb.add_option("--add", m_arguments.extras, "Also copy this file; may be repeated")
+            ->type_name("FILE")
+            ->allow_extra_args(false);
+
+        CLI::App& averageVerb =
+            change("average", average, "CHECKPOINT", -1, "Write the mean of the weights of several checkpoints");
+        addDestination(averageVerb, "FILE", "A new file; safetensors if it is named so");
+        addCount(averageVerb, "--best", m_arguments.averaging.best, 2, "Take the best N of the run that is named");
+        addCount(averageVerb, "--last", m_arguments.averaging.last, 2, "Take the last N of the run that is named");
+        addMetric(averageVerb);
+        addWeightsOptions(averageVerb);
+
+        CLI::App& incrementalVerb = change("incremental", incremental, "PATH", -1,
+                                           "Leave out of checkpoints the tensors that an earlier full one has");
+        addCount(incrementalVerb, "--full-every", m_arguments.fullEvery, 1,
+                 "Keep a full file every N epochs; 10 by default");
+        incrementalVerb.add_flag("--force", m_arguments.force, "Include protected checkpoints");
+        for (CLI::App* app : {&incrementalVerb, &change("standalone", standAlone, "PATH", -1,
+                                                        "Turn incremental checkpoints into full ones")}) {
+            addPermanent(*app);
+            addDevice(*app);
+        }
+
+        RegisterOptions& registering = m_arguments.registering;
+        CLI::App& registerVerb =
+            change("register", registerFile, "FILE", 1, "Copy a checkpoint into a registry, with its score");
+        addDestination(registerVerb, "DIR", "The folder of the registry, which is created if there is none");
+        registerVerb.add_option("--model", registering.model, "The name of the model")->type_name("NAME")->required();
+        registerVerb.add_option("--type", registering.type, "The type of the model; by default its name")
+            ->type_name("NAME");
+        registerVerb
+            .add_option("--metric", m_arguments.metrics,
+                        "A metric to score; may be repeated. By default, the checkpoint's own.")
+            ->type_name("NAME=VALUE")
+            ->allow_extra_args(false);
+        addCount(registerVerb, "--epoch", registering.epoch, 0, "By default the checkpoint's own");
+        addCount(registerVerb, "--limit", registering.limit, 1, "Rotate out all but the N highest scores");
+        registerVerb.add_flag("--force", m_arguments.force, "Save it whatever its score");
+        registerVerb.add_flag("--chance", m_arguments.chance,
+                              "Like the trainer, save one in five of those that the rule skips");
+        addPermanent(registerVerb, "Delete at once what is rotated out, with no undo");
+
+        CLI::App& publishVerb =
+            change("publish", publish, "CHECKPOINT", 1, "Upload a checkpoint to W&B with your own wandb program");
+        publishVerb
+            .add_option("--model", m_arguments.publishing.model,
+                        "The artifact is NAME_checkpoint; by default the run's name")
+            ->type_name("NAME");
+        publishVerb.add_option("--project", m_arguments.publishing.project, "By default that of wandb's settings")
+            ->type_name("[ENTITY/]PROJECT");
+        addDevice(publishVerb);
     }
 
     CLI::App m_app{"Browse and manage machine-learning checkpoints.", "cairnctl"};

@@ -30,6 +30,17 @@ struct Arguments {
     int level = defaultGzipLevel;
     std::string format;
     bool delta = false;
+    bool chance = false;
+    std::string destination;
+    std::string dtype;
+    std::vector<std::string> extras;
+    std::vector<std::string> metrics; ///< NAME=VALUE
+    ModelChoice model;
+    ExportOptions exporting;
+    AverageOptions averaging;
+    std::optional<std::int64_t> fullEvery;
+    RegisterOptions registering;
+    PublishOptions publishing;
     std::int64_t step = 0;
     std::vector<std::string> requiredKeys;
 };
@@ -70,5 +81,12 @@ Result<int> rank(const Context& context);
 Result<int> restore(const Context& context);
 Result<int> undo(const Context& context);
 Result<int> trash(const Context& context);
+
+Result<int> exportWeights(const Context& context);
+Result<int> average(const Context& context);
+Result<int> incremental(const Context& context);
+Result<int> standAlone(const Context& context);
+Result<int> registerFile(const Context& context);
+Result<int> publish(const Context& context);
 
 } // namespace cairn::cli

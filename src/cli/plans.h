@@ -17,4 +17,7 @@ Result<int> carryOut(const Context& context, bool agreed, const std::function<Re
 /// As carryOut(), having first settled any interrupted change so that the plan sees the run as it will be.
 Result<int> recoverAndCarryOut(const Context& context, const std::function<Result<Plan>()>& makePlan, Fields fields);
 
+/// For a plan that turns files into others.
+Json transcodeFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items);
+
 } // namespace cairn::cli

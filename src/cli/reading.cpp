@@ -66,6 +66,8 @@ Json toJson(const Run& run, const Path& root)
              {"pinned", c.pinned},
              {"note", c.note.empty() ? Json() : Json(c.note)},
              {"series", c.series},
+             {"publication",
+              c.publication ? Json{{"artifact", c.publication->artifact}, {"run_id", c.publication->runId}} : Json()},
              {"base", name(c.bases.empty() ? Path() : c.bases[0])},
              {"twin", c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json()},
              {"findings", toJson(c.findings)}});
@@ -93,6 +95,8 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
         remarks.emplace_back("pinned");
     if (!checkpoint.note.empty())
         remarks.push_back("note: " + checkpoint.note);
+    if (const auto& published = checkpoint.publication)
+        remarks.push_back(fmt::format("in W&B as {}, run {}", published->artifact, published->runId));
     if (!checkpoint.source.empty())
         remarks.push_back("copy of " + nameOf(checkpoint.source));
     if (!checkpoint.bases.empty())

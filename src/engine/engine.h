@@ -55,6 +55,8 @@ public:
     virtual Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const = 0;
     /// The chunks have the same number of elements, of any two dtypes.
     virtual Result<Difference> difference(Chunk a, Chunk b) const = 0;
+    /// The mean of chunks of floats, taken in doubles and rounded to `dtype`, of 16 bits or more. Of one chunk, a cast.
+    virtual Result<> mean(std::span<const Chunk> chunks, DType dtype, MutableBytes out) const = 0;
 };
 
 /// The module that holds LibTorch. No exception leaves it.

@@ -138,6 +138,20 @@ public:
         });
     }
 
+    Result<> mean(std::span<const Chunk> chunks, DType dtype, MutableBytes out) const override
+    {
+        return guarded<void>([&] {
+            at::Tensor sum = load(chunks[0]).to(at::kDouble);
+            for (const Chunk chunk : chunks.subspan(1))
+                sum = sum.add(load(chunk).to(at::kDouble));
+            const at::ScalarType carrier = carrierOf(dtype);
+            const at::Tensor result = sum.div(double(chunks.size())).to(carrier);
+            at::from_blob(out.data(), {std::int64_t(out.size() / at::elementSize(carrier))}, at::TensorOptions(carrier))
+                .copy_(result);
+            return Result<>();
+        });
+    }
+
     template <typename T, typename Work>
     Result<T> guarded(const Work& work) const
     {

@@ -10,6 +10,8 @@ namespace cairn {
 
 bool looksLikeSafetensors(std::string_view head);
 Result<Contents> readSafetensors(const SourcePtr& source, const Task& task);
+/// Empty if the format lacks it.
+std::string_view safetensorsNameOf(DType dtype);
 
 /// A torch zip, TorchScript, or an npz.
 bool looksLikeZip(std::string_view head);

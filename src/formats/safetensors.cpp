@@ -112,6 +112,12 @@ private:
 
 } // namespace
 
+std::string_view safetensorsNameOf(DType dtype)
+{
+    const auto* found = std::ranges::find(dtypes, dtype, &std::pair<std::string_view, DType>::second);
+    return found == dtypes.end() ? std::string_view() : found->first;
+}
+
 bool looksLikeSafetensors(std::string_view head)
 {
     // The upper bytes of the length are zero, which no text or other known header has there.

@@ -1,2 +1,4 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-cairn_layer(workspace SOURCES locator.cpp validationstore.cpp watch.cpp workspace.cpp USES actions analysis base catalog engine)
+cairn_layer(workspace
+    SOURCES deriving.cpp locator.cpp validationstore.cpp watch.cpp workspace.cpp
+    USES actions analysis base catalog engine)

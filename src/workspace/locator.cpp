@@ -42,8 +42,14 @@ Result<Checkpoint> Locator::loose(const Path& path) const
 Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& task) const
 {
     Checkpoint checkpoint = CAIRN_TRY(loose(path));
-    if (depth == Depth::Deep)
-        checkpoint.findings = CAIRN_TRY(m_facts.read(m_fs, checkpoint, task))->findings;
+    if (depth == Depth::Deep) {
+        const auto facts = CAIRN_TRY(m_facts.read(m_fs, checkpoint, task));
+        checkpoint.findings = facts->findings;
+        checkpoint.epoch = facts->epoch ? facts->epoch : checkpoint.epoch;
+        checkpoint.metrics.insert(facts->metrics.begin(), facts->metrics.end());
+        if (facts->storedBase)
+            checkpoint.bases = findBases(m_fs, path, *facts->storedBase);
+    }
     Selection selection{{}, {path}, true};
     selection.run.path = checkpoint.isFolder ? path : path.parent_path();
     selection.run.home = selection.run.path;

@@ -2,139 +2,12 @@
 #include "workspace/workspace.h"
 
 #include "actions/apply.h"
-#include "catalog/storedfacts.h"
 #include "codec/wrapper.h"
-#include "engine/engine.h"
-#include "workspace/locator.h"
-#include "workspace/validationstore.h"
+#include "workspace/private.h"
 
 #include <algorithm>
 
 namespace cairn {
-
-namespace {
-
-/// A link in one run may point into another, and so may the base of an incremental file.
-void addLinks(PlanContext& context, const Run& run)
-{
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        for (const Path& base : checkpoint.bases) {
-            if (!run.owner(base))
-                context.links.push_back({checkpoint.path, base});
-        }
-    }
-    std::ranges::copy_if(run.links, std::back_inserter(context.links),
-                         [&](const Link& link) { return !run.owner(link.target); });
-}
-
-Result<Plan> settling(const ChangeOptions& options, Result<Plan> plan)
-{
-    if (plan)
-        plan->settleSeconds = options.settleSeconds;
-    return plan;
-}
-
-} // namespace
-
-struct Workspace::Private {
-    Private(FileSystem& fileSystem, const Path& cacheFolder)
-        : fs(fileSystem)
-        , store(fs, cacheFolder.empty() ? cacheFolder : cacheFolder / "validations")
-    {
-    }
-
-    Result<Validation> validate(const Checkpoint& checkpoint, const Calculator& calculator,
-                                const std::vector<std::string>& requiredKeys, Task& task)
-    {
-        Validation validation = CAIRN_TRY(validateCheckpoint(fs, checkpoint, calculator, requiredKeys, task));
-        if (!requiredKeys.empty())
-            return validation;
-        store.save(validation);
-        const std::scoped_lock lock(mutex);
-        validations[checkpoint.path] = validation;
-        return validation;
-    }
-
-    /// Planning asks about the same checkpoints whenever a rule is edited, so it reuses answers until a file changes.
-    Result<Validation> validateOnce(const Checkpoint& checkpoint, std::string_view device, Task& task)
-    {
-        {
-            const std::scoped_lock lock(mutex);
-            if (const auto known = validations.find(checkpoint.path);
-                known != validations.end() && known->second.signature == signatureOf(checkpoint))
-                return known->second;
-        }
-        task.begin(checkpoint.bytes);
-        return validate(checkpoint, *CAIRN_TRY(openCalculator(device)), {}, task);
-    }
-
-    PlanContext context(const ChangeOptions& options, Task& task)
-    {
-        return {fs,
-                task,
-                [this, &options, &task](const Checkpoint& checkpoint) {
-                    return validateOnce(checkpoint, options.device, task);
-                },
-                options.settleSeconds,
-                {},
-                [this, &task](const Run& run) { return scanner.load(run.path, Depth::Deep, task); }};
-    }
-
-    PlanContext context(const std::vector<Selection>& selections, const ChangeOptions& options, Task& task)
-    {
-        PlanContext made = context(options, task);
-        for (const Selection& selection : selections) {
-            addLinks(made, selection.run);
-            std::ranges::copy(selection.outsideLinks, std::back_inserter(made.links));
-        }
-        return made;
-    }
-
-    /// The runs that hold these checkpoints, and their paths as the runs know them.
-    Result<std::vector<Selection>> selectWhole(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
-    {
-        std::vector<Selection> selections = CAIRN_TRY(locator.select(checkpoints, depth, task));
-        for (const Selection& selection : selections) {
-            for (const Path& path : selection.paths) {
-                if (const Checkpoint* owner = selection.run.owner(path); owner && owner->path != path)
-                    return fail(ErrorKind::Refused, path, "it is only a part of the checkpoint {}",
-                                owner->path.native());
-                if (selection.isLoose || !selection.run.find(path))
-                    return fail(ErrorKind::Refused, path, "it is not a checkpoint of a run");
-            }
-        }
-        return selections;
-    }
-
-    Result<Selection> selectInOneRun(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
-    {
-        std::vector<Selection> selections = CAIRN_TRY(selectWhole(checkpoints, depth, task));
-        if (selections.size() != 1)
-            return fail(ErrorKind::Usage, {}, "the checkpoints must all be of one run");
-        return std::move(selections[0]);
-    }
-
-    Result<ScanResult> scanSome(const Path& folder, Task& task) const
-    {
-        ScanResult scanned = CAIRN_TRY(scanner.scan(CAIRN_TRY(locator.real(folder)), Depth::Deep, task));
-        if (scanned.runs.empty())
-            return fail(ErrorKind::NotFound, folder, "no checkpoints were found there");
-        return scanned;
-    }
-
-    Result<std::vector<Path>> stateOwners(const Path& path, Task& task) const
-    {
-        return scanner.findStateOwners(CAIRN_TRY(locator.real(path)), task);
-    }
-
-    FileSystem& fs;
-    ValidationStore store;
-    FactsCache facts;
-    Scanner scanner{fs, facts};
-    Locator locator{fs, facts};
-    std::mutex mutex;
-    std::map<Path, Validation> validations;
-};
 
 Workspace::Workspace(FileSystem& fs, const Path& cacheFolder)
     : m_private(std::make_unique<Private>(fs, cacheFolder))
@@ -312,50 +185,55 @@ Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rule
         addLinks(context, run);
     if (!rules.nestedRuns && isWithin(scanned.runs.back().path, scanned.runs.front().path))
         scanned.runs.resize(1);
-    return settling(options, cairn::planPrune(CAIRN_TRY(realPath(folder)), scanned.runs, rules, context));
+    return m_private->complete(options, task,
+                               cairn::planPrune(CAIRN_TRY(realPath(folder)), scanned.runs, rules, context));
 }
 
 Result<Plan> Workspace::planRemove(const std::vector<Path>& checkpoints, const RemoveOptions& remove,
                                    const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->selectWhole(checkpoints, Depth::Deep, task));
-    return settling(options, cairn::planRemove(selections, remove, m_private->context(selections, options, task)));
+    return m_private->complete(options, task,
+                               cairn::planRemove(selections, remove, m_private->context(selections, options, task)));
 }
 
 Result<Plan> Workspace::planRepair(const Path& folder, bool permanent, const ChangeOptions& options, Task& task) const
 {
     const Path real = CAIRN_TRY(realFolder(folder));
     const ScanResult scanned = CAIRN_TRY(scan(real, Depth::Deep, task));
-    return settling(options, cairn::planRepair(real, scanned.runs, permanent, m_private->context(options, task)));
+    return m_private->complete(options, task,
+                               cairn::planRepair(real, scanned.runs, permanent, m_private->context(options, task)));
 }
 
 Result<Plan> Workspace::planPromote(const Path& checkpoint, const PromoteOptions& promote, const ChangeOptions& options,
                                     Task& task) const
 {
     const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Deep, task));
-    return settling(options, cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), promote,
-                                                m_private->context(options, task)));
+    return m_private->complete(options, task,
+                               cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), promote,
+                                                  m_private->context(options, task)));
 }
 
 Result<Plan> Workspace::planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
                                      const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return settling(options, cairn::planCompress(selections, compress, m_private->context(selections, options, task)));
+    return m_private->complete(
+        options, task, cairn::planCompress(selections, compress, m_private->context(selections, options, task)));
 }
 
 Result<Plan> Workspace::planStrip(const std::vector<Path>& paths, bool force, bool permanent,
                                   const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return settling(options,
-                    cairn::planStrip(selections, force, permanent, m_private->context(selections, options, task)));
+    return m_private->complete(
+        options, task, cairn::planStrip(selections, force, permanent, m_private->context(selections, options, task)));
 }
 
 Result<Plan> Workspace::planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task));
-    return settling(options, cairn::planRestore(selections, m_private->context(options, task)));
+    return m_private->complete(options, task, cairn::planRestore(selections, m_private->context(options, task)));
 }
 
 Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
@@ -368,7 +246,8 @@ Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinne
 Result<Plan> Workspace::planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const
 {
     const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Deep, task));
-    return settling(options, cairn::planKeep(selection.run, selection.paths, m_private->context(options, task)));
+    return m_private->complete(options, task,
+                               cairn::planKeep(selection.run, selection.paths, m_private->context(options, task)));
 }
 
 Result<Plan> Workspace::planNote(const Path& checkpoint, const std::string& text, Task& task) const

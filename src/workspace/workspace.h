@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/planners.h"
+#include "actions/deriving.h"
 #include "actions/savings.h"
 #include "analysis/inspect.h"
 #include "analysis/layers.h"
@@ -102,6 +102,23 @@ public:
     Result<Plan> planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit = {}) const;
     /// `items` are paths from the listing of the trash beneath `folder`.
     Result<Plan> planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const;
+
+    // Planning new checkpoints from old ones. A checkpoint here may also be one file of a checkpoint folder.
+
+    /// The names by which a ModelChoice can pick among a checkpoint's models.
+    Result<std::vector<std::string>> models(const Path& checkpoint, Task& task) const;
+    Result<Plan> planExport(const Path& checkpoint, ExportOptions how, const ChangeOptions& options, Task& task) const;
+    /// With `best` or `last`, `paths` is one run.
+    Result<Plan> planAverage(const std::vector<Path>& paths, AverageOptions how, const ChangeOptions& options,
+                             Task& task) const;
+    Result<Plan> planIncrements(const std::vector<Path>& paths, const IncrementOptions& how,
+                                const ChangeOptions& options, Task& task) const;
+    Result<Plan> planStandAlone(const std::vector<Path>& paths, bool permanent, const ChangeOptions& options,
+                                Task& task) const;
+    Result<Plan> planRegister(const Path& checkpoint, RegisterOptions how, const ChangeOptions& options,
+                              Task& task) const;
+    Result<Plan> planPublish(const Path& checkpoint, const PublishOptions& how, const ChangeOptions& options,
+                             Task& task) const;
 
     // Changing.
 

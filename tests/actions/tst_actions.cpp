@@ -219,7 +219,8 @@ private Q_SLOTS:
         const FileInfo restored = must(realFileSystem().stat(dir / "step_1.pt"));
         QCOMPARE(std::pair(restored.mode, restored.modified), std::pair(original.mode, original.modified));
         dir.write("step_1.pt.gz", gzipped("other"));
-        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "step_1.pt")).skipped, "step_1.pt"), "is there already");
+        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "step_1.pt")).skipped, "step_1.pt"), "files differ");
+        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "step_1.pt", true)).skipped, "step_1.pt"), "is there already");
     }
 
     void aFileOutsideAnyRunCanBeCompressed()
@@ -473,6 +474,7 @@ private Q_SLOTS:
         QVERIFY(run(dir.path()).find(dir / "step_4.pt")->pinned);
         QCOMPARE(run(dir.path()).find(dir / "step_4.pt")->note, "for the report");
         QCOMPARE(run(dir.path()).promotions.at(0).note, "best by eye");
+        QCOMPARE(run(dir.path()).find(dir / "step_3.pt")->publication.value().runId, "k3x9q2ma");
         QVERIFY(run(dir.path()).metricIsChosen);
         for (const Operation expected :
              {Operation::Keep, Operation::PutBack, Operation::Compress, Operation::Prune, Operation::Promote}) {

@@ -39,6 +39,12 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
             {dir.path()}, {.compression = action == "pack" ? Compression::Pack : Compression::Delta}, {}, task);
     if (action == "strip")
         return workspace.planStrip({dir / "other/epoch_1.pt"}, true, false, {}, task);
+    if (action == "export")
+        return workspace.planExport(first, {dir / "served"}, {}, task);
+    if (action == "average")
+        return workspace.planAverage({first, dir / "checkpoint-2"}, {dir / "mean.pt"}, {}, task);
+    if (action == "register")
+        return workspace.planRegister(dir / "other/epoch_1.pt", {dir / "saved", "m"}, {}, task);
     if (action == "keep")
         return workspace.planKeep({first}, {}, task);
     if (action == "pin")
@@ -137,27 +143,12 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("actions"); // the last is the one that is interrupted
         QTest::addColumn<int>("fault");
-        for (const char* actions : {"prune",
-                                    "promote",
-                                    "compress",
-                                    "compress restore",
-                                    "keep",
-                                    "pin",
-                                    "note",
-                                    "repair",
-                                    "prune put-back",
-                                    "prune undo",
-                                    "promote undo",
-                                    "compress undo",
-                                    "keep undo",
-                                    "repair undo",
-                                    "strip",
-                                    "strip undo",
-                                    "pack",
-                                    "pack restore",
-                                    "delta",
-                                    "delta restore",
-                                    "delta restore undo"})
+        for (const char* actions :
+             {"prune",        "promote",       "compress",  "compress restore", "keep",
+              "pin",          "note",          "repair",    "prune put-back",   "prune undo",
+              "promote undo", "compress undo", "keep undo", "repair undo",      "strip",
+              "strip undo",   "export",        "average",   "average undo",     "register",
+              "pack",         "pack restore",  "delta",     "delta restore",    "delta restore undo"})
             addFaults(actions);
     }
     void everyStepCanFail()
@@ -168,7 +159,7 @@ private Q_SLOTS:
         for (bool reached = true; reached; ++failAt) {
             const TestDir dir;
             writeRun(dir, actions.startsWith("delta"));
-            if (actions.startsWith("strip"))
+            if (actions.startsWith("strip") || actions == "register")
                 dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
             const Snapshot original = dir.snapshot();
             reached = applyWithFault(prepare(actions, dir), Fault(fault), failAt);

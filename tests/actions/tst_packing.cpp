@@ -257,6 +257,10 @@ private Q_SLOTS:
             dir.write("m/" + nameOfStep(n), trainedWeights(n));
         apply(pack(dir.path()));
         apply(prune(dir.path(), {.keepLast = 2}));
+        std::filesystem::rename(dir / "checkpoint_metadata.json", dir / "away");
+        apply(compress(dir.write("m/loose.pt", trainedWeights(9)))); // a change whose home is the model's folder
+        std::filesystem::rename(dir / "away", dir / "checkpoint_metadata.json");
+        std::filesystem::remove(dir / "m/.cairn/lock");
         QVERIFY(must(originalOf(must(emptyTrash(dir.path())).items.at(0).output)) == trainedWeights(1));
         apply(emptyTrash(dir.path()));
         QCOMPARE(storeOf(dir / "m").size(), 2U);
@@ -307,6 +311,52 @@ private Q_SLOTS:
         const TestDir elsewhere;
         VERIFY_CONTAINS(errorOf(originalOf(elsewhere.write("a.cairn", contentsOf(dir / stepName(1))))),
                         "put it back in its run");
+    }
+
+    void aDamagedFileDoesNotHoldUpTheRestoringOfOthers()
+    {
+        const TestDir dir;
+        writeSteps(dir, 1, 3);
+        apply(pack(dir.path()));
+        flipByte(chainOf(dir / stepName(1)).at(0).path, 3000);
+        const Outcome outcome = m_workspace.apply(must(restore(dir.path())), m_task);
+        QCOMPARE(dir.names(outcome.items), "step_2.pt.cairn step_3.pt.cairn");
+        QVERIFY(outcome.error.value().path == dir / stepName(1) && dir.has(stepName(1)));
+    }
+
+    void aPackIsNotRemovedForTheSakeOfADamagedFileBesideIt()
+    {
+        const TestDir dir;
+        writeSteps(dir, 1, 3);
+        apply(pack(dir.path()));
+        dir.write(stepName(1, ""), trainedWeights(1).substr(0, 999));
+        const Plan plan = must(prune(dir.path(), {.keepLast = 1, .damaged = true}));
+        QCOMPARE(dir.names(plan.items), "step_2.pt.cairn");
+        VERIFY_CONTAINS(reasonsFor(plan.keep, "step_1.pt"), "its compressed and plain files differ");
+    }
+
+    void theTargetOfALinkKeepsItsName()
+    {
+        const TestDir dir;
+        writeSteps(dir, 1, 3);
+        std::filesystem::create_symlink("step_1.pt", dir / "best.pt");
+        apply(pack(dir.path()));
+        QCOMPARE(chainLengths(dir, 3), "-21");
+    }
+
+    void dataThatHasLostItsReferenceIsAnnouncedAndGoesBeforeAnyCheckpoint()
+    {
+        const TestDir dir;
+        writeSteps(dir, 1, 4, large);
+        apply(pack(dir.path()));
+        std::filesystem::remove(dir / stepName(1));
+        VERIFY_CONTAINS(must(restore(dir / stepName(2))).notes.back(), "This also clears");
+        VERIFY_CONTAINS(must(restore(dir / stepName(4))).notes.at(0), "will be coded anew");
+        RetentionRules rules{.permanent = true};
+        rules.freeBytes = 200'000;
+        apply(prune(dir.path(), rules));
+        QCOMPARE(chainLengths(dir, 4), "-321");
+        QCOMPARE(storeOf(dir.path()).size(), 3U);
     }
 
     void packsOfVersion1Open()

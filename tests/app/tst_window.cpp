@@ -229,6 +229,49 @@ private Q_SLOTS:
                 == original.at("classifier/overfit/epoch_020.pt"));
     }
 
+    void newCheckpointsAreMadeFromOldOnes()
+    {
+        openSamples("overfit");
+        const auto open = [this](const char* action) {
+            find<QAction>(action)->trigger();
+            settle();
+        };
+        clickRow("checkpointTable", "epoch_100.pt");
+        open("exportAction");
+        find<QComboBox>("format")->setCurrentText("safetensors");
+        find<QComboBox>("dtype")->setCurrentText("bfloat16");
+
+        type("destination", "epoch_020.pt");
+        VERIFY_CONTAINS(label("notes"), "it already exists");
+        type("destination", "served");
+        agree();
+        VERIFY_CONTAINS(contentsOf(*m_dir / "classifier/overfit/served/model.safetensors"), "BF16");
+
+        open("averageAction");
+        QCOMPARE(label("summary"), "Averages 3 checkpoints into average.pt.");
+        agree();
+        QVERIFY(m_dir->has("classifier/overfit/average.pt"));
+
+        open("registerAction");
+        type("loss", "0.25");
+        VERIFY_CONTAINS(label("notes"), "80 from 100 / (1 + loss 0.25); 35.1 from 50 / (1 + val_loss 0.42");
+        agree();
+        m_window->session().reveal(*m_dir / "registry/overfit");
+        settle();
+        click(find<QWidget>("bestCard"));
+        VERIFY_CONTAINS(label("remarks"), "80 from 100 / (1 + loss 0.25)");
+
+        for (const auto& [action, says] :
+             {std::pair("incrementAction", "nothing to convert"), {"standAloneAction", "nothing to convert"}}) {
+            open(action);
+            VERIFY_CONTAINS(label("summary"), says);
+            click(find<QPushButton>("cancelButton"));
+        }
+        open("publishAction");
+        type("modelName", "a b");
+        VERIFY_CONTAINS(label("notes"), "W&B takes only");
+    }
+
     void foldersOpenByMenuAndByDropping()
     {
         find<QAction>("openAction")->trigger();

@@ -78,9 +78,10 @@ std::string gzipped(const std::string& bytes, int level)
 }
 
 TestDir::TestDir()
-    : m_path(std::filesystem::canonical(m_folder.path().toStdString()) / "root")
+    : m_path(std::filesystem::canonical(m_folder.path().toStdString()) / "a/b/c/root")
 {
-    std::filesystem::create_directory(m_path);
+    // So deep that looking for the run above a folder never reaches what else the machine keeps beside it.
+    std::filesystem::create_directories(m_path);
 }
 
 Path TestDir::write(const Path& relative, std::string_view contents) const

@@ -14,7 +14,7 @@ CAIRNCTL = os.environ["CAIRNCTL"]
 
 
 def command(*arguments):
-    return [CAIRNCTL, *map(str, arguments), "--settle", "0", "--json"]
+    return [CAIRNCTL, *map(str, arguments), "--json", *(["--settle", "0"] if arguments[0] != "scan" else [])]
 
 
 def weights(seed, count=256):

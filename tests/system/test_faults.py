@@ -13,7 +13,7 @@ import sys
 import time
 import unittest
 
-from harness import CairnTest, command, contents, weights, trained_weights
+from harness import CairnTest, command, contents, trained_weights, weights
 
 
 def write_run(run, count, elements=256):
@@ -226,6 +226,13 @@ class Disks(CairnTest):
         self.assertIn("no room", self.cairn("watch", run, "--keep-last", 3, "--once", "--yes")["warnings"][-1])
         freed = self.cairn("trash", run, "--empty", "--yes")["freed_bytes"]
         self.assertEqual(shutil.disk_usage(self.disk).free, freed)
+
+    def test_new_checkpoints_need_room(self):
+        run = self.folder / "run"
+        write_run(run, 2, 600000)
+        for arguments in (["export", run / "checkpoint-1"], ["average", run, "--last", 2]):
+            reply = self.cairn(*arguments, "--to", self.disk / "new/out", "--yes", status=1)
+            self.assertEqual((reply["error"]["kind"], list(self.disk.iterdir())), ("no-space", []))
 
     def test_packs_wait_for_room_and_lose_nothing(self):
         run = self.disk / "run"

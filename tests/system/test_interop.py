@@ -178,7 +178,7 @@ class Interop(CairnTest):
         self.cairn("trash", self.folder, "--restore", self.folder / "checkpoint_epoch_7.pt", "--yes")
         assert_same(trainers.load_incremental(self.folder / "checkpoint_epoch_7.pt"), saved[7])
 
-    def test_a_lost_or_replaced_base_never_goes_unnoticed(self):
+    def test_undo_keeps_a_promoted_copy_whose_base_is_lost(self):
         saved = trainers.write_incremental(self.folder, 12, {})
         self.cairn("promote", self.folder / "checkpoint_epoch_2.pt", "--yes")
         (self.folder / "checkpoint_epoch_1.pt").unlink()
@@ -186,8 +186,10 @@ class Interop(CairnTest):
         (aside,) = self.cairn("trash", self.folder)["items"]
         assert_same(trainers.load_incremental(aside["location"] + "/checkpoint_epoch_2.pt"), saved[2])
 
+    def test_a_file_does_not_leave_the_trash_for_a_replaced_base(self):
+        trainers.write_incremental(self.folder, 12, {})
         self.cairn("prune", self.folder, "--keep-last", 1, "--yes")
-        shutil.copy(self.folder / "checkpoint_epoch_10.pt", self.folder / "checkpoint_epoch_5.pt")
+        shutil.copy(self.folder / "checkpoint_epoch_9.pt", self.folder / "checkpoint_epoch_5.pt")
         self.cairn("trash", self.folder, "--restore", self.folder / "checkpoint_epoch_7.pt", "--yes", status=1)
 
     def test_stripped_files_load_without_their_training_state(self):

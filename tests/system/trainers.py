@@ -44,6 +44,16 @@ class Entry:
     file_size_mb: float
     performance_score: float
     loss: float | None = None
+    accuracy: float | None = None
+    val_accuracy: float | None = None
+    val_loss: float | None = None
+    reward: float | None = None
+    pnl: float | None = None
+    epoch: int | None = None
+    training_time_hours: float | None = None
+    total_parameters: int | None = None
+    wandb_run_id: str | None = None
+    wandb_artifact_name: str | None = None
 
 
 def write_registry(base, count):
@@ -112,7 +122,7 @@ def write_incremental(run, count, extras, **options):
 
 def load_incremental(path, **options):
     file = torch.load(path, **options)
-    state = {} if file["is_full"] else torch.load(file["base_checkpoint"], **options)["model_state_dict"]
+    state = {} if file.get("is_full", True) else torch.load(file["base_checkpoint"], **options)["model_state_dict"]
     model = network()
     model.load_state_dict(state | file["model_state_dict"])
     torch.optim.Adam(model.parameters()).load_state_dict(file["optimizer_state_dict"])

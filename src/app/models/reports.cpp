@@ -62,7 +62,7 @@ Rows planRows(const Plan& plan, const Path& base)
     for (const PlanItem& item : passedOver(plan, plan.skipped))
         lines->push_back({{tr("Skip"), Tone::Muted}, item});
     for (const PlanItem& item : plan.keep)
-        lines->push_back({{tr("Keep"), Tone::Good}, item});
+        lines->push_back({{plan.operation == Operation::Average ? tr("Read") : tr("Keep"), Tone::Good}, item});
     return {{{tr("Action"), tr("What happens to it")},
              {tr("Item"), tr("A checkpoint, or one of its files")},
              {tr("Size"), tr("As it is now"), true},
@@ -73,7 +73,10 @@ Rows planRows(const Plan& plan, const Path& base)
                 if (column == 0)
                     return badgeCell(action.text, action.tone);
                 if (column == 1)
-                    return {shown(item.path == base ? nameOf(base) : relativePath(item.path, base).native())};
+                    return {
+                        shown(item.path == base
+                                  ? nameOf(base)
+                                  : (isWithin(item.path, base) ? relativePath(item.path, base) : item.path).native())};
                 if (column == 2)
                     return bytesCell(item.bytes);
                 if (!item.reasons.empty())

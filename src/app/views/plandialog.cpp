@@ -66,7 +66,7 @@ PlanDialog::~PlanDialog() = default;
 void PlanDialog::addOptions(QWidget* options)
 {
     m_ui->optionsLayout->addWidget(options);
-    resize(width(), 540);
+    resize(width(), std::max(540, 440 + options->sizeHint().height()));
 }
 
 void PlanDialog::addRules(QWidget* form, QWidget* preview)
@@ -164,7 +164,10 @@ void PlanDialog::showNotes(const Result<Plan>& plan)
         notes = notes.first(most - 1) << tr("There are %1 more such notes.").arg(notes.size() - most + 1);
     m_ui->notes->setText(notes.join('\n'));
     m_ui->notes->setVisible(!notes.isEmpty());
-    theme::setTone(m_ui->notes, plan && plan->overrides.empty() && plan->shortBytes == 0 ? Tone::Plain : Tone::Warning);
+    theme::setTone(m_ui->notes,
+                   plan && plan->overrides.empty() && plan->shortBytes == 0 && !notes.join('\n').contains("Warning:")
+                       ? Tone::Plain
+                       : Tone::Warning);
 }
 
 void PlanDialog::showConsents()

@@ -12,7 +12,7 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view usualName = "checkpoint_metadata.json";
+constexpr std::string_view usualName = usualRegistryName;
 constexpr std::string_view scoreName = "performance_score";
 
 std::optional<RegistryEntry> entryOf(const Json& json)
@@ -27,6 +27,8 @@ std::optional<RegistryEntry> entryOf(const Json& json)
                         *created, numberAt(json, "file_size_mb").value_or(0),
                         *score,   numberAt(json, "epoch")};
     entry.storedPath = *path;
+    if (const auto artifact = stringAt(json, "wandb_artifact_name"))
+        entry.publication = {*artifact, stringAt(json, "wandb_run_id").value_or("")};
     for (const std::string_view metric :
          Words{scoreName, "accuracy", "loss", "val_accuracy", "val_loss", "reward", "pnl"}) {
         if (const auto value = numberAt(json, metric))
@@ -235,6 +237,7 @@ private:
                 checkpoint.step = wholeNumber(place);
                 checkpoint.epoch = entry->epoch;
                 checkpoint.metrics = entry->metrics;
+                checkpoint.publication = entry->publication;
                 checkpoint.counter = checkpoint.counter.value_or(0);
             } else if (checkpoint.isOriginal()) {
                 checkpoint.series = "files with no entry";

@@ -6,6 +6,8 @@
 
 namespace cairn {
 
+inline constexpr std::string_view usualRegistryName = "checkpoint_metadata.json";
+
 struct RegistryEntry {
     std::string id;
     std::string fileName;
@@ -15,6 +17,7 @@ struct RegistryEntry {
     std::optional<double> epoch;
     Metrics metrics;
     Path storedPath;
+    std::optional<Publication> publication;
 };
 
 /// One JSON file that lists the checkpoints of the model folders beside it.

@@ -44,7 +44,8 @@ Result<Path> findPack(FileSystem& fs, const Path& reference, const Id& id)
             return file;
     }
     return corrupt(reference,
-                   "it is only a reference, and its data, {}, is in no folder above it; put it back in its run",
+                   "it is only a reference, and its data, {}, is in no folder above it; if it was moved, put it back "
+                   "in its run, where the data stays until the next change",
                    fileOf(storeOf({}), id).native());
 }
 

@@ -229,6 +229,12 @@ std::optional<DType> dtypeOfStorage(std::string_view storageClass)
     return type == storageClasses.end() ? std::nullopt : std::optional(type->dtype);
 }
 
+std::string_view storageClassOf(DType dtype)
+{
+    const auto* type = std::ranges::find(storageClasses, dtype, &StorageClass::dtype);
+    return type == storageClasses.end() ? std::string_view() : type->name;
+}
+
 Result<StorageId> parseStorageId(const Pickle& pickle, Value id)
 {
     const Path& path = pickle.source->path();

@@ -21,6 +21,9 @@ Result<StorageId> parseStorageId(const Pickle& pickle, Value id);
 /// For a global such as "torch.FloatStorage".
 std::optional<DType> dtypeOfStorage(std::string_view storageClass);
 
+/// The class in the module `torch`; empty for the dtypes that came after such classes were given up.
+std::string_view storageClassOf(DType dtype);
+
 struct Storage {
     SourcePtr source;
     std::uint64_t position = 0;

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/outputs.h"
+
+#include "actions/copying.h"
+#include "base/text.h"
+#include "catalog/foldertree.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+Result<> requireSpace(FileSystem& fs, const Path& place, std::uint64_t bytes)
+{
+    Path folder = place;
+    while (!CAIRN_TRY(exists(fs, folder)))
+        folder = folder.parent_path();
+    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(folder)); free < bytes)
+        return fail(ErrorKind::NoSpace, place, "it needs {}, and only {} is free", formatBytes(bytes),
+                    formatBytes(free));
+    return {};
+}
+
+Result<WeightsPreview> checkWeights(const WeightsRecipe& recipe, const PlanContext& context, RunChange& change,
+                                    Plan& plan)
+{
+    for (const Checkpoint& source : recipe.sources) {
+        if (!CAIRN_TRY(checkCopyable(source, context, change)).finiteWeights)
+            plan.notes.push_back(fmt::format("Warning: {} has weights that are not finite.", nameOf(source.path)));
+    }
+    WeightsPreview preview = CAIRN_TRY(previewWeights(context.fs, recipe, context.task));
+    std::ranges::copy(preview.notes, std::back_inserter(plan.notes));
+    return preview;
+}
+
+CopiedFile weightsFile(const WeightsRecipe& recipe, const WeightsPreview& preview, Path name)
+{
+    return {.name = std::move(name), .from = preview.file, .weights = recipe};
+}
+
+Result<> addOutput(FileSystem& fs, const Origin& origin, const Path& output, RunChange change, Plan& plan)
+{
+    const Run& run = *origin.run;
+    if (const Checkpoint* owner = run.owner(output))
+        return fail(ErrorKind::Refused, output, "it lies inside the checkpoint {}", nameOf(owner->path));
+    if (std::ranges::count(output, Path(stateFolderName)) > 0)
+        return fail(ErrorKind::Refused, output, "it lies inside Cairn's own folder");
+    for (const Step& step : change.steps) {
+        if (CAIRN_TRY(exists(fs, step.path)))
+            return fail(ErrorKind::Refused, step.path, "it already exists, and will not be overwritten");
+        CAIRN_TRY(expect(fs, change, step.path));
+    }
+    CAIRN_TRY(requireSpace(fs, output, plan.writtenBytes));
+    const bool isInRun = !origin.isLoose && isWithin(output.parent_path(), run.home);
+    change.run = isInRun ? run.home : output.parent_path();
+    change.createsHome = true;
+    plan.add(std::move(change));
+    if (!origin.isLoose && fs.requireWritable(run.home) && fs.freeSpace(run.home).value_or(0) > MiB)
+        plan.add({run.home});
+    return {};
+}
+
+} // namespace cairn

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/deriving.h"
+
+#include <QWidget>
+
+class QLineEdit;
+
+namespace Ui {
+class RegisterForm;
+}
+
+namespace cairn::app {
+
+/// Where a checkpoint is registered, and its metrics. The plan explains the score that they give.
+class RegisterForm : public QWidget {
+    Q_OBJECT
+
+public:
+    RegisterForm(const RegisterOptions& initial, QWidget* parent);
+    ~RegisterForm() override;
+
+    /// Fails if a metric is not a number.
+    Result<RegisterOptions> options() const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    std::unique_ptr<Ui::RegisterForm> m_ui;
+    std::vector<QLineEdit*> m_metrics; ///< one for each of scoredMetrics()
+    bool m_winsChance;
+};
+
+} // namespace cairn::app
