@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -104,6 +105,28 @@ Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produc
     for (std::size_t worker = 1; worker < std::min(workers, jobs); ++worker)
         pipeline.addHelper(worker);
     return pipeline.run(consume);
+}
+
+Result<> runInAnyOrder(std::size_t jobs, std::size_t workers,
+                       const std::function<Result<>(std::size_t job, std::size_t worker)>& work)
+{
+    std::atomic<std::size_t> next = 0;
+    std::vector<Result<>> results(workers);
+    const auto serve = [&](std::size_t worker) {
+        for (std::size_t job = next++; job < jobs; job = next++) {
+            results[worker] = work(job, worker);
+            if (!results[worker])
+                next = jobs;
+        }
+    };
+    std::vector<std::jthread> helpers;
+    for (std::size_t worker = 1; worker < std::min(workers, jobs); ++worker)
+        helpers.emplace_back(serve, worker);
+    serve(0);
+    helpers.clear();
+    for (const Result<>& result : results)
+        CAIRN_TRY(result);
+    return {};
 }
 
 std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers)

@@ -16,6 +16,10 @@ using Consume = std::function<Result<>(std::size_t job, Bytes bytes)>;
 /// It holds two buffers for each worker, and ends at the first failure in that order.
 Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produce, const Consume& consume);
 
+/// Does the jobs on `workers` threads; worker 0 is this one. None is begun after a failure, which it returns.
+Result<> runInAnyOrder(std::size_t jobs, std::size_t workers,
+                       const std::function<Result<>(std::size_t job, std::size_t worker)>& work);
+
 /// A source for each worker, `source` first. There is only that one if it cannot be shared.
 std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers);
 

@@ -52,7 +52,7 @@ public:
         m_holding.folder = folder;
     }
 
-    Holding run()
+    Holding run(const Path& focus)
     {
         for (const DirEntry& entry : m_tree.list(m_folder)) {
             if (entry.name.starts_with(doomedPrefix))
@@ -60,7 +60,7 @@ public:
             if (entry.name.starts_with('.') || entry.name == keptFolderName)
                 continue;
             if (entry.info.type == FileType::Folder)
-                considerFolder(entry);
+                considerFolder(entry, focus);
             else
                 considerFile(entry);
         }
@@ -84,10 +84,12 @@ private:
         m_holding.leftovers.push_back(leftoverAt(m_tree, m_folder / entry.name, entry.info, std::move(reason)));
     }
 
-    void considerFolder(const DirEntry& entry)
+    void considerFolder(const DirEntry& entry, const Path& focus)
     {
         const Path path = m_folder / entry.name;
         const ParsedName name = parseName(entry.name);
+        if (!name.labelled && !focus.empty() && !isWithin(focus, path))
+            return;
         if ((!name.labelled || copyKindOf(entry.name)) && m_tree.find(path, "best_model_info.json")) {
             add(entry, CheckpointKind::BestCopy);
         } else if (const auto number = parseInteger(entry.name)) {
@@ -97,7 +99,6 @@ private:
             if (m_tree.find(path, "_CHECKPOINT_METADATA") || (isRound && !isRunItself(path) && holdsWeights(path, 1)))
                 add(entry, CheckpointKind::Save);
         } else if (!name.labelled) {
-
             const auto kind = copyKindOf(entry.name);
             if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
                 add(entry, *kind);
@@ -294,9 +295,9 @@ bool Holding::owns(const Path& path) const
            || std::ranges::any_of(leftovers, [&](const Leftover& leftover) { return isWithin(path, leftover.path); });
 }
 
-Holding discoverByName(FolderTree& tree, const Path& folder)
+Holding discoverByName(FolderTree& tree, const Path& folder, const Path& focus)
 {
-    return Discovery(tree, folder).run();
+    return Discovery(tree, folder).run(focus);
 }
 
 Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind)

@@ -19,7 +19,8 @@ struct Holding {
 };
 
 /// What the names in `folder` suggest, by the conventions that most trainers share. Reads no checkpoint.
-Holding discoverByName(FolderTree& tree, const Path& folder);
+/// With a `focus`, a folder whose name has no step or epoch is considered only if that lies within it.
+Holding discoverByName(FolderTree& tree, const Path& folder, const Path& focus = {});
 
 /// A checkpoint with its files, size and time filled in, and whatever its name says.
 Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind);

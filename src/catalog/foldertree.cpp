@@ -18,7 +18,9 @@ bool isWorthEntering(const DirEntry& entry)
 FolderTree::Listing& FolderTree::listing(const Path& folder)
 {
     const auto [place, isNew] = m_listings.try_emplace(folder.native());
-    if (isNew) {
+    if (isNew && m_known && m_known->m_listings.contains(place->first)) {
+        place->second = m_known->m_listings.at(place->first);
+    } else if (isNew) {
         if (auto entries = m_fs.list(folder))
             place->second.entries = std::move(*entries);
         else

@@ -4,7 +4,6 @@
 #include "base/filesystem.h"
 
 #include <map>
-#include <unordered_map>
 
 namespace cairn {
 
@@ -19,8 +18,10 @@ bool isWorthEntering(const DirEntry& entry);
 /// Remembers the listings of one scan, since each is a round trip on a network mount. For one thread.
 class FolderTree {
 public:
-    explicit FolderTree(FileSystem& fs)
+    /// What `known` has listed is not listed again. That must outlive this, and go unused meanwhile.
+    explicit FolderTree(FileSystem& fs, const FolderTree* known = nullptr)
         : m_fs(fs)
+        , m_known(known)
     {
     }
 
@@ -49,6 +50,7 @@ private:
     Listing& listing(const Path& folder);
 
     FileSystem& m_fs;
+    const FolderTree* m_known;
     std::map<std::string, Listing> m_listings;
 };
 

@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scanner.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
-#include "catalog/names.h"
+#include "catalog/runfinder.h"
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
 #include <set>
 #include <utility>
 
 namespace cairn {
 namespace {
 
-constexpr int maxClimb = 4;
 constexpr std::size_t crowdedFolder = 2000;
+constexpr std::size_t foldersWorthSharing = 8;
 
 template <typename T>
 void moveInto(std::vector<T>& to, std::vector<T>& from)
@@ -22,115 +25,22 @@ void moveInto(std::vector<T>& to, std::vector<T>& from)
     from.clear();
 }
 
-/// Decides which run a folder of checkpoints belongs to. It looks only at the folders close by, so that the answer
-/// is the same wherever a scan begins.
-class RunFinder {
-public:
-    explicit RunFinder(FolderTree& tree)
-        : m_tree(tree)
-    {
-    }
-
-    Path runOf(const Holding& holding)
-    {
-        if (holding.layout->keepsOwnLog())
-            return holding.folder;
-        // A folder in which Cairn keeps state stays the run, even if a log appears above it later.
-        Path folder = holding.folder;
-        for (int level = 0; level < maxClimb; ++level) {
-            if (!logsOf(folder).empty() || m_tree.find(folder, stateFolderName))
-                return folder;
-            const bool isArtifact = nameOf(folder.parent_path()) == "artifacts"
-                                    && m_tree.find(folder.parent_path().parent_path(), "meta.yaml");
-            if (!isCheckpointContainer(nameOf(folder)) && !isArtifact
-                && !(level == 0 && isOnlyHoldingBesideLog(folder)))
-                break;
-            folder = folder.parent_path();
-        }
-        const Path parent = holding.folder.parent_path();
-        return isCheckpointContainer(nameOf(holding.folder)) && holdsOnlyCopies(parent) ? parent : holding.folder;
-    }
-
-    /// The logs in a folder and in its log folders.
-    std::vector<Path> logsOf(const Path& folder)
-    {
-        std::vector<Path> logs = m_tree.logsIn(folder);
-        for (const DirEntry& entry : m_tree.list(folder)) {
-            if (entry.info.type == FileType::Folder && isLogContainer(entry.name))
-                addLogs(folder / entry.name, 2, logs);
-            else if (entry.info.type == FileType::Folder && isOneOf(entry.name, {"train", "validation", "val", "eval"}))
-                std::ranges::copy_if(m_tree.logsIn(folder / entry.name), std::back_inserter(logs), [](const Path& log) {
-                    return contains(nameOf(log), ".tfevents.");
-                }); // all else there is data
-        }
-        return logs;
-    }
-
-    /// The run that `path` is part of, or else `path` itself.
-    Path startOfScan(const Path& path)
-    {
-        // The outermost owner wins: a checkpoint may hold folders that look like checkpoints themselves.
-        std::optional<Holding> owner;
-        Path folder = path;
-        for (int level = 0; level < maxClimb && folder.has_relative_path(); ++level) {
-            if (nameOf(folder) == keptFolderName)
-                return folder.parent_path();
-            folder = folder.parent_path();
-            if (auto holding = findHolding(m_tree, folder); holding && holding->owns(path))
-                owner = std::move(holding);
-        }
-        if (!owner)
-            owner = findHolding(m_tree, path);
-        return owner ? runOf(*owner) : path;
-    }
-
-private:
-    void addLogs(const Path& folder, int depth, std::vector<Path>& logs)
-    {
-        // `runs/a/` with checkpoints of its own is another run.
-        if (findHolding(m_tree, folder) || std::ranges::any_of(m_tree.list(folder), [](const DirEntry& entry) {
-                return entry.info.type == FileType::Folder && isCheckpointContainer(entry.name);
-            }))
-            return;
-        std::ranges::copy(m_tree.logsIn(folder), std::back_inserter(logs));
-        for (const DirEntry& entry : m_tree.list(folder)) {
-            if (depth > 0 && isWorthEntering(entry))
-                addLogs(folder / entry.name, depth - 1, logs);
-        }
-    }
-
-    /// With no log to go by, a `best.pt` beside `checkpoints/` shows where the run is.
-    bool holdsOnlyCopies(const Path& folder)
-    {
-        if (const auto holding = findHolding(m_tree, folder))
-            return std::ranges::none_of(holding->checkpoints, &Checkpoint::isOriginal);
-        return std::ranges::any_of(m_tree.list(folder), [](const DirEntry& entry) {
-            return entry.info.type == FileType::Link && copyKindOf(entry.name);
-        });
-    }
-
-    /// Several such folders under one log are the runs of a sweep, and the log is its summary.
-    bool isOnlyHoldingBesideLog(const Path& folder)
-    {
-        const Path parent = folder.parent_path();
-        return parent != folder && !m_tree.logsIn(parent).empty()
-               && std::ranges::none_of(m_tree.list(parent), [&](const DirEntry& entry) {
-                      return isWorthEntering(entry) && parent / entry.name != folder && entry.name != keptFolderName
-                             && findHolding(m_tree, parent / entry.name);
-                  });
-    }
-
-    FolderTree& m_tree;
-};
+void absorb(RunParts& parts, RunParts inner)
+{
+    parts.bytes += inner.bytes;
+    moveInto(parts.holdings, inner.holdings);
+    moveInto(parts.links, inner.links);
+    moveInto(parts.problems, inner.problems);
+}
 
 /// Walks down a tree, and hands over each run once all that is beneath it has been seen.
 class Walk {
 public:
-    using Receiver = std::function<Result<>(RunParts)>;
+    /// The tree and the task are those of the thread that calls it.
+    using Receiver = std::function<Result<>(RunParts, FolderTree&, const Task&)>;
 
     Walk(FolderTree& tree, Task& task, Receiver receiver)
         : m_tree(tree)
-        , m_finder(tree)
         , m_task(task)
         , m_receiver(std::move(receiver))
     {
@@ -141,13 +51,15 @@ public:
     {
         RunParts rest = CAIRN_TRY(visit(start, true));
         for (Holding& holding : rest.holdings) // their run begins above the start
-            CAIRN_TRY(deliver({m_finder.runOf(holding), {holding}}));
+            CAIRN_TRY(deliver({runOf(m_tree, holding), {holding}}));
         return rest;
     }
 
     std::vector<Path> stateOwners;
     /// If set, only the folders on the way to it and beneath it are entered. Sizes and links are then incomplete.
     Path focus;
+    /// With more than one, the receiver is called on several threads at once, and `stateOwners` is incomplete.
+    std::size_t workers = 1;
 
 private:
     bool isInFocus(const Path& folder) const
@@ -171,6 +83,7 @@ private:
         }
 
         const std::size_t runsBefore = m_runs;
+        std::vector<Path> others; // the folders that may hold runs
         const std::vector<DirEntry>& entries = m_tree.list(folder);
         for (const DirEntry& entry : entries) {
             if (entry.info.type == FileType::File) {
@@ -182,25 +95,25 @@ private:
             } else if (entry.name == stateFolderName) {
                 stateOwners.push_back(folder);
             } else if (isWorthEntering(entry) && isInFocus(folder / entry.name)) {
-                RunParts inner = CAIRN_TRY(visit(folder / entry.name, seeksRuns && !owned.contains(entry.name)));
-                parts.bytes += inner.bytes;
-                moveInto(parts.holdings, inner.holdings);
-                moveInto(parts.links, inner.links);
-                moveInto(parts.problems, inner.problems);
+                if (seeksRuns && !owned.contains(entry.name))
+                    others.push_back(folder / entry.name);
+                else
+                    absorb(parts, CAIRN_TRY(visit(folder / entry.name, false)));
             }
         }
+        CAIRN_TRY(visitAll(others, parts));
 
         // A run whose checkpoints were all pruned still has its curves.
         if (seeksRuns && parts.holdings.empty() && m_runs == runsBefore && m_tree.find(folder, stateFolderName)
-            && (m_tree.find(folder, keptFolderName) || !m_finder.logsOf(folder).empty())) {
+            && (m_tree.find(folder, keptFolderName) || !logsOf(m_tree, folder).empty())) {
             parts.holdings.push_back({folder, &plainLayout()});
             CAIRN_TRY(deliver(std::exchange(parts, {folder})));
         }
-        const auto others = std::ranges::stable_partition(
-            parts.holdings, [&](const Holding& h) { return m_finder.runOf(h) == folder; });
-        if (others.begin() != parts.holdings.begin()) {
-            RunParts rest{folder, {std::move_iterator(others.begin()), std::move_iterator(others.end())}};
-            parts.holdings.erase(others.begin(), others.end());
+        const auto foreign =
+            std::ranges::stable_partition(parts.holdings, [&](const Holding& h) { return runOf(m_tree, h) == folder; });
+        if (foreign.begin() != parts.holdings.begin()) {
+            RunParts rest{folder, {std::move_iterator(foreign.begin()), std::move_iterator(foreign.end())}};
+            parts.holdings.erase(foreign.begin(), foreign.end());
             CAIRN_TRY(deliver(std::exchange(parts, std::move(rest))));
         }
         if (parts.holdings.empty())
@@ -208,18 +121,43 @@ private:
         return parts;
     }
 
+    Result<> visitAll(const std::vector<Path>& folders, RunParts& parts)
+    {
+        if (workers == 1 || folders.size() < foldersWorthSharing) {
+            for (const Path& folder : folders)
+                absorb(parts, CAIRN_TRY(visit(folder, true)));
+            return {};
+        }
+        std::deque<FolderTree> trees;
+        std::deque<Task> tasks;
+        std::deque<Walk> walks;
+        for (std::size_t worker = 0; worker < workers; ++worker) {
+            Task& task = worker == 0 ? m_task : tasks.emplace_back(m_task.quiet());
+            walks.emplace_back(trees.emplace_back(m_tree.fs(), &m_tree), task, m_receiver).focus = focus;
+        }
+        std::vector<RunParts> found(folders.size());
+        CAIRN_TRY(runInAnyOrder(folders.size(), workers, [&](std::size_t job, std::size_t worker) -> Result<> {
+            found[job] = CAIRN_TRY(walks[worker].visit(folders[job], true));
+            return {};
+        }));
+        for (RunParts& inner : found)
+            absorb(parts, std::move(inner));
+        for (const Walk& walk : walks)
+            m_runs += walk.m_runs;
+        return {};
+    }
+
     Result<> deliver(RunParts parts)
     {
         // The folder with the most checkpoints gives the run its layout.
         std::ranges::stable_sort(parts.holdings, std::greater(), [](const Holding& h) { return h.checkpoints.size(); });
-        parts.logs = m_finder.logsOf(parts.path);
+        parts.logs = logsOf(m_tree, parts.path);
         m_task.describe("Reading " + nameOf(parts.path));
         ++m_runs;
-        return m_receiver(std::move(parts));
+        return m_receiver(std::move(parts), m_tree, m_task);
     }
 
     FolderTree& m_tree;
-    RunFinder m_finder;
     Task& m_task;
     Receiver m_receiver;
     std::size_t m_runs = 0;
@@ -228,7 +166,7 @@ private:
 Result<Path> startOfScan(FolderTree& tree, const Path& path)
 {
     const FileInfo info = CAIRN_TRY(tree.fs().stat(path));
-    Path start = RunFinder(tree).startOfScan(path);
+    Path start = runAround(tree, path);
     if (start == path && info.type != FileType::Folder)
         return fail(ErrorKind::NotFound, path, "it is neither a folder nor a checkpoint of a run");
     if (const auto& problem = tree.problem(start))
@@ -242,13 +180,17 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
 {
     FolderTree tree(m_fs);
     ScanResult result;
-    Walk walk(tree, task, [&](RunParts parts) -> Result<> {
-        result.runs.push_back(CAIRN_TRY(assembleRun(tree, std::move(parts), depth, m_facts, task)).run);
+    std::mutex mutex;
+    Walk walk(tree, task, [&](RunParts parts, FolderTree& ownTree, const Task& ownTask) -> Result<> {
+        Run run = CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run;
+        const std::scoped_lock lock(mutex);
+        result.runs.push_back(std::move(run));
         if (observer)
             observer(result.runs.back());
         return {};
     });
     walk.focus = depth == Depth::Names ? path : Path();
+    walk.workers = streamWorkers();
     RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
     result.problems = std::move(rest.problems);
     result.links = std::move(rest.links);
@@ -271,7 +213,7 @@ Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
     const Path start = CAIRN_TRY(startOfScan(tree, path));
     std::optional<RunParts> found;
     std::size_t count = 0;
-    Walk walk(tree, task, [&](RunParts parts) {
+    Walk walk(tree, task, [&](RunParts parts, FolderTree&, const Task&) {
         if (++count == 1 || parts.path == start)
             found = std::move(parts);
         return Result<>();
@@ -288,7 +230,7 @@ Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task)
 {
     FolderTree tree(m_fs);
     std::set<Path> homes;
-    Walk walk(tree, task, [&](const RunParts& parts) {
+    Walk walk(tree, task, [&](const RunParts& parts, FolderTree&, const Task&) {
         if (const Path home = parts.holdings.front().layout->homeOf(parts.path); tree.find(home, stateFolderName))
             homes.insert(home);
         return Result<>();

@@ -22,7 +22,8 @@ public:
     {
     }
 
-    /// The runs beneath `path`, or the one that `path` is part of. `observer` sees each as soon as it is read.
+    /// The runs beneath `path`, or the one that `path` is part of. `observer` sees each as soon as it is read,
+    /// on any thread but never on two at once.
     Result<ScanResult> scan(const Path& path, Depth depth, Task& task, const RunObserver& observer = {}) const;
 
     /// The run that `path` is, or is part of. NotFound if there is none.

@@ -93,6 +93,38 @@ private Q_SLOTS:
         QCOMPARE(dir.names(scan(dir / "language/tiny-gpt/checkpoint-80/optimizer.pt")), "language/tiny-gpt");
     }
 
+    void aSweepReadOnManyThreadsIsAsItsRunsAreAlone()
+    {
+        const TestDir dir;
+        for (int trial = 0; trial < 24; ++trial)
+            dir.writeRun(fmt::format("trial{}", trial), {3, trial % 2 == 0 ? 1.0 : 4.0, 2});
+        // A run whose checkpoints are in one of its many folders.
+        dir.write("wide/metrics.csv", "step,val_loss\n1,2\n2,1\n");
+        dir.write("wide/checkpoints/step_1.pt", weights(1));
+        dir.write("wide/checkpoints/step_2.pt", weights(2));
+        for (char name = 'a'; name < 'm'; ++name)
+            dir.write(fmt::format("wide/notes_{}/readme.md", name), "text");
+
+        std::set<Path> observed;
+        const auto observe = [&](const Run& run) { observed.insert(run.path); };
+        const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task, observe)).runs;
+        QCOMPARE(runs.size(), 25U);
+        QCOMPARE(observed.size(), 25U);
+        QCOMPARE(dir.names(std::vector{runs[0].best, runs[23].best, runs[24].best}),
+                 "trial0/step_2.pt trial23/step_3.pt wide/checkpoints/step_2.pt");
+        for (const Run& run : runs) {
+            const Run alone = must(m_workspace.run(run.path, Depth::Shallow, m_task)).run;
+            QCOMPARE(dir.names(scan(run.path).at(0).checkpoints), dir.names(alone.checkpoints));
+            QCOMPARE(dir.names(run.checkpoints), dir.names(alone.checkpoints));
+            QCOMPARE(run.bytes, alone.bytes);
+        }
+
+        std::stop_source stop;
+        Task stopping(stop.get_token(), {});
+        QVERIFY(m_workspace.scan(dir.path(), Depth::Shallow, stopping, [&](const Run&) { stop.request_stop(); })
+                    .failedAs(ErrorKind::Cancelled));
+    }
+
     void experimentsDataAndDownloadsAreNotCheckpoints()
     {
         const TestDir dir;

@@ -36,9 +36,9 @@ std::vector<PromotionRecord> Layout::promotionRecords(const Checkpoint& source) 
     return {{std::string(bestModelInfoName), pythonJson(info)}};
 }
 
-std::optional<Holding> findHolding(FolderTree& tree, const Path& folder)
+std::optional<Holding> findHolding(FolderTree& tree, const Path& folder, const Path& focus)
 {
-    Holding holding = discoverByName(tree, folder);
+    Holding holding = discoverByName(tree, folder, focus);
     for (const Layout* layout : layouts()) {
         if (layout->claim(tree, holding)) {
             holding.layout = layout;

@@ -67,7 +67,8 @@ public:
 };
 
 /// The first layout that claims the checkpoints directly in `folder`. Null if there are none.
-std::optional<Holding> findHolding(FolderTree& tree, const Path& folder);
+/// `focus` is that of discoverByName().
+std::optional<Holding> findHolding(FolderTree& tree, const Path& folder, const Path& focus = {});
 const Layout& layoutNamed(std::string_view name);
 
 // One for each file in this folder. layout.cpp lists them.
