@@ -9,6 +9,7 @@ set(CAIRN_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undef
 
 include(cmake/Build.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Torch.cmake)
 
 foreach(layer base codec formats metrics catalog engine analysis actions workspace cli)
     add_subdirectory(src/${layer})
@@ -16,6 +17,7 @@ endforeach()
 if(CAIRN_GUI)
     add_subdirectory(src/app)
 endif()
+add_subdirectory(packaging)
 if(CAIRN_TESTS OR CAIRN_SANITIZE MATCHES fuzzer)
     add_subdirectory(tests/fuzz)
 endif()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-# Everything here comes from the packages that scripts/setup installs. LibTorch is found in src/engine.
+# Everything here comes from the packages that scripts/setup installs. LibTorch has a file of its own.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/compare.h"
 
-#include "analysis/chunks.h"
 #include "analysis/pairing.h"
+#include "analysis/pipeline.h"
 #include "base/text.h"
 #include "catalog/storedfacts.h"
 
@@ -30,26 +30,14 @@ std::vector<std::string> namesOf(const std::vector<Tensor>& tensors)
     return names;
 }
 
-Result<Difference> differenceOf(const Tensor& a, const Tensor& b, const Calculator& calculator, Task& task)
+void accumulate(Difference& total, const Difference& part)
 {
-    // Tensors with the same strides can both be read in the order of storage.
-    const bool alike = a.pieces.size() == 1 && b.pieces.size() == 1 && a.pieces[0].strides == b.pieces[0].strides;
-    const Tensor first = alike ? inStorageOrder(a) : a;
-    const Tensor second = alike ? inStorageOrder(b) : b;
-    ChunkReader left(first, calculator.chunkElements(), task);
-    ChunkReader right(second, calculator.chunkElements(), task);
-    Difference total;
-    while (!left.atEnd()) {
-        const Chunk x = CAIRN_TRY(left.next());
-        const Difference part = CAIRN_TRY(calculator.difference(x, CAIRN_TRY(right.next())));
-        total.equal = total.equal && part.equal;
-        total.maxAbs = std::isnan(part.maxAbs) ? part.maxAbs : std::max(total.maxAbs, part.maxAbs);
-        total.squaredDistance += part.squaredDistance;
-        total.squaredNormA += part.squaredNormA;
-        total.squaredNormB += part.squaredNormB;
-        total.dot += part.dot;
-    }
-    return total;
+    total.equal = total.equal && part.equal;
+    total.maxAbs = std::isnan(part.maxAbs) ? part.maxAbs : std::max(total.maxAbs, part.maxAbs);
+    total.squaredDistance += part.squaredDistance;
+    total.squaredNormA += part.squaredNormA;
+    total.squaredNormB += part.squaredNormB;
+    total.dot += part.dot;
 }
 
 Distance distanceOf(const Difference& total)
@@ -59,27 +47,49 @@ Distance distanceOf(const Difference& total)
     const double l2 = std::sqrt(total.squaredDistance);
     const double norms = std::sqrt(total.squaredNormA) * std::sqrt(total.squaredNormB);
     return {total.maxAbs, l2, total.squaredNormA == 0 ? HUGE_VAL : l2 / std::sqrt(total.squaredNormA),
-            norms == 0 ? 0 : total.dot / norms, std::sqrt(total.squaredNormA)};
+            norms == 0 ? 0 : std::clamp(total.dot / norms, -1.0, 1.0), std::sqrt(total.squaredNormA)};
 }
 
-Result<> measure(const Tensor& a, const Tensor& b, TensorDifference& result, const Calculator& calculator, Task& task)
+/// Whether their elements can be set side by side, part by part.
+bool areComparable(const Tensor& a, const Tensor& b)
 {
-    if (a.shape != b.shape || a.kind != b.kind)
-        return {};
-    if (a.kind == TensorKind::Dense) {
-        const Difference total = CAIRN_TRY(differenceOf(a, b, calculator, task));
-        result.equal = total.equal;
-        result.distance = distanceOf(total);
-        return {};
+    return a.shape == b.shape && a.kind == b.kind
+           && (a.kind == TensorKind::Dense
+               || (a.typeName() == b.typeName() && a.encoding == b.encoding
+                   && std::ranges::equal(denseParts(a), denseParts(b), {}, &Tensor::shape, &Tensor::shape)));
+}
+
+struct Match {
+    const Tensor& a;
+    const Tensor& b;
+    TensorDifference& result;
+    Difference total;
+};
+
+Result<> measure(std::vector<Match>& matches, const Calculator& calculator, Task& task)
+{
+    std::vector<Operands> operands;
+    std::vector<Match*> owners;
+    for (Match& match : matches) {
+        for (std::size_t part = 0; part < denseParts(match.a).size(); ++part) {
+            operands.push_back({&denseParts(match.a)[part], &denseParts(match.b)[part]});
+            owners.push_back(&match);
+        }
     }
-    const auto partsA = denseParts(a);
-    const auto partsB = denseParts(b);
-    result.equal = a.typeName() == b.typeName() && a.encoding == b.encoding && partsA.size() == partsB.size();
-    for (std::size_t i = 0; result.equal && i < partsA.size(); ++i)
-        result.equal =
-            partsA[i].shape == partsB[i].shape && CAIRN_TRY(differenceOf(partsA[i], partsB[i], calculator, task)).equal;
-    if (result.equal)
-        result.distance.emplace();
+    CAIRN_TRY(forEachChunk<Difference>(
+        operands, calculator, task,
+        [&](const ChunkPair& chunks) { return calculator.difference(chunks[0], chunks[1]); },
+        [&](std::size_t index, const Result<Difference>& part) -> Result<> {
+            accumulate(owners[index]->total, CAIRN_TRY(part));
+            return {};
+        }));
+    for (const Match& match : matches) {
+        match.result.equal = match.total.equal;
+        if (match.a.kind == TensorKind::Dense)
+            match.result.distance = distanceOf(match.total);
+        else if (match.total.equal)
+            match.result.distance.emplace();
+    }
     return {};
 }
 
@@ -172,11 +182,14 @@ Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const
                                       std::string(y.typeName()), x.shape, y.shape});
     }
     task.begin(bytes);
+    std::vector<Match> matches;
     for (const std::size_t i : readingOrder(left.tensors)) {
-        if (pairedA[i])
-            CAIRN_TRY(measure(left.tensors[i], right.tensors[pairing.pairs[pairOfA[i]].second],
-                              comparison.tensors[pairOfA[i]], calculator, task));
+        if (const Tensor* other = pairedA[i] ? &right.tensors[pairing.pairs[pairOfA[i]].second] : nullptr;
+            other && areComparable(left.tensors[i], *other))
+            matches.push_back({left.tensors[i], *other, comparison.tensors[pairOfA[i]]});
     }
+    CAIRN_TRY(measure(matches, calculator, task));
+    comparison.device = calculator.device();
     comparison.onlyInA = unpaired(left.tensors, pairedA);
     comparison.onlyInB = unpaired(right.tensors, pairedB);
     compareValues(left, right, comparison);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/inspect.h"
 
-#include "analysis/chunks.h"
+#include "analysis/pipeline.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "catalog/storedfacts.h"
@@ -23,30 +23,42 @@ void accumulate(Moments& total, const Moments& part)
     total.sumOfSquares += part.sumOfSquares;
 }
 
-Result<> measure(const Tensor& tensor, TensorSummary& summary, const Calculator* calculator, bool sha256, Task& task)
+Statistics statisticsOf(const Tensor& tensor, const Moments& total)
 {
-    Moments total;
-    Sha256 digest;
-    for (const Tensor& part : denseParts(tensor)) {
-        const Tensor ordered = sha256 ? part : inStorageOrder(part);
-        for (ChunkReader chunks(ordered, calculator ? calculator->chunkElements() : 64 * KiB, task); !chunks.atEnd();) {
-            const Chunk chunk = CAIRN_TRY(chunks.next());
-            if (sha256)
-                digest.add(chunk.bytes);
-            if (calculator)
-                accumulate(total, CAIRN_TRY(calculator->moments(chunk)));
+    if (total.count == 0 || tensor.kind != TensorKind::Dense || isComplex(tensor.dtype))
+        return {total.nonFinite.nan, total.nonFinite.inf};
+    return {total.nonFinite.nan,          total.nonFinite.inf, total.min, total.max, total.sum / double(total.count),
+            std::sqrt(total.sumOfSquares)};
+}
+
+Result<std::vector<Statistics>> measure(const std::vector<Tensor>& tensors, const Calculator& calculator, Task& task)
+{
+    std::vector<Operands> operands;
+    std::vector<std::size_t> owners;
+    for (const std::size_t i : readingOrder(tensors)) {
+        for (const Tensor& part : denseParts(tensors[i])) {
+            operands.push_back({&part});
+            owners.push_back(i);
         }
     }
-    const bool dense = tensor.kind == TensorKind::Dense;
-    if (sha256 && dense)
-        summary.sha256 = digest.finishHex();
-    if (calculator)
-        summary.statistics = {total.nonFinite.nan, total.nonFinite.inf};
-    if (total.count > 0 && dense && !isComplex(tensor.dtype))
-        summary.statistics = {
-            total.nonFinite.nan,          total.nonFinite.inf, total.min, total.max, total.sum / double(total.count),
-            std::sqrt(total.sumOfSquares)};
-    return {};
+    std::vector<Moments> totals(tensors.size());
+    CAIRN_TRY(forEachChunk<Moments>(
+        operands, calculator, task, [&](const ChunkPair& chunks) { return calculator.moments(chunks[0]); },
+        [&](std::size_t index, const Result<Moments>& part) -> Result<> {
+            accumulate(totals[owners[index]], CAIRN_TRY(part));
+            return {};
+        }));
+    std::vector<Statistics> statistics(tensors.size());
+    std::ranges::transform(tensors, totals, statistics.begin(), statisticsOf);
+    return statistics;
+}
+
+Result<std::string> sha256Of(const Tensor& tensor, Task& task)
+{
+    Sha256 digest;
+    for (ChunkReader chunks(tensor, 64 * KiB, task); !chunks.atEnd();)
+        digest.add(CAIRN_TRY(chunks.next()).bytes);
+    return digest.finishHex();
 }
 
 } // namespace
@@ -76,9 +88,8 @@ Result<Distribution> distributionOf(FileSystem& fs, const std::vector<std::pair<
         const auto tensor = std::ranges::find(contents.tensors, name, &Tensor::name);
         if (tensor == contents.tensors.end())
             return fail(ErrorKind::NotFound, checkpoint.path, "it has no tensor '{}'", name);
-        TensorSummary summary;
-        CAIRN_TRY(measure(found.emplace_back(*tensor), summary, &calculator, false, task));
-        const Statistics& statistics = result.statistics.emplace_back(summary.statistics.value_or(Statistics()));
+        const Statistics& statistics =
+            result.statistics.emplace_back(CAIRN_TRY(measure({found.emplace_back(*tensor)}, calculator, task))[0]);
         result.low = std::min(result.low, statistics.min.value_or(HUGE_VAL));
         result.high = std::max(result.high, statistics.max.value_or(-HUGE_VAL));
     }
@@ -116,10 +127,15 @@ Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoin
                                       tensor.bytes(), roleOfTensor(tensor.name, tensor.shape.size())});
         bytes += tensor.bytes();
     }
-    if (calculator || sha256) {
-        task.begin(bytes);
-        for (const std::size_t i : readingOrder(contents.tensors))
-            CAIRN_TRY(measure(contents.tensors[i], inspection.tensors[i], calculator, sha256, task));
+    task.begin(bytes * (int(calculator != nullptr) + int(sha256)));
+    if (calculator) {
+        const std::vector<Statistics> statistics = CAIRN_TRY(measure(contents.tensors, *calculator, task));
+        for (std::size_t i = 0; i < statistics.size(); ++i)
+            inspection.tensors[i].statistics = statistics[i];
+    }
+    for (const std::size_t i : sha256 ? readingOrder(contents.tensors) : std::vector<std::size_t>()) {
+        if (contents.tensors[i].kind == TensorKind::Dense)
+            inspection.tensors[i].sha256 = CAIRN_TRY(sha256Of(contents.tensors[i], task));
     }
     return inspection;
 }

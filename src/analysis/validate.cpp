@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/validate.h"
 
-#include "analysis/chunks.h"
 #include "analysis/imports.h"
+#include "analysis/pipeline.h"
 #include "base/text.h"
 #include "catalog/storedfacts.h"
 #include "codec/wrapper.h"
@@ -42,8 +42,7 @@ public:
                              hasWrapperSuffix(contents.base.native())
                                  ? ", which the trainer cannot read while it is compressed"
                                  : "")});
-        for (const std::size_t i : readingOrder(contents.tensors))
-            CAIRN_TRY(record(checkTensor(contents.tensors[i]), [&] { return contents.tensors[i].name; }));
+        CAIRN_TRY(checkTensors(contents.tensors));
         for (const SourcePtr& source : contents.checked)
             CAIRN_TRY(record(source->verify(m_task), tensorIn(contents, *source)));
         for (const auto& [plain, twin] : m_checkpoint.twins())
@@ -138,7 +137,36 @@ private:
         }
     }
 
-    Result<> checkTensor(const Tensor& tensor)
+    Result<> checkTensors(const std::vector<Tensor>& tensors)
+    {
+        const std::vector<std::size_t> order = readingOrder(tensors);
+        std::vector<Operands> operands;
+        std::vector<std::size_t> owners;
+        for (const std::size_t i : order) {
+            for (const Tensor& part : denseParts(tensors[i])) {
+                if (isFloating(part.dtype)) {
+                    operands.push_back({&part});
+                    owners.push_back(i);
+                }
+            }
+        }
+        std::vector<NonFinite> totals(tensors.size());
+        CAIRN_TRY(forEachChunk<NonFinite>(
+            operands, m_calculator, m_task,
+            [&](const ChunkPair& chunks) { return m_calculator.countNonFinite(chunks[0]); },
+            [&](std::size_t index, const Result<NonFinite>& found) {
+                if (!found)
+                    return record(Failure(found.error()), [&] { return tensors[owners[index]].name; });
+                totals[owners[index]].nan += found->nan;
+                totals[owners[index]].inf += found->inf;
+                return Result<>();
+            }));
+        for (const std::size_t i : order)
+            judge(tensors[i], totals[i]);
+        return {};
+    }
+
+    void judge(const Tensor& tensor, NonFinite total)
     {
         const Role role = roleOfTensor(tensor.name, tensor.shape.size());
         if (tensor.kind == TensorKind::Placeholder && role == Role::Weights) {
@@ -146,22 +174,11 @@ private:
             add({Verdict::Warning, "placeholder", fmt::format("'{}' has a shape but no data", tensor.name),
                  tensor.name});
         }
-        NonFinite total;
-        for (const Tensor& part : denseParts(tensor)) {
-            if (!isFloating(part.dtype))
-                continue;
-            const Tensor stored = inStorageOrder(part);
-            for (ChunkReader chunks(stored, m_calculator.chunkElements(), m_task); !chunks.atEnd();) {
-                const NonFinite found = CAIRN_TRY(m_calculator.countNonFinite(CAIRN_TRY(chunks.next())));
-                total.nan += found.nan;
-                total.inf += found.inf;
-            }
-        }
         // Attention masks and the bounds of quantization observers are infinite by design.
         if (containsAny(tensor.name.substr(tensor.name.find_last_of("./") + 1), {"mask", "min_val", "max_val"}))
             total.inf = 0;
         if (role == Role::Other || total.nan + total.inf == 0)
-            return {};
+            return;
 
         (role == Role::Weights ? m_result.finiteWeights : m_finiteOptimizer) = false;
         std::vector<std::string> counts;
@@ -173,7 +190,6 @@ private:
              fmt::format("'{}' has {} among its {}", tensor.name, join(counts, " and "),
                          countOf(tensor.elements(), "value")),
              tensor.name});
-        return {};
     }
 
     Result<> checkTwin(const Path& plain, const Path& twin)

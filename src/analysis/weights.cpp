@@ -167,7 +167,7 @@ private:
             return fail(ErrorKind::Refused, m_recipe.sources.back().path,
                         "the mean of tensor '{}' cannot be written as {}; choose a dtype", key, nameOf(dtype));
         if (computes && !m_calculator)
-            m_calculator = CAIRN_TRY(openCalculator(m_recipe.device));
+            m_calculator = CAIRN_TRY(openCalculator(m_recipe.device, m_task));
         outputs.push_back({key, dtype, tensor->shape, {}, [this, index, dtype, computes] {
                                return std::make_shared<MeanSource>(m_inputs[index], dtype,
                                                                    computes ? m_calculator.get() : nullptr, m_task);

@@ -10,6 +10,7 @@
 #include <QFileDialog>
 #include <QGuiApplication>
 #include <QMessageBox>
+#include <QPointer>
 #include <QSaveFile>
 
 #include <algorithm>
@@ -152,11 +153,22 @@ void Commands::exportTable(const RowsModel& table)
 
 void Commands::showAbout()
 {
-    QMessageBox::about(
-        m_window, tr("About Cairn"),
-        tr("<h3>Cairn %1</h3><p>A browser and manager for machine-learning checkpoints.</p>"
+    const QString text =
+        tr("<h3>Cairn %1</h3><p>A browser and manager for machine-learning checkpoints.</p><p>%2</p>"
            "<p>Free software under the GNU General Public License, version 3 or later, with no warranty.</p>")
-            .arg(CAIRN_VERSION));
+            .arg(CAIRN_VERSION);
+    auto* box = new QMessageBox(QMessageBox::NoIcon, tr("About Cairn"), text.arg(tr("Loading LibTorch…")),
+                                QMessageBox::Close, m_window);
+    box->setObjectName("about");
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->setIconPixmap(m_window->windowIcon().pixmap(64));
+    box->open();
+    m_session.jobs().start(
+        JobKind::Background, [](Job&) { return Workspace::engine(); },
+        [text, open = QPointer(box)](const Result<EngineInfo>& engine) {
+            if (open)
+                open->setText(text.arg(shown(engine ? describe(*engine) : engine.error().text()).toHtmlEscaped()));
+        });
 }
 
 void Commands::copyPaths()

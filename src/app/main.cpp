@@ -11,6 +11,7 @@ int main(int argc, char** argv)
     const QApplication application(argc, argv);
     QApplication::setApplicationName("cairn");
     QApplication::setApplicationVersion(CAIRN_VERSION);
+    QApplication::setDesktopFileName("cairn");
 
     QCommandLineParser parser;
     parser.setApplicationDescription("Browse and manage machine-learning checkpoints.");

@@ -16,6 +16,7 @@ Session::Session(FileSystem& fs, const Path& cacheFolder)
 {
     m_announcement.setSingleShot(true);
     connect(&m_announcement, &QTimer::timeout, this, &Session::runsChanged);
+    connect(&m_jobs, &JobRunner::noticed, this, [this](const QString& text) { Q_EMIT noticed({Tone::Warning, text}); });
 }
 
 void Session::announceSoon()

@@ -2,8 +2,8 @@
 #include "base/task.h"
 
 #include <algorithm>
-
 #include <thread>
+#include <utility>
 
 namespace cairn {
 
@@ -40,6 +40,15 @@ void Task::describe(std::string activity)
 {
     m_progress.activity = std::move(activity);
     report();
+}
+
+void Task::notify(const std::string& text)
+{
+    if (std::exchange(m_lastNotice, text) == text)
+        return;
+    m_progress.notice = text;
+    report();
+    m_progress.notice.clear();
 }
 
 Result<> Task::advance(std::uint64_t amount)

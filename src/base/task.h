@@ -14,6 +14,7 @@ struct Progress {
     std::string activity;
     std::uint64_t done = 0;
     std::uint64_t total = 0; ///< 0 while unknown
+    std::string notice;      ///< something that the user should know; set in one report only
 };
 
 /// The link between long work and whoever waits for it: progress goes out, a request to stop comes in.
@@ -34,6 +35,8 @@ public:
     /// Starts counting anew towards `total`.
     void begin(std::uint64_t total);
     void describe(std::string activity);
+    /// Tells the user something that is no failure. The same text is not told twice in a row.
+    void notify(const std::string& text);
     /// Counts finished work, then acts as check().
     Result<> advance(std::uint64_t amount);
     void advanceTo(std::uint64_t done);
@@ -48,6 +51,7 @@ private:
     std::stop_token m_stop;
     Observer m_observer;
     Progress m_progress;
+    std::string m_lastNotice;
 };
 
 } // namespace cairn

@@ -18,6 +18,21 @@ constexpr bool isUpper(char c)
     return c >= 'A' && c <= 'Z';
 }
 
+constexpr auto lowerOf = [](char c) { return isUpper(c) ? static_cast<char>(c + ('a' - 'A')) : c; };
+
+/// Takes the next word off `text`; empty if there is none.
+std::string_view takeWord(std::string_view& text)
+{
+    text.remove_prefix(std::ranges::find_if(text, [](char c) { return isLetter(c); }) - text.begin());
+    std::size_t end = 0;
+    // A lone small letter stays with the capitals after it, as in "mAP".
+    while (end < text.size() && isLetter(text[end]) && (end <= 1 || !isUpper(text[end]) || isUpper(text[end - 1])))
+        ++end;
+    const std::string_view word = text.substr(0, end);
+    text.remove_prefix(end);
+    return word;
+}
+
 /// The length of the valid UTF-8 sequence that starts `text`, or 0.
 std::size_t sequenceLength(std::string_view text)
 {
@@ -52,7 +67,7 @@ std::string lowered(std::string_view text)
 {
     std::string result(text);
     for (char& c : result)
-        c = isUpper(c) ? static_cast<char>(c + ('a' - 'A')) : c;
+        c = lowerOf(c);
     return result;
 }
 
@@ -95,17 +110,14 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::vector<std::string> wordsOf(std::string_view text)
 {
     std::vector<std::string> words;
-    for (std::size_t start = 0; start < text.size();) {
-        std::size_t end = start;
-        // A lone small letter stays with the capitals after it, as in "mAP".
-        while (end < text.size() && isLetter(text[end])
-               && (end <= start + 1 || !isUpper(text[end]) || isUpper(text[end - 1])))
-            ++end;
-        if (end > start)
-            words.push_back(lowered(text.substr(start, end - start)));
-        start = std::max(end, start + 1);
-    }
+    for (std::string_view word = takeWord(text); !word.empty(); word = takeWord(text))
+        words.push_back(lowered(word));
     return words;
+}
+
+bool equalsLowered(std::string_view text, std::string_view lowerCase)
+{
+    return std::ranges::equal(text, lowerCase, {}, lowerOf);
 }
 
 bool isOneOf(std::string_view text, Words choices)
@@ -125,7 +137,11 @@ bool containsAny(std::string_view text, Words parts)
 
 bool hasWord(std::string_view text, Words choices)
 {
-    return std::ranges::any_of(wordsOf(text), [&](const std::string& word) { return isOneOf(word, choices); });
+    for (std::string_view word = takeWord(text); !word.empty(); word = takeWord(text)) {
+        if (std::ranges::any_of(choices, [&](std::string_view choice) { return equalsLowered(word, choice); }))
+            return true;
+    }
+    return false;
 }
 
 bool naturalLess(std::string_view a, std::string_view b)

@@ -29,6 +29,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// The runs of letters in `text`, lower-cased and split at camel case: "valLoss/top1" gives val, loss, top.
 std::vector<std::string> wordsOf(std::string_view text);
 
+/// Whether lowered(text) is `lowerCase`.
+bool equalsLowered(std::string_view text, std::string_view lowerCase);
 bool isOneOf(std::string_view text, Words choices);
 bool contains(std::string_view text, std::string_view part);
 bool containsAny(std::string_view text, Words parts);

@@ -43,6 +43,7 @@ public:
 
     const Arguments& arguments() const { return m_arguments; }
     Command command() const { return m_command; }
+    const CLI::App& app() const { return m_app; }
 
 private:
     /// `count` paths, or any number above zero for -1.
@@ -362,6 +363,29 @@ private:
 };
 
 } // namespace
+
+std::vector<VerbHelp> describeVerbs()
+{
+    const CommandLine commandLine;
+    std::vector<VerbHelp> verbs;
+    for (const CLI::App* app : commandLine.app().get_subcommands({})) {
+        VerbHelp& verb = verbs.emplace_back(VerbHelp{app->get_group(), app->get_name(), app->get_description()});
+        for (const CLI::Option* option : app->get_options()) {
+            OptionHelp& help = verb.options.emplace_back();
+            for (const std::string& name : option->get_snames())
+                help.flags.push_back("-" + name);
+            for (const std::string& name : option->get_lnames())
+                help.flags.push_back("--" + name);
+            if (option->get_items_expected_max() > 0)
+                help.value = help.flags.empty() ? option->get_name() : option->get_type_name();
+            help.value.erase(0, help.value.starts_with(':') ? 1 : 0);
+            help.text = option->get_description();
+            help.isRequired = option->get_required();
+            help.repeats = option->get_expected_max() > 2;
+        }
+    }
+    return verbs;
+}
 
 std::variant<Invocation, int> parseCommandLine(int argc, char** argv)
 {

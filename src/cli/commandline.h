@@ -14,6 +14,24 @@ struct Invocation {
     Arguments arguments;
 };
 
+struct OptionHelp {
+    std::vector<std::string> flags; ///< none for an operand
+    std::string value;              ///< what it takes, such as DIR or {min,max}; empty for a switch
+    std::string text;
+    bool isRequired = false;
+    bool repeats = false;
+};
+
+struct VerbHelp {
+    std::string group;
+    std::string name;
+    std::string text;
+    std::vector<OptionHelp> options;
+};
+
+/// What the man page and the shell's completion are made from.
+std::vector<VerbHelp> describeVerbs();
+
 /// The verb to run; or the exit status, once help or a complaint has been printed.
 std::variant<Invocation, int> parseCommandLine(int argc, char** argv);
 

@@ -88,8 +88,20 @@ void Console::warn(const Error& error)
     warn(Error{error.kind, spell(error.path), error.cause}.text());
 }
 
+Json Console::report(const std::vector<Error>& problems)
+{
+    Json list = Json::array();
+    for (const Error& problem : problems) {
+        warn(problem);
+        list.push_back(toJson(problem));
+    }
+    return list;
+}
+
 void Console::showProgress(const Progress& progress)
 {
+    if (!progress.notice.empty())
+        warn(progress.notice);
     if (!m_isTerminal)
         return;
     const auto time = std::chrono::steady_clock::now();
@@ -124,10 +136,36 @@ Json toJson(const Scalar& value)
     return std::visit([](const auto& inner) { return Json(inner); }, value);
 }
 
+Json toJson(const std::vector<StoredValue>& values)
+{
+    Json object = Json::object();
+    for (const StoredValue& stored : values)
+        object[stored.name] = toJson(stored.value);
+    return object;
+}
+
+Json toJson(const std::vector<Finding>& findings)
+{
+    Json list = Json::array();
+    for (const Finding& finding : findings) {
+        list.push_back({{"code", finding.code},
+                        {"message", finding.message},
+                        {"severity", finding.verdict == Verdict::Ok ? "note" : cairn::nameOf(finding.verdict)}});
+        if (!finding.tensor.empty())
+            list.back()["tensor"] = finding.tensor;
+    }
+    return list;
+}
+
 Json wholeIfPossible(double number)
 {
     const auto whole = wholeNumber(number);
     return whole ? Json(*whole) : Json(number);
+}
+
+std::string shown(const std::optional<double>& number)
+{
+    return number ? formatNumber(*number) : "";
 }
 
 } // namespace cairn::cli

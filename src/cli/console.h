@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/task.h"
+#include "catalog/finding.h"
 #include "formats/value.h"
 
 #include <chrono>
@@ -27,6 +28,8 @@ public:
     void writeJson(Json document);
     void warn(std::string_view text);
     void warn(const Error& error);
+    /// Warns of each, and returns them for the JSON.
+    Json report(const std::vector<Error>& problems);
 
     /// Draws a bar if standard error is a terminal.
     void showProgress(const Progress& progress);
@@ -42,6 +45,8 @@ private:
 };
 
 Json toJson(const Scalar& value);
+Json toJson(const std::vector<StoredValue>& values);
+Json toJson(const std::vector<Finding>& findings);
 
 template <typename T>
 Json toJson(const std::optional<T>& value)
@@ -51,5 +56,7 @@ Json toJson(const std::optional<T>& value)
 
 /// An integer where the number is whole, as steps and epochs mostly are.
 Json wholeIfPossible(double number);
+/// For a cell of a table.
+std::string shown(const std::optional<double>& number);
 
 } // namespace cairn::cli

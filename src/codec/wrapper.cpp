@@ -96,7 +96,7 @@ std::string_view withoutWrapperSuffix(std::string_view name)
 {
     for (const Wrapper& wrapper : wrappers) {
         const std::size_t length = wrapper.suffix.size();
-        if (name.size() > length && lowered(name.substr(name.size() - length)) == wrapper.suffix)
+        if (name.size() > length && equalsLowered(name.substr(name.size() - length), wrapper.suffix))
             return name.substr(0, name.size() - length);
     }
     return name;
@@ -104,7 +104,7 @@ std::string_view withoutWrapperSuffix(std::string_view name)
 
 bool hasPackSuffix(std::string_view name)
 {
-    return lowered(name.substr(withoutWrapperSuffix(name).size())) == pack::suffix;
+    return equalsLowered(name.substr(withoutWrapperSuffix(name).size()), pack::suffix);
 }
 
 bool hasWrapperSuffix(std::string_view name)

@@ -17,6 +17,9 @@ struct EngineInfo {
     std::vector<Device> devices; ///< the CPU first
 };
 
+/// "LibTorch 2.4.0, on: CPU, CUDA GPU 0"
+std::string describe(const EngineInfo& engine);
+
 /// The id of the device that `request` (auto, cpu, cuda or cuda:N) means. A device that is absent is an error.
 Result<std::string> chooseDevice(std::string_view request, const EngineInfo& engine);
 

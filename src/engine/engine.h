@@ -3,77 +3,56 @@
 
 #include "base/bytesource.h"
 #include "engine/device.h"
-#include "formats/dtype.h"
+#include "engine/module.h"
 
-#include <limits>
+#include <atomic>
+#include <thread>
 
 namespace cairn {
 
-/// Little-endian elements in host memory, aligned for their type. At least one.
-struct Chunk {
-    DType dtype;
-    Bytes bytes;
-};
-
-struct NonFinite {
-    std::uint64_t nan = 0;
-    std::uint64_t inf = 0;
-};
-
-/// Of the finite elements.
-struct Moments {
-    NonFinite nonFinite;
-    std::uint64_t count = 0;
-    double min = std::numeric_limits<double>::infinity();
-    double max = -std::numeric_limits<double>::infinity();
-    double sum = 0;
-    double sumOfSquares = 0;
-};
-
-/// Places where both sides hold the same NaN or infinity count as equal, and add nothing.
-struct Difference {
-    bool equal = true;
-    double maxAbs = 0;
-    double squaredDistance = 0;
-    double squaredNormA = 0;
-    double squaredNormB = 0;
-    double dot = 0;
-};
-
 /// Arithmetic on one device. A complex element counts as two real ones. Any thread may call it.
+/// When a GPU runs out of memory it goes on with the CPU, and gives notice of that.
 class Calculator {
 public:
-    virtual ~Calculator() = default;
+    /// `task` must outlive it, and is used only on the thread that makes and destroys it.
+    Calculator(const Engine& engine, int gpu, Task& task);
+    ~Calculator();
 
-    virtual const std::string& device() const = 0;
+    /// The one in use now.
+    std::string device() const;
     /// How many elements to pass at a time.
-    virtual std::size_t chunkElements() const = 0;
+    std::size_t chunkElements() const;
+    /// How many threads are worth calling it at once.
+    std::size_t workers() const;
 
-    virtual Result<NonFinite> countNonFinite(Chunk chunk) const = 0;
-    virtual Result<Moments> moments(Chunk chunk) const = 0;
+    Result<NonFinite> countNonFinite(Chunk chunk) const;
+    Result<Moments> moments(Chunk chunk) const;
     /// Counts the elements from `low` to `high`, which is greater, in equal bins.
-    virtual Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const = 0;
+    Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const;
     /// The chunks have the same number of elements, of any two dtypes.
-    virtual Result<Difference> difference(Chunk a, Chunk b) const = 0;
+    Result<Difference> difference(Chunk a, Chunk b) const;
     /// The mean of chunks of floats, taken in doubles and rounded to `dtype`, of 16 bits or more. Of one chunk, a cast.
-    virtual Result<> mean(std::span<const Chunk> chunks, DType dtype, MutableBytes out) const = 0;
-};
+    Result<> mean(std::span<const Chunk> chunks, DType dtype, MutableBytes out) const;
 
-/// The module that holds LibTorch. No exception leaves it.
-class Engine {
-public:
-    virtual ~Engine() = default;
+private:
+    template <typename T, typename Work>
+    Result<T> run(const Work& work) const;
+    void giveNotice() const;
 
-    virtual const EngineInfo& info() const = 0;
-    /// `device` is an id from info(). Fails if the device cannot be used.
-    virtual Result<std::unique_ptr<Calculator>> calculator(const std::string& device) const = 0;
+    const Engine& m_engine;
+    const int m_firstGpu;
+    mutable std::atomic<int> m_gpu;
+    Task& m_task;
+    const std::thread::id m_owner = std::this_thread::get_id();
+    mutable bool m_gaveNotice = false;
 };
 
 /// Loads the module on the first call, which takes about a second: not for the UI thread. It is never unloaded.
 Result<const Engine*> loadEngine();
+EngineInfo infoOf(const Engine& engine);
 
-/// A calculator for `request`. With "auto", a GPU that cannot be used gives way to the CPU.
-Result<std::unique_ptr<Calculator>> openCalculator(const Engine& engine, std::string_view request);
-Result<std::unique_ptr<Calculator>> openCalculator(std::string_view request);
+/// A calculator for `request`. With "auto", a GPU that fails for any reason gives way to the CPU.
+Result<std::unique_ptr<Calculator>> openCalculator(const Engine& engine, std::string_view request, Task& task);
+Result<std::unique_ptr<Calculator>> openCalculator(std::string_view request, Task& task);
 
 } // namespace cairn

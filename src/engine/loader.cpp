@@ -17,7 +17,11 @@ Result<const Engine*> load()
     if (!entry) {
         const char* why = ::dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread
         return fail(ErrorKind::Engine, {},
-                    "LibTorch cannot be loaded ({}); run scripts/build to install it and rebuild", why);
+                    "LibTorch cannot be loaded ({}). To mend that, {}. Listing, plotting and restoring work without it",
+                    why,
+                    isWithin(program, "/usr/bin")
+                        ? "install the packages that cairnctl recommends: `sudo apt install libtorch1.13`"
+                        : "run scripts/build again, with `--torch python`, `--torch DIR` or `--torch system`");
     }
     return reinterpret_cast<const Engine* (*)()>(entry)();
 }
@@ -30,6 +34,14 @@ Result<> checkDeviceSyntax(std::string_view request)
         || (request.starts_with("cuda:") && parseInteger(request.substr(5)).value_or(-1) >= 0))
         return {};
     return fail(ErrorKind::Usage, {}, "'{}' is not a device: use auto, cpu, cuda or cuda:N", request);
+}
+
+std::string describe(const EngineInfo& engine)
+{
+    std::vector<std::string> names;
+    for (const Device& device : engine.devices)
+        names.push_back(device.description);
+    return fmt::format("LibTorch {}, on: {}", engine.version, join(names, ", "));
 }
 
 Result<std::string> chooseDevice(std::string_view request, const EngineInfo& engine)
@@ -52,20 +64,6 @@ Result<const Engine*> loadEngine()
 {
     static const Result<const Engine*> engine = load();
     return engine;
-}
-
-Result<std::unique_ptr<Calculator>> openCalculator(const Engine& engine, std::string_view request)
-{
-    auto calculator = engine.calculator(CAIRN_TRY(chooseDevice(request, engine.info())));
-    if (!calculator && request == "auto")
-        return engine.calculator("cpu");
-    return calculator;
-}
-
-Result<std::unique_ptr<Calculator>> openCalculator(std::string_view request)
-{
-    CAIRN_TRY(checkDeviceSyntax(request));
-    return openCalculator(*CAIRN_TRY(loadEngine()), request);
 }
 
 } // namespace cairn

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "engine/engine.h"
+#include "engine/module.h"
 
 // Tensor's own methods only: the other ATen headers are slow to compile, and in LibTorch 1.13 Clang cannot parse
 // them as C++20.
@@ -10,6 +10,7 @@
 #include <torch/cuda.h>
 #include <torch/version.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace cairn {
@@ -46,6 +47,50 @@ at::ScalarType carrierOf(DType dtype)
     }
 }
 
+at::Device deviceOf(int gpu)
+{
+    return gpu == noGpu ? at::Device(at::kCPU) : at::Device(at::kCUDA, at::DeviceIndex(gpu));
+}
+
+at::Tensor bitsOf(int gpu, Chunk chunk)
+{
+    const at::ScalarType carrier = carrierOf(chunk.dtype);
+    const auto count = std::int64_t(chunk.bytes.size() / at::elementSize(carrier));
+    // LibTorch has no read-only view; nothing here works in place on one.
+    return at::from_blob(const_cast<char*>(chunk.bytes.data()), {count}, at::TensorOptions(carrier)).to(deviceOf(gpu));
+}
+
+at::Tensor byteValues(int gpu, DType dtype)
+{
+    std::vector<float> values(256);
+    for (std::size_t code = 0; code < values.size(); ++code) {
+        const auto byte = static_cast<char>(code);
+        values[code] = static_cast<float>(elementValue(dtype, &byte));
+    }
+    return at::from_blob(values.data(), {std::ssize(values)}, at::TensorOptions(at::kFloat)).clone().to(deviceOf(gpu));
+}
+
+/// Widens what LibTorch 1.13 lacks, or cannot sum without overflow.
+at::Tensor load(int gpu, Chunk chunk)
+{
+    at::Tensor raw = bitsOf(gpu, chunk);
+    if (isFloating(chunk.dtype) && sizeOf(chunk.dtype) == 1)
+        return byteValues(gpu, chunk.dtype).index_select(0, raw.to(at::kLong));
+    switch (chunk.dtype) {
+    case DType::Bool:
+        return raw.ne(0);
+    case DType::UInt16:
+    case DType::UInt32:
+    case DType::UInt64:
+        return raw.to(at::kDouble).add(raw.lt(0).to(at::kDouble), std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype))));
+    case DType::Float16:
+    case DType::Complex32:
+        return raw.to(at::kFloat);
+    default:
+        return raw;
+    }
+}
+
 double total(const at::Tensor& values)
 {
     return values.sum().item<double>();
@@ -62,194 +107,129 @@ NonFinite countEach(const at::Tensor& values)
             std::uint64_t(values.isinf().sum().item<std::int64_t>())};
 }
 
-class TorchCalculator final : public Calculator {
-public:
-    explicit TorchCalculator(const std::string& device)
-        : m_id(device)
-        , m_device(device)
-    {
+Difference differenceOfDoubles(const at::Tensor& x, const at::Tensor& y)
+{
+    const at::Tensor delta = y.sub(x);
+    const auto maxAbs = delta.abs().max().item<double>();
+    return {maxAbs == 0,        maxAbs, sumOfProducts(delta, delta), sumOfProducts(x, x), sumOfProducts(y, y),
+            sumOfProducts(x, y)};
+}
+
+/// Several times faster than doubles, and good to about six digits. Null if a square could overflow or vanish.
+std::optional<Difference> differenceOfFloats(const at::Tensor& x, const at::Tensor& y)
+{
+    const auto isSafe = [](double sum) { return sum > 1e-20 && sum < 1e30; };
+    const double a = sumOfProducts(x, x);
+    if (!isSafe(a))
+        return std::nullopt;
+    at::Tensor delta = y.sub(x);
+    const auto [min, max] = delta.aminmax();
+    const double maxAbs = std::max(-min.item<double>(), max.item<double>());
+    const double distance = total(delta.mul_(delta));
+    if (maxAbs == 0 && distance == 0)
+        return Difference{true, 0, 0, a, a, a};
+    const double b = sumOfProducts(y, y);
+    if (!isSafe(b) || !isSafe(distance))
+        return std::nullopt;
+    // Where the two are alike, the law of cosines saves a pass and keeps the digits that tell the cosine from 1.
+    return Difference{false, maxAbs, distance, a, b, distance < a / 4 ? (a + b - distance) / 2 : sumOfProducts(x, y)};
+}
+
+int countGpus()
+{
+    try {
+        return int(torch::cuda::device_count());
+    } catch (const std::exception&) {
+        return 0; // a CUDA build on a machine with no driver
     }
-
-    const std::string& device() const override { return m_id; }
-
-    // A CPU works fastest on what fits its cache; a GPU needs enough to outweigh each launch.
-    std::size_t chunkElements() const override { return m_device.is_cpu() ? 64 * KiB : 2 * MiB; }
-
-    Result<NonFinite> countNonFinite(Chunk chunk) const override
-    {
-        return guarded<NonFinite>([&] {
-            // A sum is ten times faster than isfinite(), and is finite only if every element is.
-            const at::Tensor values = load(chunk);
-            return std::isfinite(total(values)) ? NonFinite() : countEach(values);
-        });
-    }
-
-    Result<Moments> moments(Chunk chunk) const override
-    {
-        return guarded<Moments>([&] {
-            Moments result;
-            at::Tensor values = load(chunk).to(at::kDouble);
-            result.sum = total(values);
-            if (!std::isfinite(result.sum)) {
-                result.nonFinite = countEach(values);
-                values = values.masked_select(values.isfinite());
-                result.sum = total(values);
-            }
-            result.count = values.numel();
-            if (result.count > 0) {
-                const auto [min, max] = values.aminmax();
-                result.min = min.item<double>();
-                result.max = max.item<double>();
-                result.sumOfSquares = sumOfProducts(values, values);
-            }
-            return result;
-        });
-    }
-
-    Result<std::vector<double>> histogram(Chunk chunk, double low, double high, int bins) const override
-    {
-        return guarded<std::vector<double>>([&] {
-            const at::Tensor values = load(chunk).to(at::kDouble);
-            const at::Tensor counts = values.masked_select(values.isfinite()).histc(bins, low, high).cpu();
-            return std::vector(counts.data_ptr<double>(), counts.data_ptr<double>() + bins);
-        });
-    }
-
-    Result<Difference> difference(Chunk a, Chunk b) const override
-    {
-        return guarded<Difference>([&] {
-            at::Tensor x = load(a).to(at::kDouble);
-            at::Tensor y = load(b).to(at::kDouble);
-            if (isComplex(a.dtype) != isComplex(b.dtype)) {
-                at::Tensor& real = isComplex(a.dtype) ? y : x;
-                const at::Tensor pairs = real.new_zeros({real.numel(), 2});
-                pairs.select(1, 0).copy_(real);
-                real = pairs.flatten();
-            }
-            Difference result = measure(x, y);
-            if (!std::isfinite(result.squaredDistance)) {
-                const at::Tensor alike = x.isnan().logical_and(y.isnan()).logical_or(x.isinf().logical_and(x.eq(y)));
-                result = measure(x.masked_fill(alike, 0), y.masked_fill(alike, 0));
-            }
-            // Large integers can differ by less than a double resolves.
-            const bool wide = a.dtype == b.dtype && (a.dtype == DType::Int64 || a.dtype == DType::UInt64);
-            result.equal = wide ? bits(a).equal(bits(b)) : result.maxAbs == 0;
-            return result;
-        });
-    }
-
-    Result<> mean(std::span<const Chunk> chunks, DType dtype, MutableBytes out) const override
-    {
-        return guarded<void>([&] {
-            at::Tensor sum = load(chunks[0]).to(at::kDouble);
-            for (const Chunk chunk : chunks.subspan(1))
-                sum = sum.add(load(chunk).to(at::kDouble));
-            const at::ScalarType carrier = carrierOf(dtype);
-            const at::Tensor result = sum.div(double(chunks.size())).to(carrier);
-            at::from_blob(out.data(), {std::int64_t(out.size() / at::elementSize(carrier))}, at::TensorOptions(carrier))
-                .copy_(result);
-            return Result<>();
-        });
-    }
-
-    template <typename T, typename Work>
-    Result<T> guarded(const Work& work) const
-    {
-        try {
-            const c10::InferenceMode noAutograd;
-            return work();
-        } catch (const std::exception& error) {
-            const std::string_view why = error.what();
-            return fail(ErrorKind::Engine, {}, "LibTorch failed on {}: {}", m_id, why.substr(0, why.find('\n')));
-        }
-    }
-
-private:
-    static Difference measure(const at::Tensor& x, const at::Tensor& y)
-    {
-        const at::Tensor delta = y.sub(x);
-        return {true,
-                delta.abs().max().item<double>(),
-                sumOfProducts(delta, delta),
-                sumOfProducts(x, x),
-                sumOfProducts(y, y),
-                sumOfProducts(x, y)};
-    }
-
-    at::Tensor bits(Chunk chunk) const
-    {
-        const at::ScalarType carrier = carrierOf(chunk.dtype);
-        const auto count = std::int64_t(chunk.bytes.size() / at::elementSize(carrier));
-        // LibTorch has no read-only view; nothing here works in place.
-        return at::from_blob(const_cast<char*>(chunk.bytes.data()), {count}, at::TensorOptions(carrier)).to(m_device);
-    }
-
-    /// Widens what LibTorch 1.13 lacks, or cannot sum without overflow.
-    at::Tensor load(Chunk chunk) const
-    {
-        at::Tensor raw = bits(chunk);
-        if (isFloating(chunk.dtype) && sizeOf(chunk.dtype) == 1)
-            return byteValues(chunk.dtype).index_select(0, raw.to(at::kLong));
-        switch (chunk.dtype) {
-        case DType::Bool:
-            return raw.ne(0);
-        case DType::UInt16:
-        case DType::UInt32:
-        case DType::UInt64:
-            return raw.to(at::kDouble).add(raw.lt(0).to(at::kDouble), std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype))));
-        case DType::Float16:
-        case DType::Complex32:
-            return raw.to(at::kFloat);
-        default:
-            return raw;
-        }
-    }
-
-    at::Tensor byteValues(DType dtype) const
-    {
-        std::vector<float> values(256);
-        for (std::size_t code = 0; code < values.size(); ++code) {
-            const auto byte = static_cast<char>(code);
-            values[code] = static_cast<float>(elementValue(dtype, &byte));
-        }
-        return at::from_blob(values.data(), {std::ssize(values)}, at::TensorOptions(at::kFloat)).clone().to(m_device);
-    }
-
-    std::string m_id;
-    at::Device m_device;
-};
+}
 
 class TorchEngine final : public Engine {
 public:
-    TorchEngine()
-        : m_info{TORCH_VERSION, {{"cpu", "CPU"}}}
+    TorchEngine() { at::set_num_threads(1); } // chunks are too small to share out
+
+    const char* version() const override { return TORCH_VERSION; }
+    int gpuCount() const override { return m_gpus; }
+
+    NonFinite countNonFinite(int gpu, Chunk chunk) const override
     {
-        at::set_num_threads(1); // chunks are too small to share out
-        for (std::size_t i = 0; i < gpuCount(); ++i)
-            m_info.devices.push_back({fmt::format("cuda:{}", i), fmt::format("CUDA GPU {}", i)});
+        const c10::InferenceMode noAutograd;
+        // A sum is ten times faster than isfinite(), and is finite only if every element is.
+        const at::Tensor values = load(gpu, chunk);
+        return std::isfinite(total(values)) ? NonFinite() : countEach(values);
     }
 
-    const EngineInfo& info() const override { return m_info; }
-
-    Result<std::unique_ptr<Calculator>> calculator(const std::string& device) const override
+    Moments moments(int gpu, Chunk chunk) const override
     {
-        auto calculator = std::make_unique<TorchCalculator>(device);
-        const float probe = 0; // finds a full GPU or a broken driver now, while another device can still be chosen
-        CAIRN_TRY(calculator->countNonFinite({DType::Float32, {reinterpret_cast<const char*>(&probe), sizeof probe}}));
-        return calculator;
+        const c10::InferenceMode noAutograd;
+        Moments result;
+        at::Tensor values = load(gpu, chunk).to(at::kDouble);
+        result.sum = total(values);
+        if (!std::isfinite(result.sum)) {
+            result.nonFinite = countEach(values);
+            values = values.masked_select(values.isfinite());
+            result.sum = total(values);
+        }
+        result.count = values.numel();
+        if (result.count > 0) {
+            const auto [min, max] = values.aminmax();
+            result.min = min.item<double>();
+            result.max = max.item<double>();
+            result.sumOfSquares = sumOfProducts(values, values);
+        }
+        return result;
+    }
+
+    void histogram(int gpu, Chunk chunk, double low, double high, std::span<double> counts) const override
+    {
+        const c10::InferenceMode noAutograd;
+        const at::Tensor values = load(gpu, chunk).to(at::kDouble);
+        at::from_blob(counts.data(), {std::ssize(counts)}, at::TensorOptions(at::kDouble))
+            .copy_(values.masked_select(values.isfinite()).histc(std::ssize(counts), low, high));
+    }
+
+    Difference difference(int gpu, Chunk a, Chunk b) const override
+    {
+        const c10::InferenceMode noAutograd;
+        at::Tensor x = load(gpu, a);
+        at::Tensor y = load(gpu, b);
+        const auto fitsFloat = [](DType dtype) { return isFloating(dtype) && dtype <= DType::Float32; };
+        if (fitsFloat(a.dtype) && fitsFloat(b.dtype)) {
+            if (const auto quick = differenceOfFloats(x.to(at::kFloat), y.to(at::kFloat)))
+                return *quick;
+        }
+        x = x.to(at::kDouble);
+        y = y.to(at::kDouble);
+        if (isComplex(a.dtype) != isComplex(b.dtype)) {
+            at::Tensor& real = isComplex(a.dtype) ? y : x;
+            const at::Tensor pairs = real.new_zeros({real.numel(), 2});
+            pairs.select(1, 0).copy_(real);
+            real = pairs.flatten();
+        }
+        Difference result = differenceOfDoubles(x, y);
+        if (!std::isfinite(result.squaredDistance)) {
+            const at::Tensor alike = x.isnan().logical_and(y.isnan()).logical_or(x.isinf().logical_and(x.eq(y)));
+            result = differenceOfDoubles(x.masked_fill(alike, 0), y.masked_fill(alike, 0));
+        }
+        // Large integers can differ by less than a double resolves.
+        if (a.dtype == b.dtype && (a.dtype == DType::Int64 || a.dtype == DType::UInt64))
+            result.equal = std::ranges::equal(a.bytes, b.bytes);
+        return result;
+    }
+
+    void mean(int gpu, std::span<const Chunk> chunks, DType dtype, std::span<char> out) const override
+    {
+        const c10::InferenceMode noAutograd;
+        at::Tensor sum = load(gpu, chunks[0]).to(at::kDouble);
+        for (const Chunk chunk : chunks.subspan(1))
+            sum = sum.add(load(gpu, chunk).to(at::kDouble));
+        const at::ScalarType carrier = carrierOf(dtype);
+        at::from_blob(out.data(), {std::int64_t(out.size() / at::elementSize(carrier))}, at::TensorOptions(carrier))
+            .copy_(sum.div(double(chunks.size())).to(carrier));
     }
 
 private:
-    static std::size_t gpuCount()
-    {
-        try {
-            return torch::cuda::device_count();
-        } catch (const std::exception&) {
-            return 0; // a CUDA build on a machine with no driver
-        }
-    }
-
-    EngineInfo m_info;
+    int m_gpus = countGpus();
 };
 
 } // namespace

@@ -56,7 +56,7 @@ struct Workspace::Private {
                 return known->second;
         }
         task.begin(checkpoint.bytes);
-        return validate(checkpoint, *CAIRN_TRY(openCalculator(device)), {}, task);
+        return validate(checkpoint, *CAIRN_TRY(openCalculator(device, task)), {}, task);
     }
 
     PlanContext context(const ChangeOptions& options, Task& task)

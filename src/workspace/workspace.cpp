@@ -43,7 +43,7 @@ Result<Inspection> Workspace::inspect(const Path& path, const InspectOptions& op
     // A device that was asked for by name must exist, even if no statistics are.
     std::unique_ptr<Calculator> calculator;
     if (options.statistics || (options.device != "auto" && options.device != "cpu"))
-        calculator = CAIRN_TRY(openCalculator(options.device));
+        calculator = CAIRN_TRY(openCalculator(options.device, task));
     return inspectCheckpoint(m_private->fs, checkpoint, options.statistics ? calculator.get() : nullptr, options.sha256,
                              task);
 }
@@ -54,7 +54,7 @@ Result<std::vector<Validation>> Workspace::validate(const std::vector<Path>& pat
 {
     const std::vector<Checkpoint> checkpoints = CAIRN_TRY(m_private->locator.checkpoints(paths, task));
     task.describe("Loading LibTorch");
-    const auto calculator = CAIRN_TRY(openCalculator(options.device));
+    const auto calculator = CAIRN_TRY(openCalculator(options.device, task));
     std::uint64_t bytes = 0;
     for (const Checkpoint& checkpoint : checkpoints)
         bytes += checkpoint.bytes;
@@ -73,7 +73,7 @@ Result<Comparison> Workspace::compare(const Path& a, const Path& b, std::string_
     const Checkpoint first = CAIRN_TRY(m_private->locator.checkpoint(a, task));
     const Checkpoint second = CAIRN_TRY(m_private->locator.checkpoint(b, task));
     task.describe("Loading LibTorch");
-    return compareCheckpoints(m_private->fs, first, second, *CAIRN_TRY(openCalculator(device)), task);
+    return compareCheckpoints(m_private->fs, first, second, *CAIRN_TRY(openCalculator(device, task)), task);
 }
 
 std::vector<Validation> Workspace::rememberedValidations(const Run& run) const
@@ -88,14 +88,14 @@ Result<Distribution> Workspace::distribution(const std::vector<std::pair<Path, s
     located.reserve(tensors.size());
     for (const auto& [path, name] : tensors)
         located.emplace_back(CAIRN_TRY(m_private->locator.checkpoint(path, task)), name);
-    return distributionOf(m_private->fs, located, *CAIRN_TRY(openCalculator(device)), task);
+    return distributionOf(m_private->fs, located, *CAIRN_TRY(openCalculator(device, task)), task);
 }
 
 Result<Drift> Workspace::drift(const Path& path, std::string_view device, Task& task) const
 {
     const Run found = CAIRN_TRY(run(path, Depth::Deep, task)).run;
     task.describe("Loading LibTorch");
-    return driftOf(m_private->fs, found, *CAIRN_TRY(openCalculator(device)), task);
+    return driftOf(m_private->fs, found, *CAIRN_TRY(openCalculator(device, task)), task);
 }
 
 Result<Savings> Workspace::savings(const Path& folder, Task& task) const
@@ -171,7 +171,7 @@ Result<std::uint64_t> Workspace::freeSpace(const Path& folder) const
 
 Result<EngineInfo> Workspace::engine()
 {
-    return CAIRN_TRY(loadEngine())->info();
+    return infoOf(*CAIRN_TRY(loadEngine()));
 }
 
 Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rules, const ChangeOptions& options,

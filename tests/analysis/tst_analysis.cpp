@@ -10,18 +10,42 @@ using namespace cairn::test;
 
 namespace {
 
-/// An engine with two GPUs that cannot be used, as when a training job has filled them.
-class FullGpus final : public Engine {
+/// Two GPUs that do their work on the CPU for a number of calls, and then fail.
+class FailingGpus final : public Engine {
 public:
-    const EngineInfo& info() const override { return m_info; }
-
-    Result<std::unique_ptr<Calculator>> calculator(const std::string& device) const override
+    FailingGpus(int calls, const char* why)
+        : m_calls(calls)
+        , m_why(why)
     {
-        return device == "cpu" ? openCalculator("cpu") : fail(ErrorKind::Engine, {}, "{} is out of memory", device);
+    }
+
+    const char* version() const override { return "2.0"; }
+    int gpuCount() const override { return 2; }
+
+    NonFinite countNonFinite(int gpu, Chunk chunk) const override { return real(gpu).countNonFinite(noGpu, chunk); }
+    Moments moments(int gpu, Chunk chunk) const override { return real(gpu).moments(noGpu, chunk); }
+    Difference difference(int gpu, Chunk a, Chunk b) const override { return real(gpu).difference(noGpu, a, b); }
+
+    void histogram(int gpu, Chunk chunk, double low, double high, std::span<double> counts) const override
+    {
+        real(gpu).histogram(noGpu, chunk, low, high, counts);
+    }
+
+    void mean(int gpu, std::span<const Chunk> chunks, DType dtype, std::span<char> out) const override
+    {
+        real(gpu).mean(noGpu, chunks, dtype, out);
     }
 
 private:
-    EngineInfo m_info{"2.0", {{"cpu"}, {"cuda:0"}, {"cuda:1"}}};
+    const Engine& real(int gpu) const
+    {
+        if (gpu != noGpu && m_calls-- <= 0)
+            throw std::runtime_error(m_why);
+        return *must(loadEngine());
+    }
+
+    mutable std::atomic<int> m_calls;
+    const char* m_why;
 };
 
 } // namespace
@@ -48,12 +72,67 @@ private Q_SLOTS:
         QCOMPARE(must(chooseDevice("auto", cpuOnly)), "cpu");
         VERIFY_CONTAINS(errorOf(chooseDevice("cuda", cpuOnly)), "device 'cuda' is not available");
         QVERIFY(chooseDevice("tpu", cpuOnly).failedAs(ErrorKind::Usage));
-        const FullGpus gpus;
-        QCOMPARE(must(chooseDevice("auto", gpus.info())), "cuda:0");
-        QCOMPARE(must(chooseDevice("cuda:1", gpus.info())), "cuda:1");
-        VERIFY_CONTAINS(errorOf(chooseDevice("cuda:2", gpus.info())), "offers cpu, cuda:0, cuda:1");
-        QCOMPARE(must(openCalculator(gpus, "auto"))->device(), "cpu");
-        VERIFY_CONTAINS(errorOf(openCalculator(gpus, "cuda")), "out of memory");
+        const FailingGpus gpus(0, "the driver is too old");
+        QCOMPARE(must(chooseDevice("auto", infoOf(gpus))), "cuda:0");
+        QCOMPARE(must(chooseDevice("cuda:1", infoOf(gpus))), "cuda:1");
+        VERIFY_CONTAINS(errorOf(chooseDevice("cuda:2", infoOf(gpus))), "offers cpu, cuda:0, cuda:1");
+        std::string notices;
+        Task task({}, [&](const Progress& progress) { notices += progress.notice; });
+        QCOMPARE(must(openCalculator(gpus, "auto", task))->device(), "cpu");
+        VERIFY_CONTAINS(notices, "the driver is too old. The CPU does the work");
+        VERIFY_CONTAINS(errorOf(openCalculator(gpus, "cuda", task)), "failed on cuda:0: the driver is too old");
+    }
+
+    void aGpuThatFillsUpGivesWayToTheCpu()
+    {
+        const TestDir dir;
+        std::vector<float> values(5'000'000, 1);
+        values.front() = values[2'500'000] = values.back() = NAN;
+        const Path file = dir.write("step_1.safetensors", safetensors({{"fc.weight", values}}));
+        const Checkpoint checkpoint = must(m_workspace.checkpoint(file, m_task));
+        for (const int calls : {0, 3, 100}) {
+            const FailingGpus gpus(calls, "CUDA out of memory. Tried to allocate 2.00 MiB");
+            std::string notices;
+            Task task({}, [&](const Progress& progress) { notices += progress.notice; });
+            const Validation validation = must(validateCheckpoint(
+                realFileSystem(), checkpoint, *must(openCalculator(gpus, "cuda:1", task)), {}, task));
+            VERIFY_CONTAINS(validation.findings.at(0).message, "has 3 NaN");
+            QCOMPARE(validation.device, calls == 100 ? "cuda:1" : "cpu");
+            QCOMPARE(notices, calls == 100 ? "" : "The memory of cuda:1 is full, so the CPU does the work.");
+        }
+    }
+
+    void distancesKeepTheirDigitsAtAnyScale_data()
+    {
+        QTest::addColumn<float>("scale");
+        QTest::addColumn<float>("change");
+        for (const float scale : {1e-30F, 1e-12F, 1.0F, 1e17F, 1e30F}) {
+            for (const float change : {1e-6F, 0.1F, 100.0F})
+                QTest::addRow("%g by %g", scale, change) << scale << change;
+        }
+    }
+    void distancesKeepTheirDigitsAtAnyScale()
+    {
+        QFETCH(float, scale);
+        QFETCH(float, change);
+        std::vector<float> a(700'001);
+        std::vector<float> b(a.size());
+        Difference sums;
+        for (std::size_t i = 0; i < a.size(); ++i) {
+            const double x = a[i] = scale * float(int(i % 101) - 50);
+            const double y = b[i] = a[i] + scale * change * float(int(i % 103) - 51);
+            sums = {false,
+                    std::max(sums.maxAbs, std::abs(y - x)),
+                    sums.squaredDistance + (y - x) * (y - x),
+                    sums.squaredNormA + x * x,
+                    sums.squaredNormB + y * y,
+                    sums.dot + x * y};
+        }
+        const Distance found = compare({{"w", a}}, {{"w", b}}).tensors.at(0).distance.value();
+        for (const double ratio : {found.maxAbs / sums.maxAbs, found.l2 / std::sqrt(sums.squaredDistance),
+                                   found.normA / std::sqrt(sums.squaredNormA)})
+            QVERIFY(std::abs(ratio - 1) < 1e-6);
+        QVERIFY(std::abs(found.cosine - sums.dot / std::sqrt(sums.squaredNormA) / std::sqrt(sums.squaredNormB)) < 1e-6);
     }
 
     void countsAcrossChunksAndIgnoresAnOverflowingSum()

@@ -26,6 +26,8 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
 {
     const JobId id = ++m_lastId;
     const auto observe = [this, id](const Progress& progress) {
+        if (!progress.notice.empty())
+            post({id, [this, text = progress.notice] { Q_EMIT noticed(shown(text)); }});
         const std::scoped_lock lock(m_mutex);
         Measured& measured = m_progress[id];
         if (progress.done == 0)

@@ -74,6 +74,8 @@ public:
 Q_SIGNALS:
     /// A job has started or ended.
     void activityChanged();
+    /// A job has something to tell the user, and goes on.
+    void noticed(const QString& text);
     void deliveryPending(QPrivateSignal);
 
 private:

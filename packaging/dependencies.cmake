@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# Run by CPack. It asks dpkg about each file by itself, because the engine's needs are only recommended for the command
+# line: Debian's LibTorch depends on OpenCV, and that on Qt 5.
+if(CPACK_CAIRN_TORCH)
+    message(FATAL_ERROR "Packages need the system's LibTorch. Build with `scripts/build --torch system`.")
+endif()
+
+function(packages_needed_by file result)
+    set(scratch ${CPACK_CAIRN_BUILD}/packaging)
+    file(WRITE ${scratch}/debian/control "")
+    execute_process(COMMAND dpkg-shlibdeps --warnings=0 -O ${CPACK_CAIRN_BUILD}/${file} WORKING_DIRECTORY ${scratch}
+        OUTPUT_VARIABLE line OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    string(REPLACE "shlibs:Depends=" "" line "${line}")
+    set(${result} "${line}" PARENT_SCOPE)
+endfunction()
+
+packages_needed_by(bin/cairnctl CPACK_DEBIAN_CLI_PACKAGE_DEPENDS)
+packages_needed_by(lib/cairn/engine.so engine)
+string(REGEX MATCH "libtorch[^,]*" torch "${engine}")
+set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "${torch}")
+set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "python3-numpy, python3-zstandard") # for cairn-unpack
+if(CPACK_CAIRN_GUI)
+    packages_needed_by(bin/cairn window)
+    set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "cairnctl (= ${CPACK_PACKAGE_VERSION}), ${torch}, qt6-qpa-plugins, ${window}")
+    set(CPACK_DEBIAN_WINDOW_PACKAGE_RECOMMENDS fonts-inter)
+endif()

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "analysis/chunks.h"
+
+#include <array>
+#include <map>
+#include <mutex>
+
+namespace cairn {
+
+/// A dense tensor, or two of one shape whose elements go side by side.
+struct Operands {
+    const Tensor* a = nullptr;
+    const Tensor* b = nullptr;
+};
+
+using ChunkPair = std::array<Chunk, 2>;
+
+/// Hands out the chunks of many tensors in batches, to any thread. It reads for one at a time and in order, as
+/// checksums and compressed streams need. Within a tensor the elements come in any order that suits the file.
+class BatchReader {
+public:
+    struct Batch {
+        std::size_t number = 0;
+        std::uint64_t bytes = 0;
+        /// By the index of their operands. After a failure the rest of those are left out.
+        std::vector<std::pair<std::size_t, Result<ChunkPair>>> chunks;
+        std::unique_ptr<char[]> buffer; // NOLINT(modernize-avoid-c-arrays): only what is used gets touched
+    };
+
+    /// `operands` and their tensors must outlive it.
+    BatchReader(std::span<const Operands> operands, std::size_t chunkElements, const Task& task);
+
+    /// Whether there is enough to read that more threads would help.
+    bool isWorthSharing() const;
+    /// Fills `batch`, which may be an old one. False at the end, or once the task is stopped.
+    bool next(Batch& batch);
+
+private:
+    void open(const Operands& operands);
+    Result<ChunkPair> read(Batch& batch);
+
+    std::span<const Operands> m_operands;
+    std::size_t m_chunkElements;
+    Task m_task;
+
+    std::mutex m_mutex; ///< guards the rest
+    std::size_t m_batches = 0;
+    std::size_t m_opened = 0;
+    std::uint64_t m_remaining = 0;
+    char* m_free = nullptr; ///< in the batch that is being filled
+    std::array<Tensor, 2> m_tensors;
+    std::array<std::optional<TensorReader>, 2> m_readers;
+};
+
+/// Calls `work(ChunkPair)` for every chunk, on several threads, so that reading overlaps with arithmetic. Then calls
+/// `take(index of the operands, Result<T>)` here and in order, which makes sums the same on any number of cores.
+/// A failure to read goes to `take` too, and a failure of `take` ends the call. It advances `task`.
+template <typename T, typename Work, typename Take>
+Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calculator, Task& task, const Work& work,
+                      const Take& take)
+{
+    struct Finished {
+        std::uint64_t bytes;
+        std::vector<std::pair<std::size_t, Result<T>>> results;
+    };
+    BatchReader reader(operands, calculator.chunkElements(), task);
+    std::mutex mutex;
+    std::map<std::size_t, Finished> finished;
+    const auto computeOne = [&](BatchReader::Batch& batch) {
+        if (!reader.next(batch))
+            return false;
+        Finished done{batch.bytes};
+        for (const auto& [index, chunks] : batch.chunks)
+            done.results.emplace_back(index, chunks ? work(*chunks) : Result<T>(Failure(chunks.error())));
+        const std::scoped_lock lock(mutex);
+        finished.emplace(batch.number, std::move(done));
+        return true;
+    };
+    std::size_t taken = 0;
+    const auto takeFinished = [&]() -> Result<> {
+        for (;; ++taken) {
+            std::unique_lock lock(mutex);
+            auto node = finished.extract(taken);
+            lock.unlock();
+            if (!node)
+                return task.check();
+            for (auto& [index, result] : node.mapped().results)
+                CAIRN_TRY(take(index, std::move(result)));
+            CAIRN_TRY(task.advance(node.mapped().bytes));
+        }
+    };
+
+    std::vector<std::jthread> helpers(reader.isWorthSharing() ? calculator.workers() - 1 : 0);
+    for (std::jthread& helper : helpers) {
+        helper = std::jthread([&](const std::stop_token& stop) {
+            for (BatchReader::Batch batch; !stop.stop_requested() && computeOne(batch);) {
+            }
+        });
+    }
+    for (BatchReader::Batch batch; computeOne(batch);)
+        CAIRN_TRY(takeFinished());
+    helpers.clear();
+    return takeFinished();
+}
+
+} // namespace cairn
