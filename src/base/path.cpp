@@ -21,6 +21,9 @@ bool isWithin(const Path& path, const Path& folder)
 
 Path relativePath(const Path& path, const Path& base)
 {
+    const std::size_t length = base.native().size();
+    if (length > 1 && path.native().size() > length && isWithin(path, base)) // the usual case, and much quicker
+        return path.native().substr(length + 1);
     return path.lexically_relative(base);
 }
 

@@ -183,26 +183,29 @@ public:
 
     Result<std::vector<DirEntry>> list(const Path& folder) override
     {
-        const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
-        if (!stream)
-            return systemFailure(errno, folder, "cannot list");
+        // Not opendir(), whose own stat is one more round trip for each folder.
+        const Descriptor opened = CAIRN_TRY(openDescriptor(folder, O_RDONLY | O_DIRECTORY | O_NONBLOCK, "cannot list"));
         std::vector<DirEntry> entries;
+        alignas(dirent64) std::array<char, 32 * KiB> buffer;
         for (;;) {
-            errno = 0;
-            const dirent* entry = ::readdir(stream.get()); // NOLINT(concurrency-mt-unsafe): the stream is not shared
-            if (!entry)
-                break;
-            const std::string_view name = entry->d_name;
-            if (name == "." || name == "..")
-                continue;
-            struct stat status{};
-            if (::fstatat(::dirfd(stream.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-                entries.push_back({std::string(name), infoOf(status)});
-            else if (errno != ENOENT)
-                break;
+            const ssize_t length = ::getdents64(opened.get(), buffer.data(), buffer.size());
+            if (length == 0 || (length < 0 && errno == ENOENT)) // removed meanwhile
+                return entries;
+            if (length < 0)
+                return systemFailure(errno, folder, "cannot list");
+            for (ssize_t at = 0; at < length;) {
+                const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+                at += entry->d_reclen;
+                const std::string_view name = entry->d_name;
+                if (name == "." || name == "..")
+                    continue;
+                struct stat status{};
+                if (::fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+                    entries.push_back({std::string(name), infoOf(status)});
+                else if (errno != ENOENT)
+                    return systemFailure(errno, folder, "cannot list");
+            }
         }
-        CAIRN_TRY(checked(errno, folder, "cannot list"));
-        return entries;
     }
 
     Result<Path> resolve(const Path& path) override

@@ -18,8 +18,6 @@ constexpr bool isUpper(char c)
     return c >= 'A' && c <= 'Z';
 }
 
-constexpr auto lowerOf = [](char c) { return isUpper(c) ? static_cast<char>(c + ('a' - 'A')) : c; };
-
 /// Takes the next word off `text`; empty if there is none.
 std::string_view takeWord(std::string_view& text)
 {
@@ -115,11 +113,6 @@ std::vector<std::string> wordsOf(std::string_view text)
     return words;
 }
 
-bool equalsLowered(std::string_view text, std::string_view lowerCase)
-{
-    return std::ranges::equal(text, lowerCase, {}, lowerOf);
-}
-
 bool isOneOf(std::string_view text, Words choices)
 {
     return std::ranges::find(choices, text) != choices.end();
@@ -206,7 +199,9 @@ void appendUtf8(std::string& text, std::uint32_t codePoint)
 
 std::string printable(std::string_view text)
 {
-    std::string result;
+    const std::size_t plain = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
+    std::string result(text.substr(0, plain));
+    text.remove_prefix(plain);
     while (!text.empty()) {
         const std::size_t length = sequenceLength(text);
         const auto lead = static_cast<unsigned char>(text[0]);

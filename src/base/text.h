@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -29,8 +30,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// The runs of letters in `text`, lower-cased and split at camel case: "valLoss/top1" gives val, loss, top.
 std::vector<std::string> wordsOf(std::string_view text);
 
+constexpr char lowerOf(char c)
+{
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
+}
 /// Whether lowered(text) is `lowerCase`.
-bool equalsLowered(std::string_view text, std::string_view lowerCase);
+inline bool equalsLowered(std::string_view text, std::string_view lowerCase)
+{
+    return std::ranges::equal(text, lowerCase, {}, [](char c) { return lowerOf(c); });
+}
 bool isOneOf(std::string_view text, Words choices);
 bool contains(std::string_view text, std::string_view part);
 bool containsAny(std::string_view text, Words parts);

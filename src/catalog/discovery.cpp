@@ -15,6 +15,7 @@ namespace {
 
 void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
 {
+    checkpoint.files.reserve(checkpoint.files.size() + files.size());
     for (TreeEntry& file : files) {
         checkpoint.bytes += file.info.size;
         checkpoint.modified =
@@ -54,6 +55,8 @@ public:
 
     Holding run(const Path& focus)
     {
+        if (focus.empty())
+            m_tree.listAhead(m_folder);
         for (const DirEntry& entry : m_tree.list(m_folder)) {
             if (entry.name.starts_with(doomedPrefix))
                 addLeftover(entry, "a deletion that never finished");

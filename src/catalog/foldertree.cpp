@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/foldertree.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "codec/wrapper.h"
 #include "metrics/logs.h"
@@ -15,19 +16,44 @@ bool isWorthEntering(const DirEntry& entry)
            && !isOneOf(entry.name, {stateFolderName, ".git", "__pycache__", "site-packages", "node_modules"});
 }
 
+FolderTree::Listing FolderTree::read(const Path& folder) const
+{
+    if (m_known && m_known->m_listings.contains(folder.native()))
+        return m_known->m_listings.at(folder.native());
+    auto entries = m_fs.list(folder);
+    if (!entries)
+        return {{}, entries.error()};
+    std::ranges::sort(*entries, naturalLess, &DirEntry::name);
+    return {std::move(*entries)};
+}
+
 FolderTree::Listing& FolderTree::listing(const Path& folder)
 {
-    const auto [place, isNew] = m_listings.try_emplace(folder.native());
-    if (isNew && m_known && m_known->m_listings.contains(place->first)) {
-        place->second = m_known->m_listings.at(place->first);
-    } else if (isNew) {
-        if (auto entries = m_fs.list(folder))
-            place->second.entries = std::move(*entries);
-        else
-            place->second.problem = entries.error();
-        std::ranges::sort(place->second.entries, naturalLess, &DirEntry::name);
+    if (!m_last || m_last->first != folder.native()) {
+        const auto [place, isNew] = m_listings.try_emplace(folder.native());
+        if (isNew)
+            place->second = read(folder);
+        m_last = &*place;
     }
-    return place->second;
+    return m_last->second;
+}
+
+void FolderTree::listAhead(const Path& folder)
+{
+    if (workers == 1)
+        return;
+    std::vector<Path> folders;
+    for (const DirEntry& entry : list(folder)) {
+        if (isWorthEntering(entry) && !m_listings.contains((folder / entry.name).native()))
+            folders.push_back(folder / entry.name);
+    }
+    std::vector<Listing> listings(folders.size());
+    std::ignore = runInAnyOrder(folders.size(), workersFor(folders.size()), [&](std::size_t job, std::size_t) {
+        listings[job] = read(folders[job]);
+        return Result<>();
+    });
+    for (std::size_t i = 0; i < folders.size(); ++i)
+        m_listings.emplace(folders[i].native(), std::move(listings[i]));
 }
 
 const std::vector<DirEntry>& FolderTree::list(const Path& folder)
@@ -54,12 +80,13 @@ const DirEntry* FolderTree::find(const Path& folder, std::string_view name)
 std::vector<TreeEntry> FolderTree::filesUnder(const Path& folder)
 {
     std::vector<TreeEntry> files;
+    files.reserve(list(folder).size());
     for (const DirEntry& entry : list(folder)) {
-        const Path path = folder / entry.name;
+        Path path = folder / entry.name;
         if (entry.info.type == FileType::Folder && entry.name != stateFolderName) {
             std::ranges::move(filesUnder(path), std::back_inserter(files));
         } else if (entry.info.type == FileType::File) {
-            files.push_back({path, entry.info});
+            files.push_back({std::move(path), entry.info});
         } else if (entry.info.type == FileType::Link) {
             if (const FileInfo target = statTarget(m_fs, path).value_or(entry.info); target.type != FileType::Folder)
                 files.push_back({path, target});
@@ -86,6 +113,7 @@ const std::vector<Path>& FolderTree::logsIn(const Path& folder)
 
 void FolderTree::forgetBeneath(const Path& folder)
 {
+    m_last = nullptr;
     // '0' is the character after '/'.
     m_listings.erase(m_listings.lower_bound(folder.native() + '/'), m_listings.lower_bound(folder.native() + '0'));
 }

@@ -29,6 +29,8 @@ public:
 
     /// In natural order; empty if the folder cannot be listed. Valid until it is forgotten.
     const std::vector<DirEntry>& list(const Path& folder);
+    /// Lists the folders in `folder` ahead of their use, if several workers can share that.
+    void listAhead(const Path& folder);
     /// Why list() came back empty, if it failed.
     const std::optional<Error>& problem(const Path& folder);
     /// The entry of that name, compressed or not.
@@ -41,6 +43,10 @@ public:
     /// Drops the listings of all that is beneath `folder`.
     void forgetBeneath(const Path& folder);
 
+    /// How many threads are worth starting for that many folders.
+    std::size_t workersFor(std::size_t folders) const { return folders < 8 ? 1 : workers; }
+    std::size_t workers = 1;
+
 private:
     struct Listing {
         std::vector<DirEntry> entries;
@@ -48,10 +54,12 @@ private:
         std::optional<std::vector<Path>> logs;
     };
     Listing& listing(const Path& folder);
+    Listing read(const Path& folder) const;
 
     FileSystem& m_fs;
     const FolderTree* m_known;
     std::map<std::string, Listing> m_listings;
+    std::pair<const std::string, Listing>* m_last = nullptr; ///< most questions are about the same folder as the last
 };
 
 } // namespace cairn

@@ -38,7 +38,7 @@ std::vector<Path> Checkpoint::roots() const
 const TreeEntry* Checkpoint::twin() const
 {
     const auto found = std::ranges::find_if(files, [&](const TreeEntry& file) {
-        return file.path != path && withoutWrapperSuffix(file.path.native()) == path.native();
+        return withoutWrapperSuffix(file.path.native()) == path.native() && file.path != path;
     });
     return found == files.end() ? nullptr : &*found;
 }

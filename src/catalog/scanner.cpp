@@ -16,7 +16,6 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t crowdedFolder = 2000;
-constexpr std::size_t foldersWorthSharing = 8;
 
 template <typename T>
 void moveInto(std::vector<T>& to, std::vector<T>& from)
@@ -36,7 +35,8 @@ void absorb(RunParts& parts, RunParts inner)
 /// Walks down a tree, and hands over each run once all that is beneath it has been seen.
 class Walk {
 public:
-    /// The tree and the task are those of the thread that calls it.
+    /// The tree and the task are those of the thread that calls it. If the walk's tree has several workers, it is
+    /// called on several threads at once, and `stateOwners` is incomplete.
     using Receiver = std::function<Result<>(RunParts, FolderTree&, const Task&)>;
 
     Walk(FolderTree& tree, Task& task, Receiver receiver)
@@ -58,8 +58,6 @@ public:
     std::vector<Path> stateOwners;
     /// If set, only the folders on the way to it and beneath it are entered. Sizes and links are then incomplete.
     Path focus;
-    /// With more than one, the receiver is called on several threads at once, and `stateOwners` is incomplete.
-    std::size_t workers = 1;
 
 private:
     bool isInFocus(const Path& folder) const
@@ -123,7 +121,8 @@ private:
 
     Result<> visitAll(const std::vector<Path>& folders, RunParts& parts)
     {
-        if (workers == 1 || folders.size() < foldersWorthSharing) {
+        const std::size_t workers = m_tree.workersFor(folders.size());
+        if (workers == 1) {
             for (const Path& folder : folders)
                 absorb(parts, CAIRN_TRY(visit(folder, true)));
             return {};
@@ -176,21 +175,23 @@ Result<Path> startOfScan(FolderTree& tree, const Path& path)
 
 } // namespace
 
-Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, const RunObserver& observer) const
+Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, const RunReceiver& receiver) const
 {
     FolderTree tree(m_fs);
+    tree.workers = streamWorkers();
     ScanResult result;
     std::mutex mutex;
     Walk walk(tree, task, [&](RunParts parts, FolderTree& ownTree, const Task& ownTask) -> Result<> {
         Run run = CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run;
-        const std::scoped_lock lock(mutex);
-        result.runs.push_back(std::move(run));
-        if (observer)
-            observer(result.runs.back());
+        if (receiver) {
+            receiver(run);
+        } else {
+            const std::scoped_lock lock(mutex);
+            result.runs.push_back(std::move(run));
+        }
         return {};
     });
     walk.focus = depth == Depth::Names ? path : Path();
-    walk.workers = streamWorkers();
     RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
     result.problems = std::move(rest.problems);
     result.links = std::move(rest.links);

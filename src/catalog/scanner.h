@@ -11,7 +11,8 @@ struct ScanResult {
     std::vector<Link> links;     ///< those outside any run, and those in the folder above
 };
 
-using RunObserver = std::function<void(const Run&)>;
+/// It may be called on several threads at once.
+using RunReceiver = std::function<void(const Run&)>;
 
 /// Finds runs. It changes nothing, and follows no link to a folder. Paths given to it are absolute and free of links.
 class Scanner {
@@ -22,9 +23,9 @@ public:
     {
     }
 
-    /// The runs beneath `path`, or the one that `path` is part of. `observer` sees each as soon as it is read,
-    /// on any thread but never on two at once.
-    Result<ScanResult> scan(const Path& path, Depth depth, Task& task, const RunObserver& observer = {}) const;
+    /// The runs beneath `path`, or the one that `path` is part of. A `receiver` gets each as soon as it is read,
+    /// in place of the result.
+    Result<ScanResult> scan(const Path& path, Depth depth, Task& task, const RunReceiver& receiver = {}) const;
 
     /// The run that `path` is, or is part of. NotFound if there is none.
     Result<RunData> load(const Path& path, Depth depth, Task& task) const;

@@ -22,6 +22,12 @@ void makeStrict(Json& value)
     }
 }
 
+std::string strictText(Json value)
+{
+    makeStrict(value);
+    return value.dump(2, ' ', true, Json::error_handler_t::replace);
+}
+
 void put(std::FILE* stream, std::string_view text)
 {
     std::fwrite(text.data(), 1, text.size(), stream);
@@ -72,8 +78,19 @@ void Console::line(std::string_view text)
 
 void Console::writeJson(Json document)
 {
-    makeStrict(document);
-    write(document.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
+    write(strictText(std::move(document)) + '\n');
+}
+
+void Console::writeJson(Json document, std::string_view key, std::string_view brackets,
+                        const std::vector<std::string>& items)
+{
+    const std::string rest = strictText(std::move(document));
+    write(fmt::format("{{\n  \"{}\": {}", key, brackets[0]));
+    for (const std::string& item : items) {
+        write(&item == items.data() ? "\n    " : ",\n    ");
+        write(item);
+    }
+    write(fmt::format("{}{},{}\n", items.empty() ? "" : "\n  ", brackets[1], rest.substr(1)));
 }
 
 void Console::warn(std::string_view text)
@@ -129,6 +146,11 @@ Json Console::toJson(const Error& error) const
     return {{"kind", nameOf(error.kind)},
             {"path", error.path.empty() ? Json() : Json(spell(error.path))},
             {"message", error.cause}};
+}
+
+std::string jsonItem(Json value)
+{
+    return replaceAll(strictText(std::move(value)), "\n", "\n    ");
 }
 
 Json toJson(const Scalar& value)

@@ -26,6 +26,10 @@ public:
     void line(std::string_view text);
     /// Strict JSON: numbers that are not finite become strings.
     void writeJson(Json document);
+    /// For a result too large to hold as a Json. `document`, which is not empty, gains the member `key`: a list or an
+    /// object, by `brackets`, of `items` that are JSON text already.
+    void writeJson(Json document, std::string_view key, std::string_view brackets,
+                   const std::vector<std::string>& items);
     void warn(std::string_view text);
     void warn(const Error& error);
     /// Warns of each, and returns them for the JSON.
@@ -43,6 +47,9 @@ private:
     bool m_barShown = false;
     std::chrono::steady_clock::time_point m_lastDrawn = std::chrono::steady_clock::now();
 };
+
+/// Strict JSON, indented to be one of the items of writeJson().
+std::string jsonItem(Json value);
 
 Json toJson(const Scalar& value);
 Json toJson(const std::vector<StoredValue>& values);

@@ -4,10 +4,12 @@
 #include "cli/console.h"
 #include "cli/table.h"
 
+#include <fmt/compile.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 namespace cairn::cli {
 namespace {
@@ -20,7 +22,7 @@ std::string formatMegabytes(double megabytes)
     return formatBytes(std::max<std::int64_t>(wholeNumber(std::round(megabytes * MiB)).value_or(0), 0));
 }
 
-Json toJson(const Run& run, const Path& root)
+Json toJson(const Run& run, const Path& root, const Console& console)
 {
     const auto name = [&](const Path& path) { return path.empty() ? Json() : Json(relativePath(path, root).native()); };
     Json json{{"path", name(run.path)},     {"layout", run.layout},
@@ -28,23 +30,27 @@ Json toJson(const Run& run, const Path& root)
               {"best", name(run.best)},     {"why_best", run.best.empty() ? Json() : Json(run.whyBest)},
               {"latest", name(run.latest)}, {"checkpoints", Json::array()},
               {"leftovers", Json::array()}, {"parameters", cli::toJson(run.parameters)}};
-    for (const Checkpoint& c : run.checkpoints)
-        json["checkpoints"].push_back(
-            {{"path", name(c.path)},
-             {"step", cli::toJson(c.step)},
-             {"epoch", c.epoch ? wholeIfPossible(*c.epoch) : Json()},
-             {"bytes", c.bytes},
-             {"metrics", c.metrics},
-             {"kind", nameOf(c.kind)},
-             {"compressed", c.compressed},
-             {"pinned", c.pinned},
-             {"note", c.note.empty() ? Json() : Json(c.note)},
-             {"series", c.series},
-             {"publication",
-              c.publication ? Json{{"artifact", c.publication->artifact}, {"run_id", c.publication->runId}} : Json()},
-             {"base", name(c.bases.empty() ? Path() : c.bases[0])},
-             {"twin", c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json()},
-             {"findings", cli::toJson(c.findings)}});
+    for (const Checkpoint& c : run.checkpoints) {
+        Json& item = json["checkpoints"].emplace_back(); // member by member, since a list of pairs is slow to convert
+        item["path"] = name(c.path);
+        item["step"] = cli::toJson(c.step);
+        item["epoch"] = c.epoch ? wholeIfPossible(*c.epoch) : Json();
+        item["bytes"] = c.bytes;
+        item["metrics"] = c.metrics;
+        item["kind"] = nameOf(c.kind);
+        item["compressed"] = c.compressed;
+        item["pinned"] = c.pinned;
+        item["note"] = c.note.empty() ? Json() : Json(c.note);
+        item["series"] = c.series;
+        item["publication"] =
+            c.publication ? Json{{"artifact", c.publication->artifact}, {"run_id", c.publication->runId}} : Json();
+        item["base"] = name(c.bases.empty() ? Path() : c.bases[0]);
+        item["twin"] = c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json();
+        item["findings"] = cli::toJson(c.findings);
+    }
+    json["problems"] = Json::array();
+    for (const Error& problem : run.problems)
+        json["problems"].push_back(console.toJson(problem));
     json["promotions"] = Json::array();
     for (const Promotion& p : run.promotions)
         json["promotions"].push_back({{"source", name(run.path / p.source)},
@@ -83,15 +89,17 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
     return join(remarks, "; ");
 }
 
-void printRun(Console& console, const Run& run)
+std::string textOf(const Run& run, const Console& console)
 {
-    console.line(fmt::format("{}  ({}, {}, {})", console.spell(run.path), run.layout,
-                             countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes)));
+    std::string text;
+    const auto line = [&](std::string_view words) { text += printable(words) + '\n'; };
+    line(fmt::format("{}  ({}, {}, {})", console.spell(run.path), run.layout,
+                     countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes)));
     std::vector<std::string> parameters;
     for (const StoredValue& parameter : run.parameters)
         parameters.push_back(parameter.name + "=" + formatScalar(parameter.value));
     if (!parameters.empty() && parameters.size() <= mostParameters) // a whole configuration would bury the table
-        console.line("  " + join(parameters, ", "));
+        line("  " + join(parameters, ", "));
     std::vector<std::string> metrics = run.metricNames();
     metrics.resize(std::min(metrics.size(), metricColumns));
     std::vector<std::string> headings{"CHECKPOINT", ">STEP", ">EPOCH", ">SIZE"};
@@ -107,13 +115,30 @@ void printRun(Console& console, const Run& run)
         cells.push_back(remarksOn(c, run));
         table.add(std::move(cells));
     }
-    console.write(table.text("  "));
+    text += table.text("  ");
     for (const Leftover& leftover : run.leftovers)
-        console.line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
-                                 formatBytes(leftover.bytes), leftover.reason));
+        line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
+                         formatBytes(leftover.bytes), leftover.reason));
     for (const Promotion& promotion : run.promotions)
-        console.line("  " + describe(promotion));
-    console.line("");
+        line("  " + describe(promotion));
+    return text + '\n';
+}
+
+/// A member of the JSON, with a line for each point.
+std::string jsonItem(const std::string& name, const Series& points)
+{
+    std::string text = cli::jsonItem(name) + ": [";
+    std::array<char, 96> line{};
+    for (const Point& point : points) {
+        const std::string_view start = &point == points.data() ? "\n      [" : ",\n      [";
+        if (const auto step = wholeNumber(point.step); step && std::isfinite(point.value) && !wholeNumber(point.value))
+            text.append(start).append(line.data(),
+                                      fmt::format_to(line.data(), FMT_COMPILE("{}, {}]"), *step, point.value));
+        else
+            text.append(start).append(cli::jsonItem(wholeIfPossible(point.step)) + ", " + cli::jsonItem(point.value)
+                                      + "]");
+    }
+    return text + "\n    ]";
 }
 
 Result<int> printPick(const Context& context, const Pick& pick)
@@ -133,24 +158,41 @@ Result<int> printPick(const Context& context, const Pick& pick)
 Result<int> scan(const Context& context)
 {
     const auto& [workspace, arguments, console, task] = context;
-    const ScanResult scanned =
-        CAIRN_TRY(workspace.scan(arguments.paths[0], arguments.deep ? Depth::Deep : Depth::Shallow, task));
     const Path root = CAIRN_TRY(workspace.realPath(arguments.paths[0]));
-    Json runs = Json::array();
+    // Each run is put into words by the thread that read it, and only those are kept.
+    struct Report {
+        std::string path;
+        std::uint64_t bytes;
+        std::vector<Error> problems;
+        std::string text;
+    };
+    std::vector<Report> reports;
+    std::mutex mutex;
+    const auto receive = [&](const Run& run) {
+        std::string text =
+            context.arguments.json ? cli::jsonItem(toJson(run, root, context.console)) : textOf(run, context.console);
+        const std::scoped_lock lock(mutex);
+        reports.push_back({run.path, run.bytes, run.problems, std::move(text)});
+    };
+    const ScanResult scanned =
+        CAIRN_TRY(workspace.scan(root, arguments.deep ? Depth::Deep : Depth::Shallow, task, receive));
+    std::ranges::sort(reports, naturalLess, &Report::path);
+
+    std::vector<std::string> items;
     std::uint64_t bytes = 0;
-    for (const Run& run : scanned.runs) {
-        bytes += run.bytes;
-        if (!arguments.json)
-            printRun(console, run);
-        Json problems = console.report(run.problems);
+    for (Report& report : reports) {
+        bytes += report.bytes;
         if (arguments.json)
-            runs.emplace_back(toJson(run, root))["problems"] = std::move(problems);
+            items.push_back(std::move(report.text));
+        else
+            console.write(report.text);
+        console.report(report.problems);
     }
     const Json problems = console.report(scanned.problems);
     if (arguments.json)
-        console.writeJson({{"runs", std::move(runs)}, {"problems", problems}});
+        console.writeJson({{"problems", problems}}, "runs", "[]", items);
     else
-        console.line(fmt::format("{}, {}", countOf(scanned.runs.size(), "run"), formatBytes(bytes)));
+        console.line(fmt::format("{}, {}", countOf(reports.size(), "run"), formatBytes(bytes)));
     return 0;
 }
 
@@ -164,14 +206,10 @@ Result<int> history(const Context& context)
     const Json problems = console.report(data.run.problems);
     const std::string axis = found.axis == Axis::Step ? "step" : "epoch";
     if (arguments.json) {
-        Json series = Json::object();
-        for (const auto& [name, points] : found.series) {
-            Json& list = series[name] = Json::array();
-            for (const Point point : points)
-                list.push_back({wholeIfPossible(point.step), point.value});
-        }
-        console.writeJson(
-            {{"series", std::move(series)}, {"axis", axis}, {"resumes", found.resumes}, {"problems", problems}});
+        std::vector<std::string> series;
+        for (const auto& [name, points] : found.series)
+            series.push_back(jsonItem(name, points));
+        console.writeJson({{"axis", axis}, {"resumes", found.resumes}, {"problems", problems}}, "series", "{}", series);
         return 0;
     }
     Table table({"METRIC", ">POINTS", ">FIRST", ">LAST", ">BEST",

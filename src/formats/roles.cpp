@@ -20,27 +20,33 @@ bool namesBookkeeping(std::string_view part)
                           "hparams", "hyper", "sampler", "dataloader", "history", "metrics", "losses", "stats"});
 }
 
-} // namespace
-
-std::string extensionOf(std::string_view fileName)
+/// In any case of letters.
+std::string_view extensionIn(std::string_view fileName)
 {
-    const std::string name = lowered(withoutWrapperSuffix(fileName));
+    const std::string_view name = withoutWrapperSuffix(fileName);
     for (const std::string_view twofold : {".pth.tar", ".pt.tar", ".ckpt.tar", ".weights.h5"}) {
-        if (name.ends_with(twofold))
-            return std::string(twofold.substr(1));
+        if (name.size() >= twofold.size() && equalsLowered(name.substr(name.size() - twofold.size()), twofold))
+            return twofold.substr(1);
     }
     const std::size_t dot = name.rfind('.');
     if (dot == std::string::npos || dot == 0)
         return {};
-    const std::string last = name.substr(dot + 1);
+    const std::string_view last = name.substr(dot + 1);
     const bool plausible = !last.empty() && isLetter(last[0])
                            && std::ranges::all_of(last, [](char c) { return isLetter(c) || isDigit(c); });
-    return plausible ? last : std::string();
+    return plausible ? last : std::string_view();
+}
+
+} // namespace
+
+std::string extensionOf(std::string_view fileName)
+{
+    return lowered(extensionIn(fileName));
 }
 
 std::string_view stemOf(std::string_view fileName)
 {
-    const std::size_t length = extensionOf(fileName).size();
+    const std::size_t length = extensionIn(fileName).size();
     const std::string_view name = withoutWrapperSuffix(fileName);
     return name.substr(0, name.size() - (length > 0 ? length + 1 : 0));
 }
@@ -85,13 +91,12 @@ std::string_view nameOf(Role role)
 
 Role roleOfFile(std::string_view fileName)
 {
-    // OPT is also a family of models, so "opt" counts only where no size follows it.
     const std::string stem = lowered(stemOf(fileName));
-    const bool namesOpt =
-        containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"}) && !hasWord(stem, {"optim", "optimizer"});
     if (hasWord(stem, {"model", "weights"})) // Megatron's `model_optim_rng.pt` holds all three
         return Role::Weights;
-    if (namesOptimizer(stem) && !namesOpt && !hasWord(stem, {"adam"}))
+    // OPT is also a family of models, so "opt" counts only where no size follows it.
+    if (namesOptimizer(stem) && !hasWord(stem, {"adam"})
+        && (hasWord(stem, {"optim", "optimizer"}) || !containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"})))
         return Role::Optimizer;
     // A name such as `resnet_random_crop_epoch3` describes an experiment, so only its first word can say otherwise.
     const std::vector<std::string> words = wordsOf(stem);

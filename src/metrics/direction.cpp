@@ -43,7 +43,10 @@ std::vector<std::string> byRelevance(std::vector<std::string> metrics)
         return std::tuple(!guessDirection(name), !heldOut, !heldOut && !hasWord(name, {"test"}),
                           hasWord(name, {"best"}), !contains(lowered(name), "loss"), name.size(), name);
     };
-    std::ranges::sort(metrics, {}, rank);
+    std::vector<decltype(rank({}))> ranks;
+    std::ranges::transform(metrics, std::back_inserter(ranks), rank);
+    std::ranges::sort(ranks);
+    std::ranges::transform(ranks, metrics.begin(), [](const auto& ranked) { return std::get<std::string>(ranked); });
     return metrics;
 }
 

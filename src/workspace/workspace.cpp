@@ -27,9 +27,9 @@ Result<Path> Workspace::realFolder(const Path& path) const
     return CAIRN_TRY(m_private->fs.stat(real)).type == FileType::Folder ? real : real.parent_path();
 }
 
-Result<ScanResult> Workspace::scan(const Path& folder, Depth depth, Task& task, const RunObserver& observer) const
+Result<ScanResult> Workspace::scan(const Path& folder, Depth depth, Task& task, const RunReceiver& receiver) const
 {
-    return m_private->scanner.scan(CAIRN_TRY(realPath(folder)), depth, task, observer);
+    return m_private->scanner.scan(CAIRN_TRY(realPath(folder)), depth, task, receiver);
 }
 
 Result<RunData> Workspace::run(const Path& path, Depth depth, Task& task) const

@@ -44,7 +44,7 @@ public:
     Result<Path> realPath(const Path& path) const;
     /// As realPath(), but a file stands for the folder that it is in.
     Result<Path> realFolder(const Path& path) const;
-    Result<ScanResult> scan(const Path& folder, Depth depth, Task& task, const RunObserver& observer = {}) const;
+    Result<ScanResult> scan(const Path& folder, Depth depth, Task& task, const RunReceiver& receiver = {}) const;
     /// The run that `path` is, or is part of, with its history.
     Result<RunData> run(const Path& path, Depth depth, Task& task) const;
     Result<Inspection> inspect(const Path& path, const InspectOptions& options, Task& task) const;

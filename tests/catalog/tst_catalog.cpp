@@ -105,11 +105,12 @@ private Q_SLOTS:
         for (char name = 'a'; name < 'm'; ++name)
             dir.write(fmt::format("wide/notes_{}/readme.md", name), "text");
 
-        std::set<Path> observed;
-        const auto observe = [&](const Run& run) { observed.insert(run.path); };
-        const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task, observe)).runs;
+        std::atomic<int> received = 0;
+        QVERIFY(
+            must(m_workspace.scan(dir.path(), Depth::Shallow, m_task, [&](const Run&) { ++received; })).runs.empty());
+        QCOMPARE(received.load(), 25);
+        const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;
         QCOMPARE(runs.size(), 25U);
-        QCOMPARE(observed.size(), 25U);
         QCOMPARE(dir.names(std::vector{runs[0].best, runs[23].best, runs[24].best}),
                  "trial0/step_2.pt trial23/step_3.pt wide/checkpoints/step_2.pt");
         for (const Run& run : runs) {
