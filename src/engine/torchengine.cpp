@@ -6,15 +6,40 @@
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/from_blob.h>
+#include <c10/core/CPUAllocator.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/cuda.h>
 #include <torch/version.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <memory>
 
 namespace cairn {
 namespace {
+
+/// LibTorch's own allocator uses posix_memalign(), and before 2.38 glibc cannot fit such a block into the hole that the
+/// last one left. With temporaries for every chunk, the heap would grow with the file.
+class PlainAllocator final : public c10::Allocator {
+public:
+#if TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 203
+    c10::DataPtr allocate(std::size_t size) override { return aligned(size); }
+    void copy_data(void* to, const void* from, std::size_t size) const override { std::memcpy(to, from, size); }
+#else
+    c10::DataPtr allocate(std::size_t size) const override { return aligned(size); }
+#endif
+
+private:
+    static c10::DataPtr aligned(std::size_t size)
+    {
+        constexpr std::size_t alignment = 64;
+        std::size_t room = size + alignment;
+        void* block = ::operator new(room);
+        void* data = block;
+        return {std::align(alignment, size, data, room), block, [](void* old) { ::operator delete(old); }, at::kCPU};
+    }
+};
 
 /// The LibTorch type that holds the bits of `dtype`, or of one half of a complex element.
 at::ScalarType carrierOf(DType dtype)
@@ -146,7 +171,11 @@ int countGpus()
 
 class TorchEngine final : public Engine {
 public:
-    TorchEngine() { at::set_num_threads(1); } // chunks are too small to share out
+    TorchEngine()
+    {
+        at::set_num_threads(1); // chunks are too small to share out
+        c10::SetCPUAllocator(&m_allocator);
+    }
 
     const char* version() const override { return TORCH_VERSION; }
     int gpuCount() const override { return m_gpus; }
@@ -230,6 +259,7 @@ public:
 
 private:
     int m_gpus = countGpus();
+    PlainAllocator m_allocator;
 };
 
 } // namespace
@@ -237,6 +267,6 @@ private:
 
 extern "C" __attribute__((visibility("default"))) const cairn::Engine* cairnEngine()
 {
-    static const cairn::TorchEngine engine;
+    static cairn::TorchEngine engine;
     return &engine;
 }
