@@ -110,7 +110,7 @@ private:
     /// The trainer hands the path to torch.load as it is.
     Result<SourcePtr> openPlain()
     {
-        const SourcePtr plain =
+        SourcePtr plain =
             m_source.isFolder ? nullptr : CAIRN_TRY(unwrapFully(CAIRN_TRY(m_fs.open(m_source.path)), m_context.task));
         if (!plain || !CAIRN_TRY(isTorchFile(*plain)))
             return fail(ErrorKind::Refused, m_source.path,

@@ -131,7 +131,7 @@ private:
             if (file == m_files.end())
                 return corrupt(m_folder / place / name, "this data file is missing; .metadata lists it");
             // Unless its name says so, a file that starts as compressed has only its first slice compressed.
-            const SourcePtr source = CAIRN_TRY(m_fs.open(file->second));
+            SourcePtr source = CAIRN_TRY(m_fs.open(file->second));
             if (!hasWrapperSuffix(file->second.native()))
                 return source;
             return m_contents.checked.emplace_back(CAIRN_TRY(unwrapFully(source, m_task)));

@@ -22,7 +22,7 @@ std::string modelOf(const Tensor& tensor)
 {
     const std::size_t key = tensor.name.rfind('/') + 1;
     const std::size_t dot = tensor.name.find('.', key);
-    const std::string container = key == 0 ? std::string(top) : tensor.name.substr(0, key - 1);
+    std::string container = key == 0 ? std::string(top) : tensor.name.substr(0, key - 1);
     if (dot != std::string::npos && !isAverage(container) && isAverage(tensor.name.substr(key, dot - key)))
         return tensor.name.substr(0, dot);
     return container;

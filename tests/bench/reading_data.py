@@ -28,7 +28,7 @@ def once(path: Path, make: Callable[[Path], None]) -> Path:
 
 
 def runs(data: Path, count: int) -> Path:
-    """Runs of Hugging Face's Trainer, each with 20 checkpoints of 7 files. A scan reads no weights, so they are stubs."""
+    """Hugging Face runs, each with 20 checkpoints of 7 files. The weights are empty: a scan reads none."""
 
     def make(root: Path) -> None:
         for run in range(count):

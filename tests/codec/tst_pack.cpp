@@ -16,6 +16,11 @@ using namespace cairn::test;
 
 namespace {
 
+void flip(char& byte, std::uint64_t bits)
+{
+    byte = char(static_cast<unsigned char>(byte) ^ bits);
+}
+
 /// Counts what is read, and cannot be shared, so that packing it takes one thread.
 class WatchedSource final : public ByteSource {
 public:
@@ -101,7 +106,7 @@ pack::Input anyInput(unsigned seed)
                 {bytes.size(), part.size() + dice.perhaps(dice.below(2000)).value_or(0), values, base.size()});
         bytes += part;
         for (std::size_t i = 0, changes = dice.oneIn(4) ? 0 : part.size(); i < changes; i += values.width)
-            part[dice.oneIn(50) ? dice.below(changes) : i] ^= char(dice.below(256) >> dice.below(8));
+            flip(part[dice.oneIn(50) ? dice.below(changes) : i], dice.below(256) >> dice.below(8));
         base += part;
     }
     input.source = memorySource(bytes);
@@ -204,7 +209,7 @@ private Q_SLOTS:
             const std::string whole = packedFile(original, base);
             for (std::size_t at = 0; at < whole.size(); ++at) {
                 std::string bytes = whole;
-                bytes[at] ^= char(1 << at % 8);
+                flip(bytes[at], 1U << at % 8);
                 const Result<std::string> result = unpacked(bytes, base);
                 QVERIFY(result ? *result == original : result.error().path == "x.cairn");
                 QVERIFY(unpacked(whole.substr(0, at), base).failedAs(ErrorKind::Corrupt));

@@ -104,6 +104,6 @@ Outcome mustApply(const Workspace& workspace, Result<Plan> plan);
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
-        const std::string whole = (text);                                                                              \
+        const auto whole = std::string(text);                                                                          \
         QVERIFY2(whole.find(part) != std::string::npos, whole.c_str());                                                \
     } while (false)
