@@ -33,7 +33,7 @@ void put(std::FILE* stream, std::string_view text)
     std::fwrite(text.data(), 1, text.size(), stream);
 }
 
-std::string_view nameOf(ErrorKind kind)
+std::string_view nameOfKind(ErrorKind kind)
 {
     // In the order of the enumeration.
     constexpr auto names = std::to_array<std::string_view>(
@@ -143,7 +143,7 @@ void Console::clearProgress()
 
 Json Console::toJson(const Error& error) const
 {
-    return {{"kind", nameOf(error.kind)},
+    return {{"kind", nameOfKind(error.kind)},
             {"path", error.path.empty() ? Json() : Json(spell(error.path))},
             {"message", error.cause}};
 }
@@ -172,7 +172,7 @@ Json toJson(const std::vector<Finding>& findings)
     for (const Finding& finding : findings) {
         list.push_back({{"code", finding.code},
                         {"message", finding.message},
-                        {"severity", finding.verdict == Verdict::Ok ? "note" : cairn::nameOf(finding.verdict)}});
+                        {"severity", finding.verdict == Verdict::Ok ? "note" : nameOf(finding.verdict)}});
         if (!finding.tensor.empty())
             list.back()["tensor"] = finding.tensor;
     }

@@ -5,3 +5,6 @@ cairn_layer(codec
             pack/reader.cpp pack/writer.cpp
     USES base
     PRIVATE PkgConfig::hwy PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB)
+# Highway includes this file once for each instruction set.
+set_source_files_properties(pack/planes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(cairn_codec PRIVATE ZLIB_CONST)

@@ -3,7 +3,6 @@
 
 #include "codec/checksums.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
@@ -18,7 +17,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::uint64_t blockSize = MiB;
+constexpr std::uint64_t inputPerJob = MiB;
 constexpr std::uint64_t windowSize = 32 * KiB;
 constexpr auto header = "\x1f\x8b\x08\0\0\0\0\0\0\x03"sv; // deflate, no name, no time, Unix
 constexpr std::size_t trailerSize = 8;
@@ -55,7 +54,7 @@ Result<> writeGzip(ByteSource& input, ByteSink& output, int level, Task& task)
     std::uint32_t crc = 0;
     std::uint64_t offset = 0;
     for (bool last = false; !last;) {
-        std::string block = CAIRN_TRY(input.readString(offset, std::min(blockSize, input.size() - offset)));
+        std::string block = CAIRN_TRY(input.readString(offset, std::min(inputPerJob, input.size() - offset)));
         const std::size_t length = block.size();
         offset += length;
         last = offset == input.size();

@@ -34,7 +34,7 @@ constexpr auto dtypes = std::to_array<std::pair<std::string_view, DType>>({
     {"C64", DType::Complex64},
 });
 
-struct Entry {
+struct HeaderEntry {
     std::string name;
     std::string dtype;
     std::optional<Shape> shape;
@@ -45,7 +45,7 @@ struct Entry {
 // NOLINTBEGIN(readability-identifier-naming): the library names these
 class HeaderReader final : public Json::json_sax_t {
 public:
-    std::vector<Entry> entries;
+    std::vector<HeaderEntry> entries;
     std::vector<StoredValue> metadata;
 
     bool start_object(std::size_t) override
@@ -141,13 +141,13 @@ Result<Contents> readSafetensors(const SourcePtr& source, const Task& task)
     CAIRN_TRY(task.check());
 
     std::unordered_set<std::string_view> names;
-    for (const Entry& entry : header.entries) {
+    for (const HeaderEntry& entry : header.entries) {
         if (!entry.shape || !entry.offsets || entry.offsets->size() != 2 || entry.dtype.empty())
             return corrupt(path, "tensor '{}' lacks a dtype, a shape or its offsets", entry.name);
         if (!names.insert(entry.name).second)
             return corrupt(path, "tensor '{}' is listed twice", entry.name);
     }
-    std::ranges::stable_sort(header.entries, {}, &Entry::offsets);
+    std::ranges::stable_sort(header.entries, {}, &HeaderEntry::offsets);
     const std::uint64_t start = 8 + headerSize;
     const std::uint64_t end = start + (header.entries.empty() ? 0 : header.entries.back().offsets->back());
     if (end > source->size())
@@ -157,7 +157,7 @@ Result<Contents> readSafetensors(const SourcePtr& source, const Task& task)
 
     Contents contents{"safetensors", {}, std::move(header.metadata)};
     std::uint64_t offset = start;
-    for (Entry& entry : header.entries) {
+    for (HeaderEntry& entry : header.entries) {
         const auto* dtype = std::ranges::find(dtypes, entry.dtype, &std::pair<std::string_view, DType>::first);
         if (dtype == dtypes.end())
             return fail(ErrorKind::Unsupported, path, "tensor '{}' has the unknown dtype '{}'", entry.name,

@@ -13,7 +13,7 @@ using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 using protozero::tag_and_type;
 
-constexpr std::uint64_t headerSize = 12;
+constexpr std::uint64_t recordHeaderSize = 12;
 constexpr std::uint64_t largestRead = 16 * MiB; // a larger record is an image or a graph
 constexpr auto nested = pbf_wire_type::length_delimited;
 
@@ -110,10 +110,10 @@ Result<History> readEventLog(ByteSource& source, const Task& task)
             history.problems.push_back({ErrorKind::Corrupt, source.path(),
                                         fmt::format("the record at byte {} is damaged, and {}", at, effect)});
     };
-    for (ByteReader in(source); in.remaining() >= headerSize;) {
+    for (ByteReader in(source); in.remaining() >= recordHeaderSize;) {
         CAIRN_TRY(task.check());
         const std::uint64_t start = in.position();
-        const std::string_view header = CAIRN_TRY(in.take(headerSize));
+        const std::string_view header = CAIRN_TRY(in.take(recordHeaderSize));
         const auto length = loadLittle<std::uint64_t>(header);
         if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8)) {
             note(start, "nothing after it can be read");

@@ -18,7 +18,7 @@ using protozero::pbf_reader;
 constexpr std::uint64_t blockSize = 32768;
 constexpr std::uint64_t headerSize = 7; // of the file, and of each chunk
 constexpr std::uint64_t largestRecord = 64 * MiB;
-constexpr auto nested = protozero::pbf_wire_type::length_delimited;
+constexpr auto message = protozero::pbf_wire_type::length_delimited;
 
 enum ChunkType : char { Whole = 1, First, Middle, Last };
 
@@ -27,7 +27,7 @@ void addItem(pbf_reader item, RowTable& table)
     std::string key;
     std::optional<double> value;
     while (item.next()) {
-        if (item.wire_type() != nested || (item.tag() > 2 && item.tag() != 16))
+        if (item.wire_type() != message || (item.tag() > 2 && item.tag() != 16))
             item.skip();
         else if (item.tag() == 16)
             value = parseNumber(replaceAll(item.get_string(), "\"", ""));
@@ -45,9 +45,9 @@ void addItem(pbf_reader item, RowTable& table)
 bool addRecord(const std::string& bytes, RowTable& table)
 {
     try {
-        for (pbf_reader record(bytes); record.next(2, nested);) {
+        for (pbf_reader record(bytes); record.next(2, message);) {
             table.startRow();
-            for (pbf_reader row = record.get_message(); row.next(1, nested);)
+            for (pbf_reader row = record.get_message(); row.next(1, message);)
                 addItem(row.get_message(), table);
         }
         return true;

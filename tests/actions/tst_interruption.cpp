@@ -111,6 +111,12 @@ Snapshot timeless(Snapshot files)
     return files;
 }
 
+/// How far apart the calls are that fail in turn.
+int stride()
+{
+    return std::max(qEnvironmentVariableIntValue("CAIRN_FAULT_STRIDE"), 1);
+}
+
 void addFaults(const char* actions)
 {
     for (const Fault fault : {Fault::PowerCut, Fault::PowerCutWithoutSwap, Fault::OneFailure, Fault::DiskFillsUp}) {
@@ -155,8 +161,8 @@ private Q_SLOTS:
     {
         QFETCH(QByteArray, actions);
         QFETCH(int, fault);
-        int failAt = 0;
-        for (bool reached = true; reached; ++failAt) {
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
             const TestDir dir;
             writeRun(dir, actions.startsWith("delta"));
             if (actions.startsWith("strip") || actions == "register")
@@ -199,8 +205,8 @@ private Q_SLOTS:
         mustApply(m_workspace, modelPlan);
         const Snapshot after = timeless(model.snapshot());
 
-        int failAt = 0;
-        for (bool reached = true; reached; ++failAt) {
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
             const TestDir dir;
             reached = applyWithFault(setUp(dir), Fault(fault), failAt);
             QCOMPARE(brokenFolders(dir), "");
@@ -236,8 +242,8 @@ private Q_SLOTS:
     {
         QFETCH(int, fault);
         const auto nameOfStep = [](int step) { return fmt::format("step_{}.pt.cairn", step); };
-        int failAt = 0;
-        for (bool reached = true; reached; ++failAt) {
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
             const TestDir dir;
             for (int step = 1; step <= 5; ++step)
                 dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));

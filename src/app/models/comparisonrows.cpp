@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/comparisonrows.h"
 
+#include "app/models/translate.h"
 #include "app/strings.h"
-
-#include <QCoreApplication>
 
 #include <algorithm>
 #include <array>
 
 namespace cairn::app {
 namespace {
-
-QString tr(const char* text)
-{
-    return QCoreApplication::translate("comparison", text);
-}
 
 struct TensorLine {
     TensorChange kind;

@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/leaderboard.h"
 
+#include "app/models/translate.h"
 #include "app/strings.h"
-
-#include <QCoreApplication>
 
 #include <algorithm>
 #include <cmath>
 
 namespace cairn::app {
 namespace {
-
-QString tr(const char* text)
-{
-    return QCoreApplication::translate("leaderboard", text);
-}
 
 struct Entry {
     std::shared_ptr<const RunSummary> run;

@@ -2,19 +2,10 @@
 #include "app/models/reports.h"
 
 #include "actions/summary.h"
+#include "app/models/translate.h"
 #include "app/strings.h"
 
-#include <QCoreApplication>
-
 namespace cairn::app {
-namespace {
-
-QString tr(const char* text)
-{
-    return QCoreApplication::translate("reports", text);
-}
-
-} // namespace
 
 Rows valueRows(const std::vector<StoredValue>& parameters, const std::shared_ptr<const Inspection>& inspection,
                const std::string& filter)

@@ -6,7 +6,7 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view stateName = "trainer_state.json";
+constexpr std::string_view trainerStateName = "trainer_state.json";
 
 /// The Trainer of transformers: `checkpoint-<step>/` folders, each with the whole history so far.
 class HuggingFaceLayout final : public Layout {
@@ -17,7 +17,7 @@ public:
 
     bool claim(FolderTree&, Holding& holding) const override
     {
-        return anyHasFile(holding, stateName) || anyHasFile(holding, "training_args.bin");
+        return anyHasFile(holding, trainerStateName) || anyHasFile(holding, "training_args.bin");
     }
 
     void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task&) const override
@@ -25,19 +25,20 @@ public:
         Run& run = data.run;
         for (Checkpoint& checkpoint : run.checkpoints) {
             checkpoint.step = checkpoint.step ? checkpoint.step : checkpoint.counter;
-            requireForResuming(checkpoint, {stateName}); // written last, so its absence means an interrupted save
+            requireForResuming(checkpoint,
+                               {trainerStateName}); // written last, so its absence means an interrupted save
         }
         const Json state = newestState(tree, run);
-        if (auto history = historyFromRecords(member(state, "log_history"), run.path / stateName))
+        if (auto history = historyFromRecords(member(state, "log_history"), run.path / trainerStateName))
             data.history = std::move(*history);
-        data.logGoesWithCheckpoints = !data.history.series.empty() && !tree.find(run.path, stateName);
+        data.logGoesWithCheckpoints = !data.history.series.empty() && !tree.find(run.path, trainerStateName);
         run.isUnfinished = hadFurtherToGo(state);
 
         for (Checkpoint& checkpoint : run.checkpoints) {
             // A save between two log entries has its epoch only in its own state.
-            if (checkpoint.hasFile(stateName)
+            if (checkpoint.hasFile(trainerStateName)
                 && (!checkpoint.step || !valueAt(data.history.epochs, double(*checkpoint.step)))) {
-                const Json own = readJsonFile(tree.fs(), checkpoint.path / stateName).value_or(Json());
+                const Json own = readJsonFile(tree.fs(), checkpoint.path / trainerStateName).value_or(Json());
                 checkpoint.step = checkpoint.step ? checkpoint.step : integerAt(own, "global_step");
                 checkpoint.epoch = numberAt(own, "epoch");
             }
@@ -76,11 +77,12 @@ private:
                 newest = std::move(*state);
             return state.has_value();
         };
-        if (tree.find(run.path, stateName))
-            consider(run.path / stateName);
+        if (tree.find(run.path, trainerStateName))
+            consider(run.path / trainerStateName);
         for (std::size_t i = run.checkpoints.size(); i-- > 0;) {
             const Checkpoint& checkpoint = run.checkpoints[i];
-            if (checkpoint.isOriginal() && checkpoint.hasFile(stateName) && consider(checkpoint.path / stateName))
+            if (checkpoint.isOriginal() && checkpoint.hasFile(trainerStateName)
+                && consider(checkpoint.path / trainerStateName))
                 break;
         }
         return newest;

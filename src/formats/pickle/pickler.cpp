@@ -10,7 +10,7 @@
 namespace cairn::pickle {
 namespace {
 
-constexpr int maxDepth = 400;
+constexpr int maxWrittenDepth = 400;
 
 class Pickler {
 public:
@@ -60,7 +60,7 @@ private:
             put(Op::LongBinGet, known->second);
             return {};
         }
-        if (++m_depth > maxDepth)
+        if (++m_depth > maxWrittenDepth)
             return fail(ErrorKind::Unsupported, ref.pickle->source->path(), "its values nest too deeply to be written");
         CAIRN_TRY(writeNew(ref));
         --m_depth;
