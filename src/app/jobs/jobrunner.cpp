@@ -3,6 +3,11 @@
 
 #include "app/strings.h"
 
+#include <QDeadlineTimer>
+#include <QTimer>
+
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -35,6 +40,9 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
         measured.progress = progress;
     };
     m_jobs[id] = {kind, false, std::jthread([this, id, observe, work = std::move(work)](std::stop_token stop) {
+                      // On Linux this is for the thread and its helpers. They fill every core, and the window goes
+                      // first.
+                      std::ignore = ::nice(10);
                       Job job{Task(std::move(stop), observe),
                               [this, id](std::function<void()> call) { post({id, std::move(call)}); }};
                       work(job);
@@ -54,28 +62,35 @@ void JobRunner::post(Delivery delivery)
 {
     const std::scoped_lock lock(m_mutex);
     m_deliveries.push_back(std::move(delivery));
-    if (m_deliveries.size() == 1) // one wake-up serves all that arrive before it
+    if (!std::exchange(m_isWakeUpDue, true)) // one wake-up serves all that arrive before it
         Q_EMIT deliveryPending({});
 }
 
 void JobRunner::deliver()
 {
+    const QDeadlineTimer slice(std::chrono::milliseconds(8));
     std::unique_lock lock(m_mutex);
-    const std::vector<Delivery> deliveries = std::exchange(m_deliveries, {});
-    lock.unlock();
-    for (const Delivery& delivery : deliveries) {
-        const auto job = m_jobs.find(delivery.id);
-        if (delivery.call) {
-            if (job != m_jobs.end() && !job->second.abandoned)
-                delivery.call();
-            continue;
-        }
-        m_jobs.erase(delivery.id);
-        lock.lock();
-        m_progress.erase(delivery.id);
+    m_isWakeUpDue = false;
+    do {
+        if (m_deliveries.empty())
+            return;
+        Delivery delivery = std::move(m_deliveries.front());
+        m_deliveries.pop_front();
+        if (!delivery.call)
+            m_progress.erase(delivery.id);
         lock.unlock();
-        Q_EMIT activityChanged();
-    }
+        if (!delivery.call) {
+            m_jobs.erase(delivery.id);
+            Q_EMIT activityChanged();
+        } else if (const auto job = m_jobs.find(delivery.id); job != m_jobs.end() && !job->second.abandoned) {
+            delivery.call();
+        }
+        delivery.call = nullptr; // what it holds must not go under the lock
+        lock.lock();
+    } while (!slice.hasExpired());
+    // The rest waits until input and painting have had their turn.
+    if (!std::exchange(m_isWakeUpDue, true))
+        QTimer::singleShot(1, this, &JobRunner::deliver);
 }
 
 void JobRunner::cancel(JobId id)

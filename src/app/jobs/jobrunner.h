@@ -5,6 +5,7 @@
 
 #include <QObject>
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -100,8 +101,9 @@ private:
     JobId m_lastId = 0;
     std::map<JobId, Running> m_jobs;
 
-    mutable std::mutex m_mutex; ///< guards the next two
-    std::vector<Delivery> m_deliveries;
+    mutable std::mutex m_mutex; ///< guards the rest
+    std::deque<Delivery> m_deliveries;
+    bool m_isWakeUpDue = false;
     std::map<JobId, Measured> m_progress;
 };
 
