@@ -11,9 +11,10 @@ namespace cairn {
 
 std::optional<Direction> guessDirection(std::string_view metric)
 {
-    if (hasWord(metric, {"lr", "runtime", "time", "second", "norm", "scale", "weight", "coef", "std", "count"}))
-        return std::nullopt;
     const std::string name = lowered(metric);
+    if (hasWord(metric, {"lr", "runtime", "time", "second", "norm", "scale", "weight", "coef", "std", "count"})
+        || containsAny(name, {"learning_rate", "learning rate"}))
+        return std::nullopt;
     if (containsAny(name, {"loss", "error", "perplexity"})
         || hasWord(metric, {"err", "ppl", "wer", "cer", "eer", "mse", "rmse", "mae", "mape", "nll", "fid", "lpips",
                             "bpc", "bpd", "cost"}))
@@ -40,8 +41,11 @@ std::vector<std::string> byRelevance(std::vector<std::string> metrics)
 {
     const auto rank = [](const std::string& name) {
         const bool heldOut = isValidationMetric(name);
+        const bool isLoss = contains(lowered(name), "loss");
+        // These judge a model whatever their prefix, which a training loss does not.
+        const bool judges = !heldOut && !isLoss && hasWord(name, {"fid", "ap", "map", "bleu", "reward", "return"});
         return std::tuple(!guessDirection(name), !heldOut, !heldOut && !hasWord(name, {"test"}),
-                          hasWord(name, {"best"}), !contains(lowered(name), "loss"), name.size(), name);
+                          hasWord(name, {"best", "max", "min"}), !judges, !isLoss, name.size(), name);
     };
     std::vector<decltype(rank({}))> ranks;
     std::ranges::transform(metrics, std::back_inserter(ranks), rank);

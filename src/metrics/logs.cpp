@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "metrics/readers.h"
+#include "metrics/rowtable.h"
 
 #include <algorithm>
 #include <array>
@@ -33,10 +34,19 @@ bool namedAsJsonLines(const Path&, std::string_view name)
            || (soundsLikeLog(name) && (name.ends_with(".json") || name.ends_with(".log") || name.ends_with(".txt")));
 }
 
+/// A `.log` file may also be CSV, as Keras's is.
+Result<History> readJsonOrCsvLog(ByteSource& source, const Task& task)
+{
+    const std::string head = CAIRN_TRY(source.head(256));
+    const auto cells = split(split(head, '\n').front(), ',');
+    const bool isCsv = cells.size() > 1 && RowTable::isAxis(cells.front());
+    return isCsv ? readCsvLog(source, task) : readJsonLinesLog(source, task);
+}
+
 // Where formats log the same metric, the earlier one here is believed.
 constexpr std::array formats{
     LogFormat{[](const Path& file, std::string_view) { return !mlflowMetricName(file).empty(); }, readMlflowLog, true},
-    LogFormat{namedAsJsonLines, readJsonLinesLog},
+    LogFormat{namedAsJsonLines, readJsonOrCsvLog},
     LogFormat{namedAsCsv, readCsvLog},
     LogFormat{[](const Path&, std::string_view name) { return contains(name, ".tfevents."); }, readEventLog, true},
     LogFormat{[](const Path&, std::string_view name) { return name.ends_with(".wandb"); }, readWandbLog, true},

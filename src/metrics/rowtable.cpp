@@ -42,13 +42,16 @@ std::string normalised(std::string_view name)
 /// Whether the steps start again with each epoch, and so are no axis for the whole run.
 bool restartsEachEpoch(const std::vector<double>& steps, const std::vector<double>& epochs)
 {
-    std::size_t last = 0;
+    // The last row of an epoch may be its evaluation, which counts steps of its own.
+    double epoch = HUGE_VAL;
+    double highest = 0;
     for (std::size_t row = 1; row < steps.size() && !epochs.empty(); ++row) {
         if (std::isnan(steps[row]) || std::isnan(epochs[row]))
             continue;
-        if (last > 0 && epochs[row] > epochs[last] && steps[row] < steps[last])
+        if (epochs[row] > epoch && steps[row] < highest)
             return true;
-        last = row;
+        highest = epochs[row] == epoch ? std::max(highest, steps[row]) : steps[row];
+        epoch = epochs[row];
     }
     return false;
 }
