@@ -8,6 +8,7 @@
 #include "catalog/names.h"
 #include "catalog/packeddata.h"
 #include "catalog/parameters.h"
+#include "catalog/pointers.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
 #include "catalog/storedfacts.h"
@@ -55,7 +56,8 @@ public:
         if (m_depth >= Depth::Headers && !m_run.checkpoints.empty()
             && std::ranges::all_of(m_run.checkpoints, [this](const Checkpoint& c) { return isCheapToOpen(c); }))
             CAIRN_TRY(readAllInside(layout));
-        followPointers(parts);
+        for (const Holding& holding : parts.holdings)
+            followPointers(m_tree, holding.folder, m_run);
         CAIRN_TRY(traceCopies());
         CAIRN_TRY(applyState());
         placeOnTimeline(m_data);
@@ -156,20 +158,6 @@ private:
         return {};
     }
 
-    /// Some trainers resume from whatever a small text file names, which makes it as good as a link.
-    void followPointers(const RunParts& parts)
-    {
-        for (const Holding& holding : parts.holdings) {
-            for (const std::string_view name : {"latest", "last_checkpoint"}) {
-                const Path file = holding.folder / name;
-                const auto text =
-                    m_tree.find(holding.folder, name) ? readFile(m_tree.fs(), file, 4 * KiB) : std::string();
-                if (const Checkpoint* target = findByStoredPath(m_run, trimmed(text.value_or(""))))
-                    m_run.links.push_back({file, target->path});
-            }
-        }
-    }
-
     /// Names and records come first; what is stored inside fills the gaps.
     Result<std::shared_ptr<const StoredFacts>> readInside(Checkpoint& checkpoint)
     {
@@ -191,6 +179,7 @@ private:
 
     Result<> traceCopies()
     {
+        const Checkpoint* bestCopy = nullptr;
         for (Checkpoint& copy : m_run.checkpoints) {
             if (copy.isOriginal() || copy.kind == CheckpointKind::Export)
                 continue;
@@ -198,15 +187,24 @@ private:
                 traceByRecord(copy);
             else if (copy.source.empty() && m_depth != Depth::Names && isCheapToOpen(copy))
                 CAIRN_TRY(traceByContent(copy));
-            if (copy.kind == CheckpointKind::BestCopy && m_run.trainerBest.empty())
-                m_run.trainerBest = copy.source.empty() ? copy.path : copy.source;
+            // Where each new best has its score in its name, the last to be written stands.
+            if (copy.kind == CheckpointKind::BestCopy
+                && (!bestCopy
+                    || (copy.modified > bestCopy->modified
+                        && wordsOf(copy.path.native()) == wordsOf(bestCopy->path.native()))))
+                bestCopy = &copy;
         }
+        if (bestCopy && m_run.trainerBest.empty())
+            m_run.trainerBest = bestCopy->source;
+        // A link says more than a copy of nothing in the run, which may be an average of the best few.
         for (const Link& link : m_run.links) {
             const Checkpoint* target = m_run.owner(link.target);
             if (target && m_run.trainerBest.empty()
                 && copyKindOf(stemOf(nameOf(link.path))) == CheckpointKind::BestCopy)
                 m_run.trainerBest = target->path;
         }
+        if (bestCopy && m_run.trainerBest.empty())
+            m_run.trainerBest = bestCopy->path;
         return {};
     }
 

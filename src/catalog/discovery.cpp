@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "catalog/names.h"
+#include "catalog/seriesevidence.h"
 #include "codec/wrapper.h"
-#include "formats/open.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -150,10 +150,16 @@ private:
                 continue;
             if (!isFolder && !mayHoldCopies && hasWord(entry.name, {"best", "last"}))
                 return true;
-            if (const ParsedName name = parseName(isFolder ? entry.name : stemOf(entry.name)); name.labelled)
+            if (const ParsedName name = parseName(isFolder ? entry.name : stemOf(entry.name));
+                name.labelled && !isPartOfOneSave(folder, name))
                 numbers.emplace(name.step, name.epoch, name.counter);
         }
         return numbers.size() > 1;
+    }
+
+    bool isPartOfOneSave(const Path& folder, const ParsedName& name)
+    {
+        return numbersPartsOfASave(name.series) && m_tree.find(folder, "random_states_0.pkl");
     }
 
     bool holdsWeights(const Path& folder, int depth)
@@ -177,7 +183,8 @@ private:
             return;
         }
         const std::string extension = extensionOf(entry.name);
-        const bool known = hasCheckpointExtension(entry.name);
+        const bool known =
+            hasCheckpointExtension(entry.name) || (extension == "zip" && m_evidence.isStableBaselinesModel(entry));
         // Under any other extension, only the content can show a checkpoint. These are never one.
         if (!known
             && isOneOf(extension, {"png", "jpg", "jpeg", "gif", "wav", "mp4", "json", "txt", "csv", "log", "yaml", "py",
@@ -185,14 +192,16 @@ private:
             return;
         const ParsedName name = parseName(stem);
         const bool isBareSave = extension.empty() && name.counter && name.series == "checkpoint_*"; // as Flax writes
-        if (!known && !isBareSave && !(name.labelled && isTensorFileByContent(entry)))
+        if (!known && !isBareSave && !(name.labelled && m_evidence.holdsTensors(entry))
+            && !(extension.empty() && name.padded && m_evidence.repeatsOneModel(name.series)))
             return;
-        if (namesSomethingElse(stem) && !(name.labelled && seriesHoldsModels(name.series, entry)))
+        if (isPartOfOneSave(m_folder, name)
+            || (namesSomethingElse(stem) && !(name.labelled && m_evidence.holdsModels(name.series, entry))))
             return;
 
         // Arrays and pickles are mostly data, so their names must say that they are models.
         const bool mostlyData = isOneOf(extension, {"npy", "npz", "pkl", "pickle", "h5", "hdf5", "bin"})
-                                && !(name.labelled && (extension[0] == 'h' || wasSavedByTorch(entry)));
+                                && !(name.labelled && (extension[0] == 'h' || m_evidence.wasSavedByTorch(entry)));
         if (!name.isNumbered()) {
             // A link such as `latest.pt` is no checkpoint of its own; it protects its target.
             if (const auto kind = copyKindOf(stem); kind && entry.info.type == FileType::File)
@@ -200,45 +209,9 @@ private:
             else if (isOneOf(stem, {"model", "weights", "pytorch_model"}))
                 m_loneModel = &entry;
         } else if (namesModel(stem) || (name.labelled && (!mostlyData || wordsOf(stem).size() == 1))
-                   || (!mostlyData && (isCheckpointContainer(nameOf(m_folder)) || !m_tree.logsIn(m_folder).empty())
-                       && looksLikeSeries(name))) {
+                   || (!mostlyData && m_evidence.countsSaves(name))) {
             addFile(entry, CheckpointKind::Save);
         }
-    }
-
-    /// An unlabelled number counts saves only if it varies: `resnet-50.pt` alone is a download.
-    bool looksLikeSeries(const ParsedName& name)
-    {
-        if (m_seriesSizes.empty()) {
-            for (const DirEntry& entry : m_tree.list(m_folder))
-                m_seriesSizes[parseName(stemOf(entry.name)).series] += hasCheckpointExtension(entry.name) ? 1 : 0;
-        }
-        return m_seriesSizes[name.series] > 1;
-    }
-
-    /// `data_aug_epoch1.pt` sounds like data, so its contents decide, once for its whole series.
-    bool seriesHoldsModels(const std::string& series, const DirEntry& entry)
-    {
-        if (const auto known = m_holdsModels.find(series); known != m_holdsModels.end())
-            return known->second;
-        const auto contents = openFile(m_tree.fs(), m_folder / entry.name, {});
-        return contents && (m_holdsModels[series] = std::ranges::any_of(contents->tensors, [](const Tensor& tensor) {
-                                return tensor.name.ends_with(".weight");
-                            }));
-    }
-
-    bool wasSavedByTorch(const DirEntry& entry) const
-    {
-        const auto source = m_tree.fs().open(m_folder / entry.name);
-        const auto inner = source ? unwrapFully(*source, {}) : source;
-        return inner && isTorchFile(**inner).value_or(false);
-    }
-
-    bool isTensorFileByContent(const DirEntry& entry) const
-    {
-        const auto source = m_tree.fs().open(m_folder / entry.name);
-        return source
-               && (isTensorFile(**source).value_or(false) || (hasWrapperSuffix(entry.name) && openSource(*source, {})));
     }
 
     void addFile(const DirEntry& entry, CheckpointKind kind)
@@ -286,8 +259,7 @@ private:
     std::vector<const DirEntry*> m_hollow;
     std::vector<Checkpoint> m_companions;
     const DirEntry* m_loneModel = nullptr;
-    std::map<std::string, int> m_seriesSizes;
-    std::map<std::string, bool> m_holdsModels;
+    SeriesEvidence m_evidence{m_tree, m_folder};
 };
 
 } // namespace

@@ -9,7 +9,7 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view separators = "-_=.: ";
+constexpr std::string_view separators = "-_=.:+ ";
 
 bool isSeparator(char c)
 {
@@ -86,14 +86,18 @@ private:
             return readDecimal(label, start, decimal);
         if (!m_name.step && isOneOf(m_stem.substr(end), {"_steps", "-steps", "steps"}))
             return take(m_name.step, value, start, end, false);
+        if (start == 0 && m_stem.substr(end) == "epoch") // as ESPnet writes
+            return take(m_name.epoch, value, start, end, true);
         if (m_name.isNumbered() && end - start >= 6) // a time
             return readDate(start, end);
         // Of two bare numbers the first may be a shard, and the last is the one that counts.
         const bool leads = end < m_stem.size() && isSeparator(m_stem[end])
                            && (start == 0 || isOneOf(word, {"model", "weights"})) && !endsInInteger();
         const bool closes = end == m_stem.size() || isOneOf(m_stem.substr(end), {"k", "K"});
-        if (!m_name.isNumbered() && (closes || leads) && (!joined || isOneOf(word, {"model", "net", "weights"})))
+        if (!m_name.isNumbered() && (closes || leads) && (!joined || isOneOf(word, {"model", "net", "weights"}))) {
+            m_name.padded = end - start >= 6 && m_stem[start] == '0';
             return takeScaled(m_name.counter, start, false);
+        }
         return end;
     }
 
@@ -160,10 +164,16 @@ private:
     std::size_t readDecimal(std::string_view label, std::size_t start, std::size_t end)
     {
         const bool negative = label.ends_with("=-");
-        const std::string metric = metricNamedBy(label.substr(0, label.size() - (negative ? 1 : 0)));
+        std::string metric = metricNamedBy(label.substr(0, label.size() - (negative ? 1 : 0)));
         const bool ranks = guessDirection(metric).has_value();
+        // Ignite keeps the highest score, so its users negate a loss.
+        const bool negated =
+            negative && guessDirection(metric) == Direction::Min
+            && (metric.starts_with("neg_") || (!m_name.step && !m_name.epoch && hasWord(m_stem, {"best"})));
+        metric.erase(0, negated && metric.starts_with("neg_") ? 4 : 0);
         if (ranks)
-            m_name.metrics[metric] = parseNumber(m_stem.substr(start, end - start)).value_or(0) * (negative ? -1 : 1);
+            m_name.metrics[metric] =
+                parseNumber(m_stem.substr(start, end - start)).value_or(0) * (negative && !negated ? -1 : 1);
         // Any other fraction before the step is a setting, which tells one series from another.
         if (ranks || (m_name.isNumbered() && (metric.empty() || label.ends_with('='))))
             blank(start - (negative ? 1 : 0), end);
@@ -225,14 +235,23 @@ bool namesModel(std::string_view stem)
 bool namesSomethingElse(std::string_view stem)
 {
     const std::vector<std::string> words = wordsOf(stem);
+    const ParsedName name = parseName(stem);
+    const bool followsAVersion = name.padded && !words.empty() && words.back() == "v"; // `style_v2-000001`
     return contains(stem, "-of-")
            || hasWord(stem,
-                      {"data",  "dataset", "batch",  "chunk",       "embedding", "embeddings",  "emb",     "features",
-                       "feats", "latents", "preds",  "predictions", "logits",    "activations", "samples", "sample",
-                       "cache", "tokens",  "buffer", "labels",      "images",    "outputs",     "results", "grads"})
-           || (!words.empty() && !parseName(stem).labelled
+                      {"data",     "dataset", "batch",   "chunk",       "embedding",   "embeddings", "emb",
+                       "features", "feats",   "latents", "preds",       "predictions", "logits",     "activations",
+                       "samples",  "sample",  "cache",   "tokens",      "buffer",      "labels",     "images",
+                       "outputs",  "results", "grads",   "vecnormalize"})
+           || (!words.empty() && !name.labelled && !followsAVersion
                && isOneOf(words.back(), {"shard", "part", "rank", "layer", "seed", "fold", "run", "trial", "version",
                                          "v", "exp", "split", "client", "consolidated", "dim", "size", "bs", "lr"}));
+}
+
+bool numbersPartsOfASave(std::string_view series)
+{
+    return isOneOf(series,
+                   {"model_*", "pytorch_model_*", "pytorch_model_fsdp_*", "custom_checkpoint_*", "dl_state_dict_*"});
 }
 
 bool isCheckpointContainer(std::string_view folderName)

@@ -13,6 +13,7 @@ struct ParsedName {
     std::optional<std::int64_t> epoch;
     std::optional<std::int64_t> counter; ///< `checkpoint-7` or `model_7`: a step or an epoch
     bool labelled = false;               ///< a word such as `step` or `checkpoint` says that the number counts training
+    bool padded = false;                 ///< the counter has six digits or more, and begins with a zero
     bool stamped = false;                ///< a date or time follows the number
     Metrics metrics;
     std::string series; ///< the name with all of these blanked
@@ -30,6 +31,9 @@ std::optional<CheckpointKind> copyKindOf(std::string_view stem);
 bool namesModel(std::string_view stem);
 /// Whether the name is that of data, of a shard, or of one among several experiments: `batch_3`, `seed_2`.
 bool namesSomethingElse(std::string_view stem);
+
+/// Whether Accelerate gives this series of names to the parts of one save: `model_1`, `custom_checkpoint_0`.
+bool numbersPartsOfASave(std::string_view series);
 
 /// Folders that a run keeps its checkpoints in, such as `checkpoints/` and `weights/`.
 bool isCheckpointContainer(std::string_view folderName);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
+#include "catalog/runstate.h"
 
 #include <algorithm>
 
@@ -26,9 +27,11 @@ void addLogs(FolderTree& tree, const Path& folder, int depth, std::vector<Path>&
     }
 }
 
-/// With no log to go by, a `best.pt` beside `checkpoints/` shows where the run is.
-bool holdsOnlyCopies(FolderTree& tree, const Path& folder)
+/// With no log to go by, `hparams.yaml` or a `best.pt` beside `checkpoints/` shows where the run is.
+bool showsARun(FolderTree& tree, const Path& folder)
 {
+    if (tree.find(folder, "hparams.yaml"))
+        return true;
     if (const auto holding = findHolding(tree, folder))
         return std::ranges::none_of(holding->checkpoints, &Checkpoint::isOriginal);
     return std::ranges::any_of(tree.list(folder), [](const DirEntry& entry) {
@@ -43,8 +46,49 @@ bool isOnlyHoldingBesideLog(FolderTree& tree, const Path& folder)
     return parent != folder && !tree.logsIn(parent).empty()
            && std::ranges::none_of(tree.list(parent), [&](const DirEntry& entry) {
                   return isWorthEntering(entry) && parent / entry.name != folder && entry.name != keptFolderName
+                         && !tree.find(parent / entry.name, bestModelInfoName)
                          && findHolding(tree, parent / entry.name);
               });
+}
+
+/// Whether a run keeps its checkpoints in a folder of this name, rather than being that folder.
+bool liesWithinARun(FolderTree& tree, const Path& folder)
+{
+    const Path parent = folder.parent_path();
+    return isCheckpointContainer(nameOf(folder))
+           || (nameOf(parent) == "artifacts" && tree.find(parent.parent_path(), "meta.yaml"));
+}
+
+/// Whether the state in `run` speaks of anything directly in `folder`. One that cannot be read may.
+bool hasStateAbout(FolderTree& tree, const Path& run, const Path& folder)
+{
+    if (!tree.find(run, stateFolderName))
+        return false;
+    const auto state = readRunState(tree.fs(), run);
+    const auto isThere = [&](const Path& key) { return (run / key).parent_path() == folder; };
+    const auto keyIsThere = [&](const auto& entry) { return isThere(entry.first); };
+    return !state || std::ranges::any_of(state->pins, isThere)
+           || std::ranges::any_of(state->promotions, isThere, &Promotion::source)
+           || std::ranges::any_of(state->notes, keyIsThere) || std::ranges::any_of(state->publications, keyIsThere);
+}
+
+/// The nearest folder at or above `start` that is a run by its logs, or if `heedsState` by Cairn's state in it.
+Path climbToRun(FolderTree& tree, const Path& start, bool heedsState)
+{
+    const auto hasState = [&](const Path& folder) { return heedsState && tree.find(folder, stateFolderName); };
+    Path folder = start;
+    for (int level = 0; level < maxClimb; ++level) {
+        const Path parent = folder.parent_path();
+        const bool isWithinRun = liesWithinARun(tree, folder);
+        // A log that appears in `checkpoints/` does not take it out of a run that Cairn has changed.
+        const bool staysWithin = isWithinRun && hasState(parent) && !logsOf(tree, parent).empty();
+        if (hasState(folder) || (!staysWithin && !logsOf(tree, folder).empty()))
+            return folder;
+        if (!isWithinRun && !(level == 0 && isOnlyHoldingBesideLog(tree, folder)))
+            break;
+        folder = parent;
+    }
+    return isCheckpointContainer(nameOf(start)) && showsARun(tree, start.parent_path()) ? start.parent_path() : start;
 }
 
 } // namespace
@@ -53,27 +97,42 @@ Path runOf(FolderTree& tree, const Holding& holding)
 {
     if (holding.layout->keepsOwnLog())
         return holding.folder;
-    // A folder in which Cairn keeps state stays the run, even if a log appears above it later.
+    // Whatever has appeared around them since, checkpoints stay in the run that has their pins.
     Path folder = holding.folder;
-    for (int level = 0; level < maxClimb; ++level) {
-        if (!logsOf(tree, folder).empty() || tree.find(folder, stateFolderName))
-            return folder;
-        const bool isArtifact =
-            nameOf(folder.parent_path()) == "artifacts" && tree.find(folder.parent_path().parent_path(), "meta.yaml");
-        if (!isCheckpointContainer(nameOf(folder)) && !isArtifact
-            && !(level == 0 && isOnlyHoldingBesideLog(tree, folder)))
+    for (int level = 0; level < maxClimb && folder.has_relative_path(); ++level) {
+        if (level > 0 && !liesWithinARun(tree, folder))
             break;
         folder = folder.parent_path();
+        if (hasStateAbout(tree, folder, holding.folder))
+            return folder;
     }
-    const Path parent = holding.folder.parent_path();
-    return isCheckpointContainer(nameOf(holding.folder)) && holdsOnlyCopies(tree, parent) ? parent : holding.folder;
+    return climbToRun(tree, holding.folder, true);
+}
+
+std::vector<Path> logsOfRun(FolderTree& tree, const Path& run, const Layout& layout)
+{
+    std::vector<Path> logs = logsOf(tree, run);
+    // Cairn may have made its state here before the log above was begun.
+    if (logs.empty() && !layout.keepsOwnLog() && tree.find(run, stateFolderName))
+        return logsOf(tree, climbToRun(tree, run, false));
+    return logs;
+}
+
+Surroundings surroundingsOf(FolderTree& tree, const Path& folder)
+{
+    const auto holding = findHolding(tree, folder);
+    if (!holding)
+        return {folder, folder};
+    const Path run = runOf(tree, *holding);
+    return {run, holding->layout->homeOf(run), true};
 }
 
 std::vector<Path> logsOf(FolderTree& tree, const Path& folder)
 {
     std::vector<Path> logs = tree.logsIn(folder);
     for (const DirEntry& entry : tree.list(folder)) {
-        if (entry.info.type == FileType::Folder && isLogContainer(entry.name))
+        if (entry.info.type == FileType::Folder
+            && (isLogContainer(entry.name) || (entry.name == "csv" && tree.find(folder / entry.name, "version_0"))))
             addLogs(tree, folder / entry.name, 2, logs);
         else if (entry.info.type == FileType::Folder && isOneOf(entry.name, {"train", "validation", "val", "eval"}))
             std::ranges::copy_if(tree.logsIn(folder / entry.name), std::back_inserter(logs), [](const Path& log) {

@@ -14,4 +14,17 @@ std::vector<Path> logsOf(FolderTree& tree, const Path& folder);
 /// The run that `path` is part of, or else `path` itself.
 Path runAround(FolderTree& tree, const Path& path);
 
+/// The logs that give a run its history.
+std::vector<Path> logsOfRun(FolderTree& tree, const Path& run, const Layout& layout);
+
+/// Where a change to a file that is no checkpoint is recorded. Beside checkpoints that must be in their run, since
+/// state in a folder of its own would make another run of them.
+struct Surroundings {
+    Path run;
+    Path home;
+    bool isRun = false; ///< if not, both are the file's own folder
+};
+
+Surroundings surroundingsOf(FolderTree& tree, const Path& folder);
+
 } // namespace cairn

@@ -150,7 +150,7 @@ private:
     {
         // The folder with the most checkpoints gives the run its layout.
         std::ranges::stable_sort(parts.holdings, std::greater(), [](const Holding& h) { return h.checkpoints.size(); });
-        parts.logs = logsOf(m_tree, parts.path);
+        parts.logs = logsOfRun(m_tree, parts.path, *parts.holdings.front().layout);
         m_task.describe("Reading " + nameOf(parts.path));
         ++m_runs;
         return m_receiver(std::move(parts), m_tree, m_task);
@@ -175,6 +175,20 @@ Result<Path> startOfScan(FolderTree& tree, const Path& path)
 
 } // namespace
 
+std::vector<Link> linksIn(FolderTree& tree, const Path& folder)
+{
+    std::vector<Link> links;
+    if (tree.list(folder).size() >= crowdedFolder)
+        return links;
+    for (const DirEntry& entry : tree.list(folder)) {
+        if (entry.info.type != FileType::Link)
+            continue;
+        if (auto target = tree.fs().resolve(folder / entry.name))
+            links.push_back({folder / entry.name, std::move(*target)});
+    }
+    return links;
+}
+
 Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, const RunReceiver& receiver) const
 {
     FolderTree tree(m_fs);
@@ -195,14 +209,8 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
     RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
     result.problems = std::move(rest.problems);
     result.links = std::move(rest.links);
-    if (const Path above = rest.path.parent_path(); above != rest.path && tree.list(above).size() < crowdedFolder) {
-        for (const DirEntry& entry : tree.list(above)) {
-            if (auto target =
-                    entry.info.type == FileType::Link ? m_fs.resolve(above / entry.name).value_or(Path()) : Path();
-                !target.empty())
-                result.links.push_back({above / entry.name, std::move(target)});
-        }
-    }
+    if (const Path above = rest.path.parent_path(); above != rest.path)
+        std::ranges::move(linksIn(tree, above), std::back_inserter(result.links));
 
     std::ranges::sort(result.runs, naturalLess, [](const Run& run) { return std::string_view(run.path.native()); });
     return result;
@@ -240,8 +248,8 @@ Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task)
     const auto start = startOfScan(tree, path);
     if (!start.failedAs(ErrorKind::NotFound) || !m_fs.stat(path))
         CAIRN_TRY(walk.run(CAIRN_TRY(start)));
-    else if (tree.find(path.parent_path(), stateFolderName)) // a file outside any run
-        homes.insert(path.parent_path());
+    else if (const Path home = surroundingsOf(tree, path.parent_path()).home; tree.find(home, stateFolderName))
+        homes.insert(home); // of a file that is no checkpoint
     homes.insert(walk.stateOwners.begin(), walk.stateOwners.end());
     return std::vector(homes.begin(), homes.end());
 }

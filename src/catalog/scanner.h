@@ -38,4 +38,7 @@ private:
     FactsCache& m_facts;
 };
 
+/// The links directly in a folder that lead somewhere. None if it is as full as a data set.
+std::vector<Link> linksIn(FolderTree& tree, const Path& folder);
+
 } // namespace cairn

@@ -2,9 +2,9 @@
 #include "catalog/timeline.h"
 
 #include "base/text.h"
+#include "formats/roles.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 
@@ -48,19 +48,26 @@ Range loggedEpochs(const History& history)
 void interpretCounters(RunData& data)
 {
     Range counters;
+    Range stored;
     for (const Checkpoint& checkpoint : data.run.checkpoints) {
         if (checkpoint.counter)
             counters.include(double(*checkpoint.counter));
+        if (checkpoint.counter && checkpoint.step)
+            stored.include(double(*checkpoint.step));
     }
+    // Some trainers store their epoch, or a constant, as `iteration`. The log then shows that the names are right.
+    const double lastStep = stepsOf(data.history).last;
+    const bool storedIsNoStep = data.history.axis == Axis::Step && stored.last + 1 < counters.last
+                                && std::abs(lastStep - counters.last) < std::abs(lastStep - stored.last);
     const double lastEpoch = loggedEpochs(data.history).last;
-    const bool areEpochs = counters.last <= lastEpoch + 1
-                           && (data.history.axis == Axis::Epoch || stepsOf(data.history).last > 2 * (lastEpoch + 1));
+    const bool areEpochs =
+        counters.last <= lastEpoch + 1 && (data.history.axis == Axis::Epoch || lastStep > 2 * (lastEpoch + 1));
     for (Checkpoint& checkpoint : data.run.checkpoints) {
         if (!checkpoint.counter || checkpoint.counterIsIndex || *checkpoint.counter >= smallestTimestamp)
             continue;
         if (areEpochs && (!checkpoint.epoch || data.history.axis == Axis::Epoch))
             checkpoint.epoch = double(*checkpoint.counter);
-        else if (!areEpochs && !checkpoint.step)
+        else if (!areEpochs && (!checkpoint.step || storedIsNoStep))
             checkpoint.step = checkpoint.counter;
     }
 }
@@ -91,7 +98,11 @@ double epochShift(const RunData& data)
     const Range logged = loggedEpochs(data.history);
     if (saved.first == 0 && logged.first == 1 && saved.last < logged.last)
         return 1;
-    return logged.first == 0 && saved.first > 0 && saved.last == logged.last + 1 ? -1 : 0;
+    // Keras counts from 1 in its names, and from 0 in its log.
+    const bool isKeras = std::ranges::all_of(data.run.checkpoints, [](const Checkpoint& c) {
+        return isOneOf(extensionOf(nameOf(c.path)), {"keras", "h5", "hdf5", "weights.h5"});
+    });
+    return logged.first == 0 && saved.first > 0 && (isKeras || saved.last == logged.last + 1) ? -1 : 0;
 }
 
 void place(Checkpoint& checkpoint, const History& history, double shift)
@@ -131,6 +142,41 @@ bool stepsRestart(const Run& run)
     }
     std::ranges::sort(places);
     return !std::ranges::is_sorted(places, {}, &std::pair<double, std::int64_t>::second);
+}
+
+using Measure = std::optional<double> (*)(const Checkpoint&);
+
+/// The first measure that all the originals have: a damaged file may know its epoch but not its step.
+Measure measureOf(const Run& run)
+{
+    std::vector<Measure> measures;
+    // Where saves are counted, epochs may begin again. Elsewhere it is the steps that may, with each epoch.
+    const bool areCounted = std::ranges::any_of(run.checkpoints, &Checkpoint::counterIsIndex);
+    if (areCounted || !stepsRestart(run))
+        measures.push_back([](const Checkpoint& c) { return std::optional<double>(c.step); });
+    if (!areCounted)
+        measures.push_back([](const Checkpoint& c) { return c.epoch; });
+    measures.push_back([](const Checkpoint& c) { return std::optional<double>(c.counter); });
+    measures.push_back([](const Checkpoint& c) { return std::optional(double(c.modified)); });
+    return *std::ranges::find_if(measures, [&](Measure candidate) {
+        return std::ranges::all_of(run.checkpoints,
+                                   [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
+    });
+}
+
+/// Of the ordered saves that share the last place, that of the main series: not an average, or a side model.
+const Checkpoint* lastSaveOf(const Run& run, Measure measure)
+{
+    std::map<std::string_view, int> sizes;
+    for (const Checkpoint& checkpoint : run.checkpoints)
+        ++sizes[checkpoint.series];
+    const auto standing = [&](const Checkpoint& c) { return std::pair(measure(c), sizes[c.series]); };
+    const Checkpoint* last = nullptr;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.isOriginal() && (!last || standing(checkpoint) >= standing(*last)))
+            last = &checkpoint;
+    }
+    return last;
 }
 
 /// With no log, epochs are the axis if only they are known.
@@ -192,20 +238,7 @@ void placeOnTimeline(RunData& data)
 
 void orderCheckpoints(Run& run)
 {
-    // The first measure that all the originals have: a damaged file may know its epoch but not its step.
-    using Measure = std::optional<double> (*)(const Checkpoint&);
-    const std::array<Measure, 4> measures{
-        [](const Checkpoint& c) { return std::optional<double>(c.step); },
-        [](const Checkpoint& c) { return c.epoch; },
-        [](const Checkpoint& c) { return std::optional<double>(c.counter); },
-        [](const Checkpoint& c) { return std::optional(double(c.modified)); },
-    };
-    // Nor are steps that start again with each epoch a measure.
-    const Measure measure =
-        *std::find_if(measures.begin() + (stepsRestart(run) ? 1 : 0), measures.end(), [&](Measure candidate) {
-            return std::ranges::all_of(run.checkpoints,
-                                       [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
-        });
+    const Measure measure = measureOf(run);
     // Among equals "-v1" is the later, so a longer name follows the one that it extends.
     const auto key = [&](const Checkpoint& c) {
         return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.step, c.counter, c.modified,
@@ -213,9 +246,7 @@ void orderCheckpoints(Run& run)
     };
     std::ranges::stable_sort(run.checkpoints, {}, key);
 
-    const Checkpoint* latest = nullptr;
-    for (const Checkpoint& checkpoint : run.checkpoints)
-        latest = checkpoint.isOriginal() ? &checkpoint : latest;
+    const Checkpoint* latest = lastSaveOf(run, measure);
     for (const Checkpoint& copy : run.checkpoints) {
         if (copy.kind != CheckpointKind::LastCopy || !copy.source.empty())
             continue;

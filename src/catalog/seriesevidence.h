@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "catalog/foldertree.h"
+#include "catalog/names.h"
+
+namespace cairn {
+
+/// Settles what the names of the files in one folder leave open, from their neighbours or their contents.
+/// It opens only a few files of each series.
+class SeriesEvidence {
+public:
+    SeriesEvidence(FolderTree& tree, const Path& folder)
+        : m_tree(tree)
+        , m_folder(folder)
+    {
+    }
+
+    /// Whether a number that no word explains counts saves, as in `unet_200`, and not layers, as in `resnet-50`.
+    bool countsSaves(const ParsedName& name);
+    /// `data_aug_epoch1.pt` sounds like data, so its contents decide, once for its whole series.
+    bool holdsModels(const std::string& series, const DirEntry& entry);
+    /// Whether its files hold the same weights by name and shape, as saves do and shards and data do not.
+    bool repeatsOneModel(const std::string& series);
+
+    bool holdsTensors(const DirEntry& entry) const;
+    bool wasSavedByTorch(const DirEntry& entry) const;
+    bool isStableBaselinesModel(const DirEntry& entry) const;
+
+private:
+    struct Members {
+        std::vector<const DirEntry*> files;
+        std::size_t notRound = 0; ///< how many have a number that is no multiple of 5
+        std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
+        std::int64_t highest = 0;
+        std::optional<bool> repeatsOneModel;
+    };
+
+    Members& membersOf(const std::string& series);
+    /// Whether the folder, or the one that it is the container of, has a log.
+    bool isBesideALog();
+
+    FolderTree& m_tree;
+    const Path& m_folder;
+    std::map<std::string, Members> m_series;
+    std::map<std::string, bool> m_holdsModels;
+};
+
+} // namespace cairn
