@@ -88,8 +88,8 @@ private:
     {
         CAIRN_TRY(requireKnownState(selection.run));
         KeepReasons protections;
-        if (!m_options.force && !selection.isLoose) {
-            protections = CAIRN_TRY(protectionsOf(selection.run, m_context));
+        if (!m_options.force) {
+            protections = CAIRN_TRY(selection.protections(m_context));
             protectBases(selection.run, [](const Checkpoint&) { return true; }, protections);
         }
         std::map<Path, const Checkpoint*> owners;

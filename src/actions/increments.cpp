@@ -63,12 +63,14 @@ public:
     {
         const Run& run = m_selection.run;
         CAIRN_TRY(requireKnownState(run));
-        if (!m_options.force && !m_selection.isLoose)
-            m_protections = CAIRN_TRY(protectionsOf(run, m_context));
+        if (!m_options.force)
+            m_protections = CAIRN_TRY(m_selection.protections(m_context));
         for (const Checkpoint& checkpoint : run.checkpoints)
             m_needed.insert(checkpoint.bases.begin(), checkpoint.bases.end());
-        for (const Link& link : m_context.links)
-            m_needed.insert(link.target);
+        for (const std::vector<Link>* links : {&run.links, &m_context.links}) {
+            for (const Link& link : *links)
+                m_needed.insert(link.target);
+        }
         for (const Checkpoint& checkpoint : run.checkpoints) {
             const bool isWanted = m_selection.includes(checkpoint.path);
             if (checkpoint.kind != CheckpointKind::Save)
@@ -174,6 +176,9 @@ Result<Plan> planIncrements(const std::vector<Selection>& selections, const Incr
     if (!plan.isEmpty())
         plan.notes.emplace_back("Only a loader that knows the incremental form gets all the weights, and only while "
                                 "each base stays at its present path.");
+    if (!plan.isEmpty() && options.force)
+        plan.notes.emplace_back("Protected checkpoints are included. Without such a loader, the trainer may not load "
+                                "its best or be able to resume.");
     return plan;
 }
 

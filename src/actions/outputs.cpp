@@ -3,7 +3,9 @@
 
 #include "actions/copying.h"
 #include "base/text.h"
-#include "catalog/foldertree.h"
+#include "catalog/names.h"
+#include "catalog/runfinder.h"
+#include "formats/roles.h"
 
 #include <algorithm>
 
@@ -51,7 +53,13 @@ Result<> addOutput(FileSystem& fs, const Origin& origin, const Path& output, Run
     }
     CAIRN_TRY(requireSpace(fs, output, plan.writtenBytes));
     const bool isInRun = !origin.isLoose && isWithin(output.parent_path(), run.home);
-    change.run = isInRun ? run.home : output.parent_path();
+    FolderTree tree(fs);
+    const Surroundings around = surroundingsOf(tree, output.parent_path());
+    if (const std::string name = nameOf(output); around.isRun && parseName(stemOf(name)).labelled)
+        plan.notes.push_back(fmt::format("Warning: {} is named like the saves beside it. A trainer may try to resume "
+                                         "from it, and pruning will count it as one of them.",
+                                         name));
+    change.run = isInRun ? run.home : around.home;
     change.createsHome = true;
     plan.add(std::move(change));
     if (!origin.isLoose && fs.requireWritable(run.home) && fs.freeSpace(run.home).value_or(0) > MiB)

@@ -18,7 +18,7 @@ Result<WeightsPreview> checkWeights(const WeightsRecipe& recipe, const PlanConte
 CopiedFile weightsFile(const WeightsRecipe& recipe, const WeightsPreview& preview, Path name = {});
 
 /// Adds `change`, whose steps write at or beneath `output`. It is journalled in the origin's run if `output` lies
-/// there, and otherwise in the folder above `output` as well.
+/// there, and otherwise in the surroundings of `output` as well.
 Result<> addOutput(FileSystem& fs, const Origin& origin, const Path& output, RunChange change, Plan& plan);
 
 } // namespace cairn

@@ -32,6 +32,7 @@ struct Selection {
     std::vector<Link> outsideLinks; ///< those that the scan met outside any run
 
     bool includes(const Path& file) const;
+    Result<KeepReasons> protections(const PlanContext& context) const;
 };
 
 struct RemoveOptions {

@@ -43,6 +43,11 @@ public:
                        > 0)
                 keep(checkpoint.path, Why::Copy, "its compressed and plain files differ");
         }
+        return withLinkTargets();
+    }
+
+    KeepReasons withLinkTargets()
+    {
         for (const std::vector<Link>* links : {&m_run.links, &m_context.links}) {
             for (const Link& link : *links) {
                 if (const Checkpoint* target = m_run.owner(link.target); target && !target->owns(link.path))
@@ -117,9 +122,17 @@ private:
         keep(newest.path, Why::Newest, "newest" + m_suffix);
         // A restart from an earlier step makes the order of steps and the order of times disagree.
         const Checkpoint& lastWritten = *std::ranges::max(newestFirst, {}, &Checkpoint::modified);
-        if (lastWritten.modified > newest.modified + 2 * nanosPerSecond)
+        if (lastWritten.modified > newest.modified + 2 * nanosPerSecond) {
             keep(lastWritten.path, Why::Newest, "written last" + m_suffix);
+            Sequence byTime = newestFirst;
+            std::ranges::stable_sort(byTime, std::greater(), &Checkpoint::modified);
+            CAIRN_TRY(protectSound(byTime));
+        }
+        return protectSound(newestFirst);
+    }
 
+    Result<> protectSound(const Sequence& newestFirst)
+    {
         bool needSound = true;
         for (const Checkpoint* checkpoint : newestFirst) {
             // Neither a save that may yet change nor a backup, which no trainer looks for, can stand in for the rest.
@@ -128,7 +141,7 @@ private:
             if (!dependable || (!needSound && !checkpoint->resumable))
                 continue;
             const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
-            if (validation.isSound() && needSound && checkpoint != &newest)
+            if (validation.isSound() && needSound && checkpoint != newestFirst.front())
                 keep(checkpoint->path, Why::NewestSound, "newest that is sound" + m_suffix);
             if (validation.resumable && !needSound)
                 keep(checkpoint->path, Why::NewestResumable, "newest that can resume" + m_suffix);
@@ -207,6 +220,11 @@ Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context)
 {
     CAIRN_TRY(requireKnownState(run));
     return Protector(run, context).run();
+}
+
+KeepReasons protectionsOfLoose(const Run& standIn, const PlanContext& context)
+{
+    return Protector(standIn, context).withLinkTargets();
 }
 
 Result<> requireKnownState(const Run& run)

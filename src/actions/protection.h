@@ -35,6 +35,8 @@ std::map<std::string, std::vector<const Checkpoint*>> seriesOf(const Run& run);
 
 /// The checkpoints that no rule may remove or compress. Soundness is checked, not assumed. Needs a deep scan.
 Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
+/// A file that is no checkpoint of a run is protected only by what refers to it.
+KeepReasons protectionsOfLoose(const Run& standIn, const PlanContext& context);
 
 /// Until when a run counts as training: for two of its intervals between saves after its last change, up to a day, and
 /// at least for the settling time.

@@ -14,30 +14,41 @@ namespace {
 
 constexpr std::string_view holdsOnlyWeights = "it has no weights outside its optimizer state";
 
-bool onlyServesResuming(const Path& file)
+/// A name says only what a file may be: `scaler.pkl` can hold a data set's means, and `opt_policy.pt` a model.
+bool onlyServesResuming(const Path& file, const PlanContext& context)
 {
     const std::string name = nameOf(file);
-    return hasCheckpointExtension(name)
-           && (roleOfFile(name) == Role::Optimizer
-               || (roleOfFile(name) == Role::Other && hasWord(name, {"scheduler", "rng", "random", "scaler"})));
+    if (!hasCheckpointExtension(name) || roleOfFile(name) == Role::Weights)
+        return false;
+    if (hasWord(name, {"optim", "optims", "optimizer", "optimizers", "optimiser", "rng"})
+        || contains(lowered(name), "random_state"))
+        return true;
+    if (!hasWord(name, {"opt", "scheduler", "scaler"}))
+        return false;
+    const auto contents = openFile(context.fs, file, context.task);
+    return contents && std::ranges::any_of(contents->values, [](const StoredValue& stored) {
+               return containsAny(stored.name, {"param_groups", "last_epoch", "growth_factor"});
+           });
 }
 
 /// The steps that strip one checkpoint, and what they save.
 struct Stripping {
     std::vector<Step> steps;
+    std::set<Path> dropped; ///< the files that go whole
     std::uint64_t saved = 0;
     std::uint64_t written = 0;
 };
 
 /// Under ZeRO-3 the optimizer's files hold the only weights.
-Result<> requireWeightsElsewhere(const Checkpoint& checkpoint, const PlanContext& context)
+Result<> requireWeightsElsewhere(const Checkpoint& checkpoint, const std::set<Path>& dropped,
+                                 const PlanContext& context)
 {
     const Contents contents = CAIRN_TRY(openCheckpoint(context.fs, checkpoint, context.task));
     const auto isWeight = [](const Tensor& t) {
         return roleOfTensor(t.name, t.shape.size()) == Role::Weights && t.elements() > 0;
     };
     const auto goes = [&](const Tensor& t) {
-        return isWeight(t) && !t.pieces.empty() && onlyServesResuming(t.pieces[0].source->path());
+        return isWeight(t) && !t.pieces.empty() && dropped.contains(t.pieces[0].source->path());
     };
     if (std::ranges::none_of(contents.tensors, isWeight) || std::ranges::any_of(contents.tensors, goes))
         return fail(ErrorKind::Refused, checkpoint.path, "{}", holdsOnlyWeights);
@@ -48,7 +59,9 @@ Result<> addFile(const Checkpoint& checkpoint, const TreeEntry& file, const Plan
 {
     FileSystem& fs = context.fs;
     std::optional<std::uint64_t> size;
-    if (!onlyServesResuming(file.path)) {
+    if (onlyServesResuming(file.path, context)) {
+        result.dropped.insert(file.path);
+    } else {
         if (hasWrapperSuffix(file.path.native()) && hasCheckpointExtension(nameOf(file.path)))
             return fail(ErrorKind::Refused, file.path, "it is compressed; restore it first");
         const SourcePtr source = CAIRN_TRY(fs.open(file.path));
@@ -82,8 +95,22 @@ Result<Stripping> strippingOf(const Checkpoint& checkpoint, const std::vector<Re
         CAIRN_TRY(addFile(checkpoint, file, context, result));
     if (result.steps.empty())
         return fail(ErrorKind::Refused, checkpoint.path, "it has no optimizer state that Cairn can drop");
-    CAIRN_TRY(requireWeightsElsewhere(checkpoint, context));
+    CAIRN_TRY(requireWeightsElsewhere(checkpoint, result.dropped, context));
     return result;
+}
+
+std::vector<Reason> describeDropped(const std::set<Path>& dropped)
+{
+    constexpr std::size_t mostNamed = 6;
+    if (dropped.empty())
+        return {};
+    std::vector<std::string> names;
+    std::ranges::transform(dropped, std::back_inserter(names), [](const Path& file) { return nameOf(file); });
+    if (names.size() > mostNamed) {
+        names.resize(mostNamed);
+        names.back() = countOf(dropped.size() - mostNamed + 1, "more file");
+    }
+    return {{Why::Other, "loses " + join(names, ", ")}};
 }
 
 } // namespace
@@ -95,7 +122,7 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
     for (const Selection& selection : selections) {
         const Run& run = selection.run;
         CAIRN_TRY(requireKnownState(run));
-        KeepReasons protections = force || selection.isLoose ? KeepReasons() : CAIRN_TRY(protectionsOf(run, context));
+        KeepReasons protections = force ? KeepReasons() : CAIRN_TRY(selection.protections(context));
         RunChange change{run.home};
         std::uint64_t written = 0;
         for (const Checkpoint& checkpoint : run.checkpoints) {
@@ -109,8 +136,8 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
             }
             CAIRN_TRY(expect(context.fs, change, checkpoint));
             std::ranges::move(stripping->steps, std::back_inserter(change.steps));
-            plan.items.push_back(
-                {checkpoint.path, checkpoint.bytes, {}, checkpoint.path, checkpoint.bytes - stripping->saved});
+            plan.items.push_back({checkpoint.path, checkpoint.bytes, describeDropped(stripping->dropped),
+                                  checkpoint.path, checkpoint.bytes - stripping->saved});
             written += stripping->written;
         }
         if (const std::uint64_t free = CAIRN_TRY(context.fs.freeSpace(run.path)); free < written)

@@ -36,6 +36,11 @@ bool Selection::includes(const Path& file) const
     return std::ranges::any_of(paths, [&](const Path& path) { return isWithin(file, path); });
 }
 
+Result<KeepReasons> Selection::protections(const PlanContext& context) const
+{
+    return isLoose ? protectionsOfLoose(run, context) : protectionsOf(run, context);
+}
+
 void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason)
 {
     plan.skipped.push_back({path, bytes, {{Why::Other, std::move(reason)}}});

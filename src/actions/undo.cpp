@@ -3,6 +3,7 @@
 #include "actions/planners.h"
 #include "actions/staging.h"
 #include "catalog/runstate.h"
+#include "formats/open.h"
 
 #include <algorithm>
 
@@ -94,10 +95,31 @@ private:
         if (CAIRN_TRY(sampleOf(m_fs, step.output)) != step.digest)
             return fail(ErrorKind::Refused, step.output,
                         "it has been rewritten since {}, and undoing would take it away", m_entry.title());
-        add(step.output, {},
-            isWithin(step.path, trashFolder(m_entry.run)) ? "goes back to the trash"
-                                                          : "is named " + nameOf(step.path) + " again");
+        const bool goesToTrash = isWithin(step.path, trashFolder(m_entry.run));
+        if (goesToTrash && CAIRN_TRY(isPinned(step.output)))
+            return fail(ErrorKind::Refused, step.output, "it is pinned, and undoing would move it to the trash");
+        add(step.output, {}, goesToTrash ? "goes back to the trash" : "is named " + nameOf(step.path) + " again");
         return expect(m_fs, m_change, step.output);
+    }
+
+    /// The pins of a registry's run are in its own folder.
+    Result<bool> isPinned(const Path& checkpoint) const
+    {
+        for (const Path& run : {m_entry.run, checkpoint.parent_path()}) {
+            if (CAIRN_TRY(readRunState(m_fs, run)).pins.contains(stateKey(run, checkpoint)))
+                return true;
+        }
+        return false;
+    }
+
+    /// A file that stands alone must not give way to an incremental one that could not be loaded.
+    Result<> requireBase(const Path& trashed, const Path& path) const
+    {
+        const auto stored = storedBaseOf(CAIRN_TRY(openFile(m_fs, trashed, m_task)));
+        if (stored && findBases(m_fs, path, *stored).empty())
+            return fail(ErrorKind::Refused, path, "undoing would make it depend on {}, which is gone",
+                        nameOf(Path(*stored)));
+        return {};
     }
 
     Result<> checkTrashed(std::size_t index, bool occupied)
@@ -113,6 +135,8 @@ private:
         });
         if (occupied && !makesWay)
             return fail(ErrorKind::Refused, step.path, "something newer has this name, and undoing would overwrite it");
+        if (m_entry.operation == Operation::StandAlone)
+            CAIRN_TRY(requireBase(place, step.path));
         add(place, {}, "comes back from the trash");
         m_plan.items.back().path = step.path;
         return expect(m_fs, m_change, place);

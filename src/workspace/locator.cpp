@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "catalog/packeddata.h"
+#include "catalog/runfinder.h"
 #include "catalog/storedfacts.h"
 #include "formats/roles.h"
 
@@ -10,6 +11,17 @@
 #include <utility>
 
 namespace cairn {
+
+std::vector<Link> referencesOutOf(const Run& run)
+{
+    std::vector<Link> references = run.links;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        for (const Path& base : checkpoint.bases)
+            references.push_back({checkpoint.path, base});
+    }
+    std::erase_if(references, [&](const Link& link) { return run.owner(link.target) != nullptr; });
+    return references;
+}
 
 Result<Path> Locator::real(const Path& path) const
 {
@@ -51,8 +63,17 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
             checkpoint.bases = findBases(m_fs, path, *facts->storedBase);
     }
     Selection selection{{}, {path}, true};
-    selection.run.path = checkpoint.isFolder ? path : path.parent_path();
-    selection.run.home = selection.run.path;
+    FolderTree tree(m_fs);
+    const Surroundings around =
+        checkpoint.isFolder ? Surroundings{path, path} : surroundingsOf(tree, path.parent_path());
+    selection.run.path = around.run;
+    selection.run.home = around.home;
+    if (depth == Depth::Deep)
+        selection.outsideLinks = linksIn(tree, path.parent_path());
+    if (depth == Depth::Deep && around.isRun) {
+        const Run run = CAIRN_TRY(Scanner(m_fs, m_facts).load(around.run, depth, task)).run;
+        std::ranges::copy(referencesOutOf(run), std::back_inserter(selection.outsideLinks));
+    }
     selection.run.checkpoints.push_back(std::move(checkpoint));
     return selection;
 }
@@ -67,6 +88,7 @@ Result<std::vector<Selection>> Locator::select(const std::vector<Path>& paths, D
             return selections.push_back(std::move(selection));
         known->paths.push_back(selection.paths[0]);
         known->isLoose = known->isLoose && selection.isLoose;
+        std::ranges::move(selection.outsideLinks, std::back_inserter(known->outsideLinks));
         // A loose file joins the run that it lies in as a final model would, outside every series.
         if (!selection.isLoose)
             std::swap(known->run, selection.run);

@@ -6,6 +6,9 @@
 
 namespace cairn {
 
+/// A run's links, and the bases of its incremental files, that lead to none of its own checkpoints.
+std::vector<Link> referencesOutOf(const Run& run);
+
 /// Works out what the paths in a request mean: a file, a checkpoint, a run or a folder of runs.
 class Locator {
 public:

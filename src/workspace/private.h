@@ -17,14 +17,7 @@ namespace cairn {
 /// A link in one run may point into another, and so may the base of an incremental file.
 inline void addLinks(PlanContext& context, const Run& run)
 {
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        for (const Path& base : checkpoint.bases) {
-            if (!run.owner(base))
-                context.links.push_back({checkpoint.path, base});
-        }
-    }
-    std::ranges::copy_if(run.links, std::back_inserter(context.links),
-                         [&](const Link& link) { return !run.owner(link.target); });
+    std::ranges::copy(referencesOutOf(run), std::back_inserter(context.links));
 }
 
 struct Workspace::Private {

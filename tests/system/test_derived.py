@@ -173,6 +173,9 @@ class Derived(CairnTest):
         self.assertEqual(len(self.cairn("standalone", self.folder, "--yes")["items"]), 4)
         for epoch, file in files.items():
             assert_same(load(file)["model_state_dict"], saved[epoch])
+        files[1].rename(self.folder / "away")
+        self.assertIn("which is gone", str(self.cairn("undo", self.folder, "--yes", status=1)))
+        (self.folder / "away").rename(files[1])
         for _ in range(2):
             self.cairn("undo", self.folder, "--yes")
         self.assertEqual(contents(self.folder), original)

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// What protects a checkpoint must outlast whatever appears beside it, be that Cairn's doing or the user's.
+#include "base/json.h"
+#include "base/text.h"
+#include "support/planning.h"
+
+using namespace cairn;
+using namespace cairn::test;
+using namespace std::string_literals;
+
+namespace {
+
+/// Five saves in `folder`, of which the third is the best by the log above.
+void writeNestedRun(const TestDir& dir, const Path& folder)
+{
+    dir.writeRun(folder, {5, 4, 1, 2, 3});
+    std::filesystem::rename(dir / folder / "log.csv", dir / "log.csv");
+}
+
+} // namespace
+
+class SurroundingsTest : public Planning {
+    Q_OBJECT
+
+private:
+    QString prunedToOne(const TestDir& dir) { return dir.names(must(prune(dir.path(), {1})).items); }
+
+private Q_SLOTS:
+    void aPromotedCopyDoesNotSplitItsRun()
+    {
+        const TestDir dir;
+        writeNestedRun(dir, "resnet");
+        apply(promote(dir / "resnet/step_2.pt"));
+        QCOMPARE(prunedToOne(dir), "resnet/step_1.pt resnet/step_4.pt");
+    }
+
+    void pinsHoldWhateverAppearsBesideThem_data()
+    {
+        QTest::addColumn<QString>("file");
+        QTest::newRow("another folder of saves") << "finetune/step_1.pt";
+        QTest::newRow("a log among the saves") << "resnet/metrics.csv";
+        QTest::newRow("state among the saves") << "resnet/.cairn/lock";
+    }
+    void pinsHoldWhateverAppearsBesideThem()
+    {
+        QFETCH(QString, file);
+        const TestDir dir;
+        writeNestedRun(dir, "resnet");
+        apply(pin(dir / "resnet/step_1.pt"));
+        dir.write(file.toStdString(), file.endsWith(".pt") ? weights(9) : "step,bleu\n5,1\n");
+        QCOMPARE(prunedToOne(dir), "resnet/step_2.pt resnet/step_4.pt");
+        QCOMPARE(run(dir / "resnet").path, dir.path());
+    }
+
+    void aLogAmongTheSavesDoesNotHideTheRunsOwn()
+    {
+        const TestDir dir;
+        writeNestedRun(dir, "ckpt");
+        apply(remove(dir / "ckpt/step_1.pt"));
+        dir.write("ckpt/metrics.csv", "step,bleu\n5,1\n");
+        QCOMPARE(prunedToOne(dir), "ckpt/step_2.pt ckpt/step_4.pt");
+    }
+
+    void aLogBegunAfterAPinIsRead()
+    {
+        const TestDir dir;
+        writeNestedRun(dir, "ckpt");
+        std::filesystem::rename(dir / "log.csv", dir / "away");
+        apply(pin(dir / "ckpt/step_1.pt"));
+        std::filesystem::rename(dir / "away", dir / "log.csv");
+        QCOMPARE(prunedToOne(dir), "ckpt/step_2.pt ckpt/step_4.pt");
+    }
+
+    void aChangeToALooseFileIsRecordedInTheRunAroundIt()
+    {
+        const TestDir dir;
+        const TestDir other;
+        writeNestedRun(dir, "ckpt");
+        other.writeRun(".", {2, 1});
+        dir.write("ckpt/pretrained.pt", weights(9));
+        const Snapshot before = dir.snapshot();
+        apply(compress(dir / "ckpt/pretrained.pt"));
+        apply(m_workspace.planAverage({other.path()}, {.file = dir / "ckpt/init.pt", .last = 2}, {}, m_task));
+        QVERIFY(dir.has("ckpt/pretrained.pt.gz") && dir.has("ckpt/init.pt") && !dir.has("ckpt/.cairn"));
+        apply(undo(dir / "ckpt/init.pt"));
+        apply(undo(dir / "ckpt/pretrained.pt.gz"));
+        QCOMPARE(dir.snapshot(), before);
+    }
+
+    void aLooseFileIsProtectedByWhatRefersToIt()
+    {
+        const TestDir dir;
+        dir.write("run/base.pt", weights(1));
+        dir.write("run/epoch_1.pt",
+                  "\x80\x04}(\x8c\x07is_full\x89\x8c\x0f"s + "base_checkpoint\x8c\x07" + "base.pt" + "u.");
+        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "run/base.pt")).skipped, "base.pt"), "epoch_1.pt refers to it");
+        dir.write("shelf/pretrained.pt", weights(1));
+        std::filesystem::create_symlink("pretrained.pt", dir / "shelf/init.pt");
+        VERIFY_CONTAINS(reasonsFor(must(compress(dir / "shelf/pretrained.pt", true)).skipped, "pretrained.pt"),
+                        "init.pt is a link to it");
+    }
+
+    void anOutputNamedLikeASaveIsWarnedOf()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {2, 1});
+        const auto notesFor = [&](const char* name) {
+            return join(must(m_workspace.planAverage({dir.path()}, {.file = dir / name, .last = 2}, {}, m_task)).notes,
+                        " ");
+        };
+        VERIFY_CONTAINS(notesFor("step_3.pt"), "step_3.pt is named like the saves");
+        QVERIFY(!contains(notesFor("mean.pt"), "named like"));
+    }
+
+    void strippingKeepsFilesThatOnlySoundLikeTrainingState()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/language/tiny-gpt", ".");
+        for (const char* name : {"feature_scaler.pt", "random_projection.pt", "noise_scheduler.pt", "opt_policy.pt"})
+            dir.write(Path("checkpoint-80") / name, weights(1, false));
+        const Plan plan = must(m_workspace.planStrip({dir / "checkpoint-80"}, true, false, {}, m_task));
+        QCOMPARE(reasonsFor(plan.items, "checkpoint-80"), "loses optimizer.pt, rng_state.pth, scheduler.pt");
+        apply(plan);
+        QVERIFY(dir.has("checkpoint-80/feature_scaler.pt") && !dir.has("checkpoint-80/scheduler.pt"));
+    }
+
+    void aRegistryIsInOrderOfTimeThoughItsEpochsBeginAgain()
+    {
+        const TestDir dir;
+        dir.writeRegistry({9, 1, 1, 1});
+        Json registry = must(readJsonFile(realFileSystem(), dir / "checkpoint_metadata.json"));
+        for (int i = 0; const int epoch : {49, 50, 1, 2})
+            registry["m"][i++]["epoch"] = epoch;
+        dir.write("checkpoint_metadata.json", registry.dump());
+        QCOMPARE(dir.names(must(prune(dir.path(), {2})).items), "m/m_20260101_000002.pt");
+    }
+
+    void afterARestartTheSoundSaveBeforeABrokenOneStays()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {4, 3, 2, 1});
+        dir.write("step_2.pt", weights(2).substr(0, 500));
+        dir.setAge("step_1.pt", 7200);
+        dir.setAge("step_2.pt", 3600);
+        QCOMPARE(prunedToOne(dir), "step_3.pt");
+    }
+
+    void undoDoesNotTrashWhatIsPinned()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {2, 1});
+        apply(prune(dir.path(), {1}));
+        apply(putBack(dir.path(), "step_1.pt"));
+        apply(pin(dir / "step_1.pt"));
+        VERIFY_CONTAINS(errorOf(undo(dir.path())), "step_1.pt: it is pinned");
+    }
+};
+
+QTEST_APPLESS_MAIN(SurroundingsTest)
+#include "tst_surroundings.moc"
