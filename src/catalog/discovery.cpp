@@ -44,6 +44,11 @@ std::string_view stagedName(std::string_view name)
                                                                                       : "";
 }
 
+bool saysCheckpoint(std::string_view name)
+{
+    return hasWord(name, {"checkpoint", "ckpt"});
+}
+
 class Discovery {
 public:
     Discovery(FolderTree& tree, const Path& folder)
@@ -82,6 +87,12 @@ private:
 
     void add(const DirEntry& entry, CheckpointKind kind) { m_holding.checkpoints.push_back(make(entry, kind)); }
 
+    void addFolder(const DirEntry& entry, CheckpointKind kind)
+    {
+        if (!hasRunBeneath(m_folder / entry.name, entry.name))
+            add(entry, kind);
+    }
+
     void addLeftover(const DirEntry& entry, std::string reason)
     {
         m_holding.leftovers.push_back(leftoverAt(m_tree, m_folder / entry.name, entry.info, std::move(reason)));
@@ -100,24 +111,22 @@ private:
             const bool isRound =
                 *number >= 50 && *number % 10 == 0 && isOneOf(nameOf(m_folder), {"checkpoints", "checkpoint", "ckpts"});
             if (m_tree.find(path, "_CHECKPOINT_METADATA") || (isRound && !isRunItself(path) && holdsWeights(path, 1)))
-                add(entry, CheckpointKind::Save);
+                addFolder(entry, CheckpointKind::Save);
         } else if (!name.labelled) {
             const auto kind = copyKindOf(entry.name);
             if (kind && !isCheckpointContainer(entry.name) && !isRunItself(path) && holdsWeights(path, 1))
-                add(entry, *kind);
+                addFolder(entry, *kind);
         } else if (isRunItself(path)) {
             return;
-        } else if (!stagedName(entry.name).empty()) {
-            addLeftover(entry, "a save that never finished");
+        } else if (const std::string_view staged = stagedName(entry.name); !staged.empty()) {
+            if ((saysCheckpoint(staged) || hasSaveLike(staged)) && !hasRunBeneath(path, entry.name))
+                addLeftover(entry, "a save that never finished");
         } else if (entry.name.ends_with(backupSuffix)) {
-            const std::string original = entry.name.substr(0, entry.name.size() - backupSuffix.size());
-            if (!m_tree.find(m_folder, original))
-                return add(entry, CheckpointKind::Backup);
-            addLeftover(entry, "a spare backup of " + original);
-            m_holding.leftovers.back().spareOf = m_folder / original;
+            if ((saysCheckpoint(entry.name) || holdsWeights(path, 3)) && !hasRunBeneath(path, entry.name))
+                addBackup(entry);
         } else if (!namesSomethingElse(entry.name)) {
             if (holdsWeights(path, 3))
-                add(entry, CheckpointKind::Save);
+                addFolder(entry, CheckpointKind::Save);
             else if (std::ranges::all_of(m_tree.list(path), [](const DirEntry& e) {
                          return e.name.ends_with(".json") || isTemporaryName(e.name);
                      }))
@@ -125,19 +134,51 @@ private:
         }
     }
 
-    /// `lr0.1_ep10/` with a log, a best or a series of its own is an experiment, whatever its name suggests.
-    bool isRunItself(const Path& folder)
+    void addBackup(const DirEntry& entry)
     {
-        const bool saysCheckpoint = hasWord(nameOf(folder), {"checkpoint", "ckpt"});
+        const std::string original = entry.name.substr(0, entry.name.size() - backupSuffix.size());
+        if (!m_tree.find(m_folder, original))
+            return add(entry, CheckpointKind::Backup);
+        addLeftover(entry, "a spare backup of " + original);
+        m_holding.leftovers.back().spareOf = m_folder / original;
+    }
+
+    /// Whether a folder here has weights, and this name but for its numbers.
+    bool hasSaveLike(std::string_view name)
+    {
+        const std::string series = parseName(name).series;
+        return std::ranges::any_of(m_tree.list(m_folder), [&](const DirEntry& entry) {
+            return entry.info.type == FileType::Folder && parseName(entry.name).series == series
+                   && holdsWeights(m_folder / entry.name, 3);
+        });
+    }
+
+    /// `lr0.1_ep10/` with a log, a best or a series of its own is an experiment, whatever its name suggests.
+    bool isRunItself(const Path& folder) { return looksLikeRun(folder, nameOf(folder)); }
+
+    /// So is `ep10/` with such a folder for each seed. `name` is that of the folder that would be the checkpoint.
+    bool hasRunBeneath(const Path& folder, std::string_view name)
+    {
+        return std::ranges::any_of(m_tree.list(folder), [&](const DirEntry& entry) {
+            if (!isWorthEntering(entry))
+                return false;
+            const Path inner = folder / entry.name;
+            return m_tree.find(inner, stateFolderName) || (holdsWeights(inner, 3) && looksLikeRun(inner, name))
+                   || hasRunBeneath(inner, name);
+        });
+    }
+
+    bool looksLikeRun(const Path& folder, std::string_view name)
+    {
+        const bool namedAsSave = saysCheckpoint(name);
         for (const DirEntry& entry : m_tree.list(folder)) {
             if (entry.info.type == FileType::Folder) {
                 if (entry.name == stateFolderName || isOneOf(entry.name, {"checkpoints", "ckpts"})
-                    || (isCheckpointContainer(entry.name) && holdsSeries(folder / entry.name, saysCheckpoint)))
+                    || (isCheckpointContainer(entry.name) && holdsSeries(folder / entry.name, namedAsSave)))
                     return true;
             }
         }
-        return holdsSeries(folder, saysCheckpoint || copyKindOf(nameOf(folder)))
-               || (!saysCheckpoint && !m_tree.logsIn(folder).empty());
+        return holdsSeries(folder, namedAsSave || copyKindOf(name)) || (!namedAsSave && !m_tree.logsIn(folder).empty());
     }
 
     bool holdsSeries(const Path& folder, bool mayHoldCopies)

@@ -69,10 +69,7 @@ private:
             return readDate(start, date);
         if (!m_name.step && isOneOf(word, {"step", "globalstep", "gs", "iter", "iteration", "it", "update", "ba"}))
             return takeScaled(m_name.step, start, true);
-        // A lone "e" is an epoch only where it cannot be the exponent in 1e4.
-        if (!m_name.epoch
-            && (isOneOf(word, {"epoch", "ep"})
-                || (word == "e" && joined && (start < 2 || !isDigit(m_stem[start - 2])))))
+        if (!m_name.epoch && (isOneOf(word, {"epoch", "ep"}) || (word == "e" && joined && standsApart(start - 1, end))))
             return take(m_name.epoch, value, start, end, true);
         if (!m_name.isNumbered() && isOneOf(word, {"checkpoint", "ckpt", "chkpt", "ckp", "snapshot"}))
             return takeScaled(m_name.counter, start, true);
@@ -99,6 +96,14 @@ private:
             return takeScaled(m_name.counter, start, false);
         }
         return end;
+    }
+
+    /// A lone "e" is an epoch in `G_e5` and `e5s200`, but not as the exponent in 1e4 or in a hash such as e5a3f9.
+    bool standsApart(std::size_t start, std::size_t end) const
+    {
+        const bool stepFollows = m_stem.substr(end).starts_with('s') && endOfDigits(m_stem, end + 1) > end + 1;
+        return (start == 0 || !isDigit(m_stem[start - 1]))
+               && (end == m_stem.size() || !isLetter(m_stem[end]) || stepFollows);
     }
 
     bool endsInInteger() const

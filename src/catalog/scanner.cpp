@@ -195,7 +195,14 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
     tree.workers = streamWorkers();
     ScanResult result;
     std::mutex mutex;
+    const Path start = CAIRN_TRY(startOfScan(tree, path));
     Walk walk(tree, task, [&](RunParts parts, FolderTree& ownTree, const Task& ownTask) -> Result<> {
+        // Climbing to the run around `path` must not bring in the other runs that lie in that one.
+        if (!isWithin(parts.path, path) && !isWithin(start, parts.path)) {
+            const std::scoped_lock lock(mutex);
+            moveInto(result.links, parts.links);
+            return {};
+        }
         Run run = CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run;
         if (receiver) {
             receiver(run);
@@ -206,9 +213,9 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
         return {};
     });
     walk.focus = depth == Depth::Names ? path : Path();
-    RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(startOfScan(tree, path))));
+    RunParts rest = CAIRN_TRY(walk.run(start));
     result.problems = std::move(rest.problems);
-    result.links = std::move(rest.links);
+    moveInto(result.links, rest.links);
     if (const Path above = rest.path.parent_path(); above != rest.path)
         std::ranges::move(linksIn(tree, above), std::back_inserter(result.links));
 

@@ -8,7 +8,7 @@ namespace cairn {
 struct ScanResult {
     std::vector<Run> runs;       ///< in the order of their paths
     std::vector<Error> problems; ///< folders outside any run that could not be listed
-    std::vector<Link> links;     ///< those outside any run, and those in the folder above
+    std::vector<Link> links;     ///< those outside these runs, and those in the folder above
 };
 
 /// It may be called on several threads at once.

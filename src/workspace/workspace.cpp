@@ -181,12 +181,17 @@ Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rule
     ScanResult scanned = CAIRN_TRY(m_private->scanSome(folder, task));
     PlanContext context = m_private->context(options, task);
     context.links = scanned.links;
-    for (const Run& run : scanned.runs)
+    const Path real = CAIRN_TRY(realPath(folder));
+    for (const Run& run : scanned.runs) {
+        // The rules could remove the very folder that was named, or its neighbours.
+        if (const Checkpoint* whole = run.owner(real); whole && whole->path != real && realFolder(real) == real)
+            return fail(ErrorKind::Refused, folder, "it is only a part of {}; to prune that run, name {}",
+                        whole->path.native(), run.path.native());
         addLinks(context, run);
+    }
     if (!rules.nestedRuns && isWithin(scanned.runs.back().path, scanned.runs.front().path))
         scanned.runs.resize(1);
-    return m_private->complete(options, task,
-                               cairn::planPrune(CAIRN_TRY(realPath(folder)), scanned.runs, rules, context));
+    return m_private->complete(options, task, cairn::planPrune(real, scanned.runs, rules, context));
 }
 
 Result<Plan> Workspace::planRemove(const std::vector<Path>& checkpoints, const RemoveOptions& remove,

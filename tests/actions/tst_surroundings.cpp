@@ -52,6 +52,64 @@ private Q_SLOTS:
         QCOMPARE(run(dir / "resnet").path, dir.path());
     }
 
+    void aFolderWithARunBeneathItIsNoCheckpoint_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"ep10", "ckpt_7b", "tmp_e5", "ckpt_7-tmp", "ep10.backup", "best"})
+            QTest::newRow(name) << name;
+    }
+    void aFolderWithARunBeneathItIsNoCheckpoint()
+    {
+        QFETCH(QString, name);
+        const TestDir dir;
+        const Path inner = Path(name.toStdString()) / "seeds/a";
+        dir.writeRun(inner, {2, 1});
+        dir.writeRun("other", {2, 1});
+        dir.write(inner / "../../init.pt", weights(9));
+        dir.write("ep20/model.pt", weights(9));
+        dir.write("ckpt_8b/model.pt", weights(9));
+        const RetentionRules rules{.keepLast = 1, .leftovers = true};
+        QCOMPARE(dir.names(must(prune(dir / inner, rules)).items), name + "/seeds/a/step_1.pt");
+        const QStringList all = dir.names(must(prune(dir.path(), rules)).items).split(' ');
+        QCOMPARE(QSet(all.begin(), all.end()), QSet<QString>({name + "/seeds/a/step_1.pt", "other/step_1.pt"}));
+    }
+
+    void aNameAloneMakesNoFolderALeftover()
+    {
+        const TestDir dir;
+        for (const char* folder : {"epoch_1", "epoch_2-tmp"})
+            dir.write(Path(folder) / "model.pt", weights(1));
+        for (const char* folder : {"tmp_e2_analysis", "notes_ep3", "notes_ep3.backup", "plots_ep1", "plots_ep2-tmp"})
+            dir.write(Path(folder) / "notes.txt", "mine");
+        QCOMPARE(dir.names(run(dir.path()).leftovers), "epoch_2-tmp");
+    }
+
+    void aHashInAFoldersNameIsNoEpoch()
+    {
+        const TestDir dir;
+        for (const char* folder : {"job_e5a3f9", "job_e7a3f9", "net_e1s10", "net_e2s10"})
+            dir.write(Path(folder) / "model.pt", weights(1));
+        QCOMPARE(dir.names(run(dir.path()).checkpoints), "net_e1s10 net_e2s10");
+    }
+
+    void aPathInARunDoesNotStandForTheRunsBesideIt()
+    {
+        const TestDir dir;
+        writeNestedRun(dir, "ckpt");
+        dir.writeRun("finetune", {2, 1});
+        std::filesystem::create_symlink(dir / "ckpt/step_1.pt", dir / "finetune/start");
+        for (const char* path : {"ckpt", "ckpt/step_2.pt"})
+            QCOMPARE(dir.names(must(prune(dir / path, {1})).items), "ckpt/step_2.pt ckpt/step_4.pt");
+    }
+
+    void aFolderInsideACheckpointDoesNotPruneTheRunAroundIt()
+    {
+        const TestDir dir;
+        dir.write("ep10/seed/model.pt", weights(1));
+        dir.write("ep20/seed/model.pt", weights(2));
+        VERIFY_CONTAINS(errorOf(prune(dir / "ep10/seed", {1})), "it is only a part of " + (dir / "ep10").native());
+    }
+
     void aLogAmongTheSavesDoesNotHideTheRunsOwn()
     {
         const TestDir dir;

@@ -38,7 +38,9 @@ def contents(folder):
 
 class CairnTest(unittest.TestCase):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+        # Deeper than Cairn climbs to find a run, since a random name may read as a checkpoint's.
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve() / "a/b/c/work"
+        self.folder.mkdir(parents=True)
 
     def cairn(self, *arguments, status=0, **options):
         result = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
