@@ -38,8 +38,10 @@ bool namedAsJsonLines(const Path&, std::string_view name)
 Result<History> readJsonOrCsvLog(ByteSource& source, const Task& task)
 {
     const std::string head = CAIRN_TRY(source.head(256));
-    const auto cells = split(split(head, '\n').front(), ',');
-    const bool isCsv = cells.size() > 1 && RowTable::isAxis(cells.front());
+    const std::size_t end = std::min(head.find_first_of(",;\t"), head.size());
+    const std::string_view rest = trimmed(std::string_view(head).substr(std::min(end + 1, head.size())));
+    // A number after "epoch" makes it a line of text, and no header.
+    const bool isCsv = !rest.empty() && !isDigit(rest.front()) && RowTable::isAxis(head.substr(0, end));
     return isCsv ? readCsvLog(source, task) : readJsonLinesLog(source, task);
 }
 

@@ -155,8 +155,12 @@ private Q_SLOTS:
     {
         const TestDir dir;
         writeAll(dir, "model-01.keras model-02.keras", "\x89HDF\r\n");
-        dir.write("training.log", "epoch,val_loss\n0,0.9\n1,0.3\n2,0.5\n3,0.6\n");
-        QCOMPARE(bestOf(dir), "model-02.keras");
+        for (const char* separator : {",", ";", "\t"}) {
+            dir.write("training.log", replaceAll("epoch,val_loss\n0,0.9\n1,0.3\n2,0.5\n3,0.6\n", ",", separator));
+            QCOMPARE(bestOf(dir), "model-02.keras");
+        }
+        dir.write("training.log", "epoch\t0\tloss\t0.9\nepoch\t1\tloss\t0.3\n");
+        QVERIFY(!load(dir.path()).hasLog);
     }
 
     void stableBaselinesModelsAreKnownAmongZipFiles()
