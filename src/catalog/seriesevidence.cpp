@@ -7,6 +7,7 @@
 #include "formats/roles.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -64,7 +65,7 @@ bool SeriesEvidence::countsSaves(const ParsedName& name)
         const Members& members = membersOf(name.series);
         const std::size_t count = members.files.size();
         const bool hasCadence = name.padded || name.series == "*" || members.notRound == 0
-                                || (count > 2 && std::size_t(members.highest - members.lowest) < count);
+                                || (count > 2 && std::cmp_less(members.highest - members.lowest, count));
         if (count > 1 && (hasCadence || !mayHoldDownloads(m_folder) || isBesideALog()))
             return true;
     }
