@@ -14,10 +14,12 @@ set(environment
     XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/config
     XDG_STATE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/state
     QTEST_FUNCTION_TIMEOUT=900000
-    CAIRN_FAULT_STRIDE=$<IF:$<BOOL:${CAIRN_SANITIZE}>,5,1> # a sanitizer would take ten minutes over every fault
     ASAN_OPTIONS=intercept_tls_get_addr=0 # GCC 12 misjudges the thread storage of a loaded module, and crashes at exit
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan.supp:print_suppressions=0
     TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
+if(CAIRN_SANITIZE)
+    list(APPEND environment CAIRN_FAULT_STRIDE=5) # a sanitizer would take ten minutes over every fault
+endif()
 
 # cairn_test(<layer>/<name> [libraries]) builds <layer>/tst_<name>.cpp.
 function(cairn_test path)
