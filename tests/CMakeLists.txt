@@ -34,7 +34,7 @@ endfunction()
 
 cairn_test(base/base)
 cairn_test(codec/codec)
-cairn_test(codec/pack PkgConfig::hwy)
+cairn_test(codec/pack)
 cairn_test(formats/formats)
 cairn_test(metrics/logs)
 cairn_test(catalog/catalog)

@@ -144,9 +144,12 @@ Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Ta
     }
     const auto packed = CAIRN_TRY(pack::Reader::open(source));
     CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) {
-        return packed->stream(task, [&](Bytes block) { return sink.write(block); });
+        return packed->stream(task, [&](Bytes block) { return sink.write(block); }, pack::Reader::Check::Later);
     }));
-    return requireMatch(from, packed->describes(CAIRN_TRY(fs.open(staged)), task));
+    const Result<bool> same = packed->describes(CAIRN_TRY(fs.open(staged)), task);
+    if (same && !*same)
+        CAIRN_TRY(packed->verify(task)); // names the damage, if the pack is to blame and not the disk
+    return requireMatch(from, same);
 }
 
 Result<std::string> digestOfTree(FileSystem& fs, const Path& path, const Task& task)

@@ -2,7 +2,7 @@
 #include "analysis/weights.h"
 
 #include "analysis/chunks.h"
-#include "base/parallel.h"
+#include "base/buffer.h"
 #include "base/text.h"
 #include "catalog/storedfacts.h"
 
@@ -40,7 +40,7 @@ protected:
             const std::size_t count = std::min(out.size() / sizeOf(m_dtype), m_calculator->chunkElements());
             std::vector<Chunk> chunks;
             for (std::size_t i = 0; i < m_inputs.size(); ++i) {
-                const MutableBytes bytes = roomIn(m_buffers[i], count * sizeOf(m_inputs[i]->dtype));
+                const MutableBytes bytes = m_buffers[i].room(count * sizeOf(m_inputs[i]->dtype));
                 CAIRN_TRY(m_readers[i].read(bytes));
                 chunks.push_back({m_inputs[i]->dtype, bytes});
             }
@@ -55,7 +55,7 @@ private:
     DType m_dtype;
     const Calculator* m_calculator;
     std::deque<TensorReader> m_readers;
-    std::vector<std::string> m_buffers;
+    std::vector<Buffer> m_buffers;
 };
 
 /// Equal for tensors that are one and the same in every source.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytesource.h"
 
+#include "base/buffer.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -114,12 +116,12 @@ Result<SourcePtr> sliceSource(SourcePtr whole, std::uint64_t offset, std::uint64
 
 Result<> forEachBlock(ByteSource& source, Task& task, const std::function<Result<>(Bytes)>& sink)
 {
-    std::string buffer(std::min(source.size(), MiB), '\0');
-    for (std::uint64_t offset = 0; offset < source.size(); offset += buffer.size()) {
-        buffer.resize(std::min<std::uint64_t>(buffer.size(), source.size() - offset));
-        CAIRN_TRY(source.read(offset, buffer));
-        CAIRN_TRY(sink(buffer));
-        CAIRN_TRY(task.advance(buffer.size()));
+    Buffer buffer;
+    for (std::uint64_t offset = 0; offset < source.size(); offset += MiB) {
+        const MutableBytes block = buffer.room(std::min(MiB, source.size() - offset));
+        CAIRN_TRY(source.read(offset, block));
+        CAIRN_TRY(sink(block));
+        CAIRN_TRY(task.advance(block.size()));
     }
     return {};
 }

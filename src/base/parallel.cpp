@@ -63,7 +63,7 @@ public:
 
 private:
     struct Slot {
-        std::string buffer;
+        Buffer buffer;
         std::optional<Result<Bytes>> result;
     };
 
@@ -137,13 +137,6 @@ std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers)
     return sources;
 }
 
-MutableBytes roomIn(std::string& buffer, std::size_t size)
-{
-    if (buffer.size() < size)
-        buffer.resize(size);
-    return MutableBytes(buffer).first(size);
-}
-
 Result<bool> holdSameBytes(const SourcePtr& a, const SourcePtr& b, Task& task)
 {
     if (a->size() != b->size())
@@ -155,10 +148,10 @@ Result<bool> holdSameBytes(const SourcePtr& a, const SourcePtr& b, Task& task)
     const auto endOf = [&](std::size_t job) { return std::min((job + 1) * jobSize, a->size()); };
     bool same = true;
     CAIRN_TRY(runInOrder((a->size() + jobSize - 1) / jobSize, seconds.size(),
-                         [&](std::size_t job, std::size_t worker, std::string& buffer) -> Result<Bytes> {
+                         [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
                              for (std::uint64_t offset = job * jobSize; offset < endOf(job); offset += pieceSize) {
                                  const std::size_t size = std::min(pieceSize, endOf(job) - offset);
-                                 const MutableBytes both = roomIn(buffer, 2 * size);
+                                 const MutableBytes both = buffer.room(2 * size);
                                  CAIRN_TRY(firsts[worker]->read(offset, both.first(size)));
                                  CAIRN_TRY(seconds[worker]->read(offset, both.last(size)));
                                  if (std::memcmp(both.data(), both.data() + size, size) != 0)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/bytesource.h"
+#include "base/buffer.h"
 
 namespace cairn {
 
@@ -9,7 +9,7 @@ namespace cairn {
 std::size_t streamWorkers();
 
 /// Makes the bytes of one job. It may keep them in `buffer`, which is reused. No two calls with one `worker` overlap.
-using Produce = std::function<Result<Bytes>(std::size_t job, std::size_t worker, std::string& buffer)>;
+using Produce = std::function<Result<Bytes>(std::size_t job, std::size_t worker, Buffer& buffer)>;
 using Consume = std::function<Result<>(std::size_t job, Bytes bytes)>;
 
 /// Produces the jobs on `workers` threads, this one among them, and consumes them here in order.
@@ -22,9 +22,6 @@ Result<> runInAnyOrder(std::size_t jobs, std::size_t workers,
 
 /// A source for each worker, `source` first. There is only that one if it cannot be shared.
 std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers);
-
-/// The first `size` bytes of `buffer`, which grows if it must and never shrinks.
-MutableBytes roomIn(std::string& buffer, std::size_t size);
 
 /// Whether they hold the same bytes. It advances `task` by their size.
 Result<bool> holdSameBytes(const SourcePtr& a, const SourcePtr& b, Task& task);

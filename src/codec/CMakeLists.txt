@@ -4,7 +4,6 @@ cairn_layer(codec
             pack/chunkcoder.cpp pack/container.cpp pack/cutting.cpp pack/difference.cpp pack/entropy.cpp pack/planes.cpp
             pack/reader.cpp pack/writer.cpp
     USES base
-    PRIVATE PkgConfig::hwy PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB)
-# Highway includes this file once for each instruction set.
-set_source_files_properties(pack/planes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    PRIVATE PkgConfig::isal PkgConfig::zstd ZLIB::ZLIB)
+set_source_files_properties(pack/planes.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 target_compile_definitions(cairn_codec PRIVATE ZLIB_CONST)

@@ -322,6 +322,8 @@ private Q_SLOTS:
         const Outcome outcome = m_workspace.apply(must(restore(dir.path())), m_task);
         QCOMPARE(dir.names(outcome.items), "step_2.pt.cairn step_3.pt.cairn");
         QVERIFY(outcome.error.value().path == dir / stepName(1) && dir.has(stepName(1)));
+        VERIFY_CONTAINS(outcome.error.value().text(), "the packed data for bytes");
+        QVERIFY(!dir.has(stepName(1, "")));
     }
 
     void aPackIsNotRemovedForTheSakeOfADamagedFileBesideIt()

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/parallel.h"
+#include "codec/pack/planes.h"
 #include "codec/pack/reader.h"
 #include "formats/regions.h"
 #include "support/dice.h"
 #include "support/testdir.h"
-
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <cmath>
@@ -140,19 +139,41 @@ private Q_SLOTS:
         QCOMPARE(methods.size(), 3U);
     }
 
-    void theBytesAreTheSameOnEveryInstructionSetAndWithOneThread()
+    void theBytesAreTheSameWithOneThread()
     {
         for (unsigned seed = 0; seed < 30; ++seed) {
             pack::Input input = anyInput(seed);
             const std::string original = must(input.source->head(UINT32_MAX));
             const std::string expected = packed(input);
             input.source = std::make_shared<WatchedSource>(original);
-            for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-                hwy::SetSupportedTargetsForTest(target);
-                QVERIFY2(packed(input) == expected && must(unpacked(expected, input.base)) == original,
-                         hwy::TargetName(target));
+            QVERIFY(packed(input) == expected);
+        }
+    }
+
+    void planesAreTheSameOnEveryInstructionSet()
+    {
+        Dice dice(1);
+        for (const std::size_t width : {2U, 4U, 8U}) {
+            for (std::size_t count = 0; count < 200; ++count) {
+                std::string values(count * width, 0);
+                std::ranges::generate(values, [&] { return char(dice.below(256)); });
+                std::string expected = values;
+                pack::PlaneStarts planes{};
+                for (std::size_t k = 0; k < width; ++k) {
+                    planes[k] = expected.data() + k * count;
+                    for (std::size_t i = 0; i < count; ++i) {
+                        const auto byte = [&](std::size_t at) { return std::uint8_t(values[i * width + at % width]); };
+                        expected[k * count + i] = char(byte(k) << 1 | byte(k + width - 1) >> 7);
+                    }
+                }
+                for (const auto instructions : {pack::Instructions::Baseline, pack::Instructions::Best}) {
+                    std::string out(values.size(), 0);
+                    pack::splitPlanes(values, width, out.data(), instructions);
+                    QVERIFY(out == expected);
+                    pack::joinPlanes(planes, width, out, instructions);
+                    QVERIFY(out == values);
+                }
             }
-            hwy::SetSupportedTargetsForTest(0);
         }
     }
 
@@ -225,10 +246,12 @@ private Q_SLOTS:
         std::string consumed;
         const Result<> outcome = runInOrder(
             100, 4,
-            [](std::size_t job, std::size_t, std::string& buffer) -> Result<Bytes> {
+            [](std::size_t job, std::size_t, Buffer& buffer) -> Result<Bytes> {
                 if (job >= 12)
                     return corrupt({}, "job {}", job);
-                return Bytes(buffer = std::to_string(job));
+                const std::string text = std::to_string(job);
+                std::ranges::copy(text, buffer.room(text.size()).begin());
+                return buffer.room(text.size());
             },
             [&](std::size_t, Bytes bytes) {
                 consumed.append(bytes.data(), bytes.size());

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/buffer.h"
 #include "codec/pack/container.h"
 #include "codec/pack/entropy.h"
 
@@ -34,9 +35,9 @@ private:
     std::size_t compress(Bytes plane, int level, MutableBytes out);
 
     std::shared_ptr<ZSTD_CCtx_s> m_zstd;
-    std::string m_planes;
-    std::string m_stream;
-    std::string m_trial;
+    Buffer m_planes;
+    Buffer m_stream;
+    Buffer m_trial;
 };
 
 /// For one thread.
@@ -44,15 +45,15 @@ class ChunkDecoder {
 public:
     /// Where the caller puts the stored bytes of the next chunk.
     MutableBytes roomFor(const Chunk& chunk);
-    /// False if the chunk is damaged, which includes a CRC that does not match.
+    /// False if the chunk cannot be decoded. Its CRC is left to the caller.
     bool decode(const Chunk& chunk, Bytes base, MutableBytes out);
 
 private:
     const char* takePlane(Bytes& stored, MutableBytes room);
 
     std::shared_ptr<ZSTD_DCtx_s> m_zstd;
-    std::string m_stored;
-    std::string m_planes;
+    Buffer m_stored;
+    Buffer m_planes;
 };
 
 } // namespace cairn::pack

@@ -109,22 +109,22 @@ SourcePtr Reader::forAnotherThread()
     return other->m_file && (other->m_base || !m_base) ? other : nullptr;
 }
 
-Result<> Reader::decode(std::size_t index, MutableBytes out)
+Result<> Reader::decode(std::size_t index, MutableBytes out, Check check)
 {
     const Chunk& chunk = m_index->chunks[index];
     const auto damaged = [&] {
         return about<void>(m_path, corrupt(m_file->path(), "the packed data for bytes {} to {} is damaged",
                                            chunk.offset, chunk.offset + chunk.size));
     };
-    const MutableBytes base = roomIn(m_baseBytes, chunk.method == Method::Planes ? 0 : chunk.size);
+    const MutableBytes base = m_baseBytes.room(chunk.method == Method::Planes ? 0 : chunk.size);
     if (!base.empty() && (!m_base || !requireRange(*m_base, chunk.baseOffset, base.size())))
         return damaged();
     if (!base.empty())
         CAIRN_TRY(m_base->read(chunk.baseOffset, base));
     CAIRN_TRY(about(m_path, m_file->read(chunk.storedOffset, m_decoder.roomFor(chunk))));
-    if (!m_decoder.decode(chunk, base, out))
+    if (!m_decoder.decode(chunk, base, out) || (check == Check::Now && updateCrc32(0, out) != chunk.crc))
         return damaged();
-    m_checked[index] = true;
+    m_checked[index] = check == Check::Now;
     return {};
 }
 
@@ -140,10 +140,10 @@ Result<> Reader::readAt(std::uint64_t offset, MutableBytes out)
         } else {
             if (m_cached != index) {
                 m_cached.reset();
-                CAIRN_TRY(decode(index, roomIn(m_cache, chunks[index].size)));
+                CAIRN_TRY(decode(index, m_cache.room(chunks[index].size)));
                 m_cached = index;
             }
-            std::copy_n(&m_cache[skipped], count, out.data());
+            std::copy_n(&m_cache.room(chunks[index].size)[skipped], count, out.data());
         }
         out = out.subspan(count);
         offset += count;
@@ -153,24 +153,28 @@ Result<> Reader::readAt(std::uint64_t offset, MutableBytes out)
 
 Result<> Reader::verify(Task& task)
 {
-    std::string buffer;
+    Buffer buffer;
     for (std::size_t index = 0; index < m_checked.size(); ++index) {
         if (!m_checked[index])
-            CAIRN_TRY(decode(index, roomIn(buffer, m_index->chunks[index].size)));
+            CAIRN_TRY(decode(index, buffer.room(m_index->chunks[index].size)));
         CAIRN_TRY(task.check());
     }
     return {};
 }
 
-Result<> Reader::stream(Task& task, const std::function<Result<>(Bytes)>& sink)
+Result<> Reader::stream(Task& task, const std::function<Result<>(Bytes)>& sink, Check check)
 {
     const auto jobs = jobsOf(std::span(m_index->chunks));
     const std::vector<SourcePtr> readers = shareAmong(shared_from_this(), streamWorkers());
     return runInOrder(
         jobs.size(), readers.size(),
-        [&](std::size_t job, std::size_t worker, std::string& buffer) -> Result<Bytes> {
-            const MutableBytes bytes = roomIn(buffer, sizeOf(jobs[job]));
-            CAIRN_TRY(readers[worker]->read(jobs[job].front().offset, bytes));
+        [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
+            const MutableBytes bytes = buffer.room(sizeOf(jobs[job]));
+            auto& reader = static_cast<Reader&>(*readers[worker]);
+            for (const Chunk& chunk : jobs[job]) {
+                const MutableBytes out = bytes.subspan(chunk.offset - jobs[job].front().offset, chunk.size);
+                CAIRN_TRY(reader.decode(&chunk - m_index->chunks.data(), out, check));
+            }
             return bytes;
         },
         [&](std::size_t, Bytes bytes) -> Result<> {
@@ -183,14 +187,14 @@ Result<bool> Reader::describes(const SourcePtr& plain, Task& task) const
 {
     if (plain->size() != size())
         return false;
-    const auto jobs = jobsOf(std::span(m_index->chunks), 4 * MiB);
+    const auto jobs = jobsOf(std::span(m_index->chunks), 2 * MiB);
     const std::vector<SourcePtr> readers = shareAmong(plain, streamWorkers());
     bool same = true;
     CAIRN_TRY(runInOrder(
         jobs.size(), readers.size(),
-        [&](std::size_t job, std::size_t worker, std::string& buffer) -> Result<Bytes> {
+        [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
             for (const Chunk& chunk : jobs[job]) {
-                const MutableBytes bytes = roomIn(buffer, chunk.size);
+                const MutableBytes bytes = buffer.room(chunk.size);
                 CAIRN_TRY(readers[worker]->read(chunk.offset, bytes));
                 if (updateCrc32(0, bytes) != chunk.crc)
                     return bytes;

@@ -21,8 +21,11 @@ public:
     /// This pack and those beneath it.
     std::size_t chainLength() const { return m_chainLength; }
 
+    /// With `Later`, damage may reach the sink: the caller must put what it got to describes() before any use.
+    enum class Check { Now, Later };
+
     /// Hands the original to `sink` in order, decoding on every core and advancing `task`.
-    Result<> stream(Task& task, const std::function<Result<>(Bytes)>& sink);
+    Result<> stream(Task& task, const std::function<Result<>(Bytes)>& sink, Check check = Check::Now);
     /// Whether `plain` has the size and the CRCs of the original. It decodes nothing, and advances `task`.
     Result<bool> describes(const SourcePtr& plain, Task& task) const;
 
@@ -32,7 +35,7 @@ protected:
 private:
     static Result<std::shared_ptr<Reader>> openChain(const SourcePtr& file, const Path& name, std::size_t above);
 
-    Result<> decode(std::size_t index, MutableBytes out);
+    Result<> decode(std::size_t index, MutableBytes out, Check check = Check::Now);
 
     Path m_path;
     SourcePtr m_file;
@@ -41,8 +44,8 @@ private:
     std::size_t m_chainLength = 1;
 
     ChunkDecoder m_decoder;
-    std::string m_baseBytes;
-    std::string m_cache;
+    Buffer m_baseBytes;
+    Buffer m_cache;
     std::optional<std::size_t> m_cached;
     std::vector<bool> m_checked;
 };

@@ -16,13 +16,13 @@ struct Worker {
     SourcePtr source;
     SourcePtr base;
     ChunkEncoder encoder;
-    std::string bytes;
-    std::string baseBytes;
+    Buffer bytes;
+    Buffer baseBytes;
 
     Result<Chunk> encode(const Region& region, char* out)
     {
-        const MutableBytes own = roomIn(bytes, region.size);
-        MutableBytes other = roomIn(baseBytes, region.baseOffset ? region.size : 0);
+        const MutableBytes own = bytes.room(region.size);
+        MutableBytes other = baseBytes.room(region.baseOffset ? region.size : 0);
         CAIRN_TRY(source->read(region.offset, own));
         if (region.baseOffset && !base->read(*region.baseOffset, other))
             other = {}; // damage in a neighbour must not keep this file from being packed
@@ -66,15 +66,15 @@ Result<Reference> write(const Input& input, ByteSink& output, Task& task)
     CAIRN_TRY(output.write(headerBytes(Kind::Pack)));
     CAIRN_TRY(runInOrder(
         jobs.size(), workers.size(),
-        [&](std::size_t job, std::size_t worker, std::string& buffer) -> Result<Bytes> {
+        [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
             std::size_t used = 0;
             for (const Region& region : jobs[job]) {
                 Chunk& chunk = chunks[&region - regions.data()];
                 chunk = CAIRN_TRY(
-                    workers[worker].encode(region, &roomIn(buffer, used + ChunkEncoder::bound(region.size))[used]));
+                    workers[worker].encode(region, &buffer.room(used + ChunkEncoder::bound(region.size))[used]));
                 used += chunk.storedSize;
             }
-            return Bytes(buffer).first(used);
+            return buffer.room(used);
         },
         [&](std::size_t job, Bytes stored) -> Result<> {
             CAIRN_TRY(output.write(stored));
@@ -94,14 +94,14 @@ Result<std::uint64_t> estimateSize(const Input& input, const Task& task)
     const std::uint64_t size = input.source->size();
     const bool whole = size <= samples * sampleSize;
     Worker worker{input.source, input.base};
-    std::string out;
+    Buffer out;
     double stored = 0;
     for (std::uint64_t i = 0; i < (whole ? regions.size() : samples); ++i) {
         CAIRN_TRY(task.check());
         const std::uint64_t place = size / samples * i + size / samples / 2;
         Region region = whole ? regions[i] : *std::prev(std::ranges::upper_bound(regions, place, {}, &Region::offset));
         region.size = whole ? region.size : std::min(region.size, sampleSize);
-        const Chunk chunk = CAIRN_TRY(worker.encode(region, roomIn(out, ChunkEncoder::bound(region.size)).data()));
+        const Chunk chunk = CAIRN_TRY(worker.encode(region, out.room(ChunkEncoder::bound(region.size)).data()));
         stored += chunk.storedSize * (whole ? 1 : double(size) / double(samples * region.size));
     }
     return headerSize + std::uint64_t(stored) + regions.size() * entrySize + trailerSize;
