@@ -13,6 +13,17 @@ constexpr std::size_t widestElement = 16;
 
 } // namespace
 
+struct BatchReader::Side {
+    Side(Tensor source, const Task& task)
+        : tensor(std::move(source))
+        , reader(tensor, task)
+    {
+    }
+
+    Tensor tensor;
+    TensorReader reader;
+};
+
 BatchReader::BatchReader(std::span<const Operands> operands, std::size_t chunkElements, const Task& task)
     : m_operands(operands)
     , m_chunkElements(chunkElements)
@@ -34,11 +45,12 @@ bool BatchReader::next(Batch& batch)
     }
     batch.chunks.clear();
     batch.bytes = 0;
-    const std::scoped_lock lock(m_mutex);
+    std::vector<Postponed> postponed;
+    std::unique_lock lock(m_mutex);
     m_free = batch.buffer.get();
     while (batch.bytes < batchBytes && batch.chunks.size() < mostChunks && m_task.check()) {
         if (m_remaining > 0) {
-            if (!batch.chunks.emplace_back(m_opened - 1, read(batch)).second)
+            if (!batch.chunks.emplace_back(m_opened - 1, claim(batch, postponed)).second)
                 m_remaining = 0;
         } else if (m_opened < m_operands.size()) {
             open(m_operands[m_opened++]);
@@ -49,6 +61,11 @@ bool BatchReader::next(Batch& batch)
     if (batch.chunks.empty())
         return false;
     batch.number = m_batches++;
+    lock.unlock();
+    for (const auto& [side, first, room, chunk] : postponed) {
+        if (Result<> read = side->reader.readAt(first, room); !read && batch.chunks[chunk].second)
+            batch.chunks[chunk].second = Failure(std::move(read.error()));
+    }
     return true;
 }
 
@@ -57,26 +74,29 @@ void BatchReader::open(const Operands& operands)
     const auto& [a, b] = operands;
     const bool mayReorder =
         !b || (a->pieces.size() == 1 && b->pieces.size() == 1 && a->pieces[0].strides == b->pieces[0].strides);
-    m_readers[1].reset();
+    m_sides = {};
     for (std::size_t side = 0; side < (b ? 2U : 1U); ++side) {
         const Tensor& tensor = side == 0 ? *a : *b;
-        m_tensors[side] = mayReorder ? inStorageOrder(tensor) : tensor;
-        m_readers[side].emplace(m_tensors[side], m_task);
+        m_sides[side] = std::make_shared<Side>(mayReorder ? inStorageOrder(tensor) : tensor, m_task);
     }
     m_remaining = a->elements();
 }
 
-Result<ChunkPair> BatchReader::read(Batch& batch)
+Result<ChunkPair> BatchReader::claim(Batch& batch, std::vector<Postponed>& postponed)
 {
+    const std::uint64_t first = m_sides[0]->tensor.elements() - m_remaining;
     const std::uint64_t count = std::min<std::uint64_t>(m_remaining, m_chunkElements);
     m_remaining -= count;
     ChunkPair chunks{};
-    for (std::size_t side = 0; side < 2 && m_readers[side]; ++side) {
-        const MutableBytes room(m_free, count * sizeOf(m_tensors[side].dtype));
+    for (std::size_t side = 0; side < 2 && m_sides[side]; ++side) {
+        const MutableBytes room(m_free, count * sizeOf(m_sides[side]->tensor.dtype));
         m_free += (room.size() + alignment - 1) / alignment * alignment;
         batch.bytes += room.size();
-        CAIRN_TRY(m_readers[side]->read(room));
-        chunks[side] = {m_tensors[side].dtype, room};
+        if (m_sides[side]->reader.allowsConcurrentReads())
+            postponed.push_back({m_sides[side], first, room, batch.chunks.size()});
+        else
+            CAIRN_TRY(m_sides[side]->reader.read(room));
+        chunks[side] = {m_sides[side]->tensor.dtype, room};
     }
     return chunks;
 }

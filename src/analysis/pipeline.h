@@ -17,14 +17,15 @@ struct Operands {
 
 using ChunkPair = std::array<Chunk, 2>;
 
-/// Hands out the chunks of many tensors in batches, to any thread. It reads for one at a time and in order, as
-/// checksums and compressed streams need. Within a tensor the elements come in any order that suits the file.
+/// Hands out the chunks of many tensors in batches, to any thread. Plain files are read by all at once, and
+/// compressed streams by one at a time and in order. Within a tensor the elements come in any order that suits the
+/// file.
 class BatchReader {
 public:
     struct Batch {
         std::size_t number = 0;
         std::uint64_t bytes = 0;
-        /// By the index of their operands. After a failure the rest of those are left out.
+        /// By the index of their operands. More chunks of those may follow a failure.
         std::vector<std::pair<std::size_t, Result<ChunkPair>>> chunks;
         std::unique_ptr<char[]> buffer; // NOLINT(modernize-avoid-c-arrays): only what is used gets touched
     };
@@ -38,8 +39,17 @@ public:
     bool next(Batch& batch);
 
 private:
+    struct Side;
+    /// A read that can wait until the lock is released.
+    struct Postponed {
+        std::shared_ptr<const Side> side;
+        std::uint64_t first;
+        MutableBytes room;
+        std::size_t chunk; ///< its index in the batch
+    };
+
     void open(const Operands& operands);
-    Result<ChunkPair> read(Batch& batch);
+    Result<ChunkPair> claim(Batch& batch, std::vector<Postponed>& postponed);
 
     std::span<const Operands> m_operands;
     std::size_t m_chunkElements;
@@ -50,13 +60,13 @@ private:
     std::size_t m_opened = 0;
     std::uint64_t m_remaining = 0;
     char* m_free = nullptr; ///< in the batch that is being filled
-    std::array<Tensor, 2> m_tensors;
-    std::array<std::optional<TensorReader>, 2> m_readers;
+    std::array<std::shared_ptr<Side>, 2> m_sides;
 };
 
 /// Calls `work(ChunkPair)` for every chunk, on several threads, so that reading overlaps with arithmetic. Then calls
 /// `take(index of the operands, Result<T>)` here and in order, which makes sums the same on any number of cores.
-/// A failure to read goes to `take` too, and a failure of `take` ends the call. It advances `task`.
+/// A failure goes to `take` too, as the last word on those operands. A failure of `take` ends the call. It advances
+/// `task`.
 template <typename T, typename Work, typename Take>
 Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calculator, Task& task, const Work& work,
                       const Take& take)
@@ -79,6 +89,7 @@ Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calc
         return true;
     };
     std::size_t taken = 0;
+    std::size_t failed = operands.size();
     const auto takeFinished = [&]() -> Result<> {
         for (;; ++taken) {
             std::unique_lock lock(mutex);
@@ -86,8 +97,12 @@ Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calc
             lock.unlock();
             if (!node)
                 return task.check();
-            for (auto& [index, result] : node.mapped().results)
+            for (auto& [index, result] : node.mapped().results) {
+                if (index == failed)
+                    continue;
+                failed = result ? failed : index;
                 CAIRN_TRY(take(index, std::move(result)));
+            }
             CAIRN_TRY(task.advance(node.mapped().bytes));
         }
     };

@@ -19,7 +19,7 @@ public:
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_bytes.size(); }
-    SourcePtr forAnotherThread() override { return shared_from_this(); }
+    bool allowsConcurrentReads() override { return true; }
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override
@@ -44,6 +44,7 @@ public:
 
     const Path& path() const override { return m_whole->path(); }
     std::uint64_t size() const override { return m_length; }
+    bool allowsConcurrentReads() override { return m_whole->allowsConcurrentReads(); }
 
     std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override
     {

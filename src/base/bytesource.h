@@ -20,7 +20,7 @@ inline constexpr std::uint64_t KiB = 1024;
 inline constexpr std::uint64_t MiB = 1024 * KiB;
 
 /// Bytes that can be read at any position: a file, a part of one, or what a compressed stream stands for.
-/// Used by one thread at a time. Reading in ascending order is the fast way.
+/// Used by one thread at a time, unless it allows more. Reading in ascending order is the fast way.
 class ByteSource : public std::enable_shared_from_this<ByteSource> {
 public:
     virtual ~ByteSource() = default;
@@ -39,8 +39,10 @@ public:
     /// Checks the source against its checksum, if it has one, reading only what has not been checked yet.
     virtual Result<> verify(Task&) { return {}; }
 
+    /// Once this has said so, any number of threads may call read() at once.
+    virtual bool allowsConcurrentReads() { return false; }
     /// The same bytes, to be read at the same time as this source. Null if that cannot be.
-    virtual SourcePtr forAnotherThread() { return nullptr; }
+    virtual SourcePtr forAnotherThread() { return allowsConcurrentReads() ? shared_from_this() : nullptr; }
     /// Where its bytes lie in `whole`, if they lie there unchanged and in one piece.
     virtual std::optional<std::uint64_t> offsetIn(const ByteSource& whole);
     /// The file system on which it is a file, so that what it refers to can be found. Null if it is none.

@@ -96,7 +96,7 @@ public:
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_size; }
-    SourcePtr forAnotherThread() override { return shared_from_this(); }
+    bool allowsConcurrentReads() override { return true; }
     FileSystem* fileSystem() const override { return &realFileSystem(); }
 
 protected:

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(codec
-    SOURCES checksums.cpp decodedsource.cpp gzipwriter.cpp inflater.cpp wrapper.cpp zstddecoder.cpp
+    SOURCES checksums.cpp decodedsource.cpp gzipwriter.cpp inflater.cpp piecewisecrc.cpp wrapper.cpp zstddecoder.cpp
             pack/chunkcoder.cpp pack/container.cpp pack/cutting.cpp pack/difference.cpp pack/entropy.cpp pack/planes.cpp
             pack/reader.cpp pack/writer.cpp
     USES base

@@ -11,9 +11,9 @@ std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes)
     return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
-std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint32_t secondSize)
+std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint64_t secondSize)
 {
-    return std::uint32_t(crc32_combine(first, second, secondSize));
+    return std::uint32_t(crc32_combine(first, second, z_off_t(secondSize)));
 }
 
 std::uint32_t crc32c(Bytes bytes)

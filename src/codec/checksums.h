@@ -8,7 +8,7 @@ namespace cairn {
 /// Continues the CRC-32 of zip and gzip, which starts at 0.
 std::uint32_t updateCrc32(std::uint32_t crc, Bytes bytes);
 /// The CRC-32 of two parts joined, from their own.
-std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint32_t secondSize);
+std::uint32_t joinCrc32(std::uint32_t first, std::uint32_t second, std::uint64_t secondSize);
 /// Of less than 2 GiB.
 std::uint32_t crc32c(Bytes bytes);
 

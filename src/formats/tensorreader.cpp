@@ -44,6 +44,8 @@ void swapBytes(MutableBytes bytes, std::size_t width)
 
 void applySigns(const Tensor& tensor, MutableBytes bytes)
 {
+    if ((!tensor.negated && !tensor.conjugated) || !isFloating(tensor.dtype))
+        return;
     const std::size_t width = componentSize(tensor.dtype);
     for (std::size_t at = 0; at < bytes.size(); at += width) {
         const bool imaginary = at % sizeOf(tensor.dtype) != 0;
@@ -151,22 +153,33 @@ TensorReader::TensorReader(const Tensor& tensor, const Task& task, std::uint64_t
 Result<> TensorReader::read(MutableBytes out)
 {
     if (m_direct) {
-        const TensorPiece& piece = m_tensor.pieces[0];
-        CAIRN_TRY(piece.source->read(piece.offset + m_next * sizeOf(m_tensor.dtype), out));
+        CAIRN_TRY(readAt(m_next, out));
         m_next += out.size() / sizeOf(m_tensor.dtype);
-        if (piece.bigEndian)
-            swapBytes(out, componentSize(m_tensor.dtype));
-    } else {
-        for (MutableBytes rest = out; !rest.empty();) {
-            if (m_blockUsed == m_block.size())
-                CAIRN_TRY(gatherBlock());
-            const std::size_t count = m_block.copy(rest.data(), rest.size(), m_blockUsed);
-            m_blockUsed += count;
-            rest = rest.subspan(count);
-        }
+        return {};
     }
-    if ((m_tensor.negated || m_tensor.conjugated) && isFloating(m_tensor.dtype))
-        applySigns(m_tensor, out);
+    for (MutableBytes rest = out; !rest.empty();) {
+        if (m_blockUsed == m_block.size())
+            CAIRN_TRY(gatherBlock());
+        const std::size_t count = m_block.copy(rest.data(), rest.size(), m_blockUsed);
+        m_blockUsed += count;
+        rest = rest.subspan(count);
+    }
+    applySigns(m_tensor, out);
+    return {};
+}
+
+bool TensorReader::allowsConcurrentReads() const
+{
+    return m_direct && m_tensor.pieces[0].source->allowsConcurrentReads();
+}
+
+Result<> TensorReader::readAt(std::uint64_t first, MutableBytes out) const
+{
+    const TensorPiece& piece = m_tensor.pieces[0];
+    CAIRN_TRY(piece.source->read(piece.offset + first * sizeOf(m_tensor.dtype), out));
+    if (piece.bigEndian)
+        swapBytes(out, componentSize(m_tensor.dtype));
+    applySigns(m_tensor, out);
     return {};
 }
 

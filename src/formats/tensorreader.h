@@ -14,6 +14,11 @@ public:
     /// Fills `out` with the next elements. It must hold a whole number of them, and no more than remain.
     Result<> read(MutableBytes out);
 
+    /// Whether readAt() may be used instead of read(), by any number of threads at once.
+    bool allowsConcurrentReads() const;
+    /// Fills `out` with the elements from number `first` on.
+    Result<> readAt(std::uint64_t first, MutableBytes out) const;
+
 private:
     Result<> gatherBlock();
 

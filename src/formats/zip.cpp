@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/zip.h"
 
+#include "base/buffer.h"
 #include "base/bytereader.h"
-#include "codec/checksums.h"
 #include "codec/inflater.h"
+#include "codec/piecewisecrc.h"
 #include "formats/contents.h"
 
 #include <algorithm>
@@ -41,6 +42,7 @@ public:
 
     const Path& path() const override { return m_archive->path(); }
     std::uint64_t size() const override { return m_entry.size; }
+    bool allowsConcurrentReads() override { return locate() && m_data->allowsConcurrentReads(); }
 
     std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override
     {
@@ -50,13 +52,12 @@ public:
     Result<> verify(Task& task) override
     {
         CAIRN_TRY(locate());
-        std::string buffer;
-        while (m_summed < size()) {
-            buffer.resize(std::min(MiB, size() - m_summed));
-            CAIRN_TRY(read(m_summed, buffer));
+        Buffer buffer;
+        for (std::uint64_t at = m_sum.known().end; at < size(); at = m_sum.known().end) {
+            CAIRN_TRY(read(at, buffer.room(std::min(MiB, size() - at))));
             CAIRN_TRY(task.check());
         }
-        if (m_hasCrc && m_crc != m_entry.crc)
+        if (m_hasCrc && m_sum.known().crc != m_entry.crc)
             return corrupt(path(), "the CRC of record '{}' does not match: its bytes changed after it was saved",
                            m_entry.name);
         return {};
@@ -67,10 +68,7 @@ protected:
     {
         CAIRN_TRY(locate());
         CAIRN_TRY(m_data->read(offset, out));
-        if (offset <= m_summed && m_summed < offset + out.size()) {
-            m_crc = updateCrc32(m_crc, out.subspan(m_summed - offset));
-            m_summed = offset + out.size();
-        }
+        m_sum.add(offset, out);
         return {};
     }
 
@@ -96,8 +94,7 @@ private:
     bool m_hasCrc;
     Task m_task;
     SourcePtr m_data;
-    std::uint64_t m_summed = 0;
-    std::uint32_t m_crc = 0;
+    PiecewiseCrc m_sum;
 };
 
 struct Directory {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "analysis/pipeline.h"
 #include "base/text.h"
-#include "engine/engine.h"
+#include "formats/tensorwriter.h"
 #include "support/testdir.h"
 
 #include <cmath>
@@ -186,6 +187,44 @@ private Q_SLOTS:
         QCOMPARE(result.verdict, Verdict::Corrupt);
         VERIFY_CONTAINS(result.findings.at(0).message, "a.pt: the CRC of record");
         QCOMPARE(result.findings[0].tensor, "0.weight");
+    }
+
+    void aFlippedBitIsFoundAnywhereInATensorThatThreadsShare()
+    {
+        constexpr std::int64_t count = 3'000'000;
+        const OutputTensor tensor{
+            "fc.weight", DType::Float32, {count}, {}, [] { return memorySource(std::string(4 * count, 1)); }};
+        StringSink file;
+        QVERIFY(writeTensors({tensor}, TensorFormat::Torch, file, m_task));
+        const TestDir dir;
+        QCOMPARE(validate(dir.write("sound.pt", file.bytes)).verdict, Verdict::Ok);
+        for (const std::size_t at : {10'000U, 6'000'000U, 11'999'000U}) {
+            const std::string damaged = std::string(file.bytes).replace(at, 1, "\3");
+            const Validation result = validate(dir.write(fmt::format("damaged{}.pt", at), damaged));
+            VERIFY_CONTAINS(result.findings.at(0).message, "the CRC of record");
+        }
+    }
+
+    void aTensorThatCannotBeReadFailsOnceAndTheNextIsStillRead()
+    {
+        constexpr std::int64_t count = 2'000'000;
+        const SourcePtr source = memorySource(std::string(4 * count, 0));
+        const Tensor cut{.shape = {count}, .pieces = {{source, 2 * count, {count}, {1}}}};
+        const Tensor whole{.shape = {count}, .pieces = {{source, 0, {count}, {1}}}};
+        const std::vector<Operands> operands{{&cut}, {&whole}};
+        std::vector<std::size_t> failures;
+        std::size_t bytes = 0;
+        QVERIFY(forEachChunk<std::size_t>(
+            operands, *must(openCalculator(*must(loadEngine()), "cpu", m_task)), m_task,
+            [](const ChunkPair& chunks) { return Result<std::size_t>(chunks[0].bytes.size()); },
+            [&](std::size_t index, const Result<std::size_t>& size) {
+                if (!size)
+                    failures.push_back(index);
+                bytes += index == 1 ? size.value_or(0) : 0;
+                return Result<>();
+            }));
+        QCOMPARE(failures, std::vector<std::size_t>{0});
+        QCOMPARE(bytes, source->size());
     }
 
     void aFolderGetsOneVerdict()

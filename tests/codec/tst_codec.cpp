@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "codec/checksums.h"
+#include "codec/piecewisecrc.h"
 #include "codec/wrapper.h"
 #include "support/testdir.h"
 
@@ -71,6 +73,29 @@ private Q_SLOTS:
         const std::string large = noise(2 * MiB, 64);
         const double ratio = double(must(estimateGzipSize(*memorySource(large), 1))) / double(gzipped(large, 1).size());
         QVERIFY(ratio > 0.98 && ratio < 1.02);
+    }
+
+    void aCrcIsPutTogetherFromPiecesInAnyOrder()
+    {
+        const std::string text = noise(1000, 256);
+        const Bytes bytes = text;
+        PiecewiseCrc backwards;
+        for (std::size_t end = bytes.size(); end > 0; end -= 10) {
+            QCOMPARE(backwards.known().end, 0U);
+            backwards.add(end - 10, bytes.subspan(end - 10, 10));
+        }
+        QCOMPARE(backwards.known().end, bytes.size());
+        QCOMPARE(backwards.known().crc, updateCrc32(0, bytes));
+
+        for (unsigned seed = 1; seed <= 50; ++seed) {
+            std::minstd_rand random(seed);
+            PiecewiseCrc sum;
+            while (sum.known().end < bytes.size()) {
+                const std::size_t offset = random() % bytes.size();
+                sum.add(offset, bytes.subspan(offset, std::min<std::size_t>(random() % 20, bytes.size() - offset)));
+                QCOMPARE(sum.known().crc, updateCrc32(0, bytes.first(sum.known().end)));
+            }
+        }
     }
 
     void matchingNeedsEveryByte()
