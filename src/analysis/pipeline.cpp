@@ -63,8 +63,13 @@ bool BatchReader::next(Batch& batch)
     batch.number = m_batches++;
     lock.unlock();
     for (const auto& [side, first, room, chunk] : postponed) {
-        if (Result<> read = side->reader.readAt(first, room); !read && batch.chunks[chunk].second)
-            batch.chunks[chunk].second = Failure(std::move(read.error()));
+        auto& [index, chunks] = batch.chunks[chunk];
+        if (Result<> read = side->reader.readAt(first, room); !read && chunks) {
+            chunks = Failure(std::move(read.error()));
+            const std::scoped_lock again(m_mutex);
+            if (index == m_opened - 1)
+                m_remaining = 0;
+        }
     }
     return true;
 }

@@ -11,13 +11,26 @@ namespace cairn {
 
 static_assert(std::endian::native == std::endian::little, "stored numbers are copied without swapping");
 
+/// The little-endian number at any address.
+template <typename T>
+T loadLittleAt(const char* at)
+{
+    T value;
+    std::memcpy(&value, at, sizeof value);
+    return value;
+}
+
+template <typename T>
+void storeLittleAt(char* at, T value)
+{
+    std::memcpy(at, &value, sizeof value);
+}
+
 /// The little-endian number at `offset`, which the caller has checked.
 template <typename T>
 T loadLittle(Bytes bytes, std::size_t offset = 0)
 {
-    T value;
-    std::memcpy(&value, bytes.subspan(offset, sizeof value).data(), sizeof value);
-    return value;
+    return loadLittleAt<T>(bytes.subspan(offset, sizeof(T)).data());
 }
 
 template <typename T>

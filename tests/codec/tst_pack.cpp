@@ -146,7 +146,7 @@ private Q_SLOTS:
             const std::string original = must(input.source->head(UINT32_MAX));
             const std::string expected = packed(input);
             input.source = std::make_shared<WatchedSource>(original);
-            QVERIFY(packed(input) == expected);
+            QVERIFY(packed(input) == expected && must(unpacked(expected, input.base)) == original);
         }
     }
 

@@ -93,14 +93,14 @@ std::size_t ChunkEncoder::writePlane(Bytes plane, Cost cost, Values values, char
     if (!values.areTensor || cost < notWorthCoding)
         size = compress(plane, values.areTensor ? huffmanLevel : generalLevel, room);
     if (values.areTensor && (cost < mayHaveRuns || values.mantissaBits == 0)) {
-        if (const std::size_t matched = compress(plane, matchingLevel, m_trial.room(plane.size())); matched < size)
-            std::memcpy(room.data(), m_trial.room(matched).data(), size = matched);
+        const MutableBytes trial = m_trial.room(plane.size());
+        if (const std::size_t matched = compress(plane, matchingLevel, trial); matched < size)
+            std::memcpy(room.data(), trial.data(), size = matched);
     }
     if (size == plane.size())
         std::memcpy(room.data(), plane.data(), size);
-    const auto length = PlaneLength(size);
-    std::memcpy(out, &length, sizeof length);
-    return sizeof length + size;
+    storeLittleAt(out, PlaneLength(size));
+    return sizeof(PlaneLength) + size;
 }
 
 /// Returns the size of the plane if it did not shrink.

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/pack/difference.h"
 
+#include "base/bytereader.h"
+
 #include <bit>
-#include <cstring>
 
 namespace cairn::pack {
 namespace {
-
-template <typename T>
-T load(const char* at)
-{
-    T value;
-    std::memcpy(&value, at, sizeof value);
-    return value;
-}
 
 template <typename T>
 struct Coder {
@@ -40,8 +33,8 @@ struct Coder {
 
     Coded code(const char* values, std::size_t i) const
     {
-        const T before = load<T>(base + i * sizeof(T));
-        const auto difference = T(ordered(load<T>(values + i * sizeof(T))) - ordered(before));
+        const T before = loadLittleAt<T>(base + i * sizeof(T));
+        const auto difference = T(ordered(loadLittleAt<T>(values + i * sizeof(T))) - ordered(before));
         const std::uint64_t zigzag = T(T(difference << 1) ^ allIf(difference >> (bits - 1)));
         const auto length = unsigned(std::bit_width(zigzag | 1) - 1);
         return {std::uint8_t(length + unsigned(zigzag != 0) + exponentOf(before)), length,
@@ -72,7 +65,7 @@ struct Coder {
             symbols[i] = char(coded.symbol);
             pending |= coded.rest << held;
             held += coded.length;
-            std::memcpy(at, &pending, sizeof pending);
+            storeLittleAt(at, pending);
             at += held / 8;
             pending >>= held & ~7U;
             held %= 8;
@@ -85,17 +78,17 @@ struct Coder {
         const Coder self = *this;
         std::size_t position = 0;
         for (std::size_t i = 0; i < self.count; ++i) {
-            const T before = load<T>(self.base + i * sizeof(T));
+            const T before = loadLittleAt<T>(self.base + i * sizeof(T));
             const unsigned width = std::uint8_t(std::uint8_t(symbols[i]) - self.exponentOf(before));
             if (width > bits || position / 8 > stream.size())
                 return false;
             const std::uint64_t leading = (1ULL << width) >> 1;
             const unsigned isChanged = width > 0 ? 1 : 0;
-            const std::uint64_t word = load<std::uint64_t>(stream.data() + position / 8) >> (position % 8);
+            const std::uint64_t word = loadLittleAt<std::uint64_t>(stream.data() + position / 8) >> (position % 8);
             const auto zigzag = T(leading | (word & (leading - isChanged)));
             position += width - isChanged;
             const T value = unordered(T(ordered(before) + T(T(zigzag >> 1) ^ allIf(zigzag & 1))));
-            std::memcpy(values + i * sizeof(T), &value, sizeof value);
+            storeLittleAt(values + i * sizeof(T), value);
         }
         return (position + 7) / 8 == stream.size();
     }

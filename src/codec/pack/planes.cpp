@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/pack/planes.h"
 
+#include "base/bytereader.h"
+
 #include <bit>
-#include <cstring>
 #include <utility>
 
 // The compiler turns these loops into vector instructions, once for each instruction set. Highway is not used, because
@@ -16,20 +17,6 @@
 namespace cairn::pack {
 namespace {
 
-template <typename T>
-T loadValue(const char* at)
-{
-    T value;
-    std::memcpy(&value, at, sizeof value);
-    return value;
-}
-
-template <typename T>
-void storeValue(char* at, T value)
-{
-    std::memcpy(at, &value, sizeof value);
-}
-
 template <typename T, std::size_t... K>
 [[gnu::always_inline]] inline void split(Bytes values, char* planes, std::index_sequence<K...>)
 {
@@ -37,7 +24,7 @@ template <typename T, std::size_t... K>
     const std::size_t count = values.size() / sizeof(T);
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
-        const T value = std::rotl(loadValue<T>(in + i * sizeof(T)), 1);
+        const T value = std::rotl(loadLittleAt<T>(in + i * sizeof(T)), 1);
         ((planes[K * count + i] = char(value >> 8 * K)), ...);
     }
 }
@@ -50,7 +37,7 @@ template <typename T, std::size_t... K>
     const std::size_t count = values.size() / sizeof(T);
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i)
-        storeValue(out + i * sizeof(T), std::rotr(T(((T(std::uint8_t(from[K][i])) << 8 * K) | ...)), 1));
+        storeLittleAt(out + i * sizeof(T), std::rotr(T(((T(std::uint8_t(from[K][i])) << 8 * K) | ...)), 1));
 }
 
 [[gnu::always_inline]] inline void splitAny(Bytes values, std::size_t width, char* planes)
