@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/pack/planes.h"
 
-#include "base/bytereader.h"
-
-#include <bit>
 #include <utility>
 
 // The compiler turns these loops into vector instructions, once for each instruction set. Highway is not used, because
@@ -17,47 +14,56 @@
 namespace cairn::pack {
 namespace {
 
-template <typename T, std::size_t... K>
-[[gnu::always_inline]] inline void split(Bytes values, char* planes, std::index_sequence<K...>)
+/// The lowest `fromHigh` bits of `high`, and then the highest of `low`. Rotating byte by byte in this way takes a third
+/// of the time that building and rotating whole values does.
+[[gnu::always_inline]] inline char bitsAcross(char high, char low, unsigned fromHigh)
 {
-    const char* const in = values.data();
-    const std::size_t count = values.size() / sizeof(T);
-#pragma omp simd
-    for (std::size_t i = 0; i < count; ++i) {
-        const T value = std::rotl(loadLittleAt<T>(in + i * sizeof(T)), 1);
-        ((planes[K * count + i] = char(value >> 8 * K)), ...);
-    }
+    return char(std::uint8_t(high) << (8 - fromHigh) | std::uint8_t(low) >> fromHigh);
 }
 
-template <typename T, std::size_t... K>
-[[gnu::always_inline]] inline void join(const PlaneStarts& planes, MutableBytes values, std::index_sequence<K...>)
+template <std::size_t... K>
+[[gnu::always_inline]] inline void split(Bytes values, char* planes, std::index_sequence<K...>)
 {
-    const std::array from{planes[K]...};
-    char* const out = values.data();
-    const std::size_t count = values.size() / sizeof(T);
+    constexpr std::size_t width = sizeof...(K);
+    const char* const in = values.data();
+    const std::size_t count = values.size() / width;
+    // The arguments are all loaded before any is stored, so that no byte is loaded twice.
+    const auto store = [=](std::size_t i, auto... bytes) { ((planes[K * count + i] = bytes), ...); };
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i)
-        storeLittleAt(out + i * sizeof(T), std::rotr(T(((T(std::uint8_t(from[K][i])) << 8 * K) | ...)), 1));
+        store(i, bitsAcross(in[i * width + K], in[i * width + (K + width - 1) % width], 7)...);
+}
+
+template <std::size_t... K>
+[[gnu::always_inline]] inline void join(const PlaneStarts& planes, MutableBytes values, std::index_sequence<K...>)
+{
+    constexpr std::size_t width = sizeof...(K);
+    const std::array from{planes[K]...};
+    char* const out = values.data();
+    const std::size_t count = values.size() / width;
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i)
+        ((out[i * width + K] = bitsAcross(from[(K + 1) % width][i], from[K][i], 1)), ...);
 }
 
 [[gnu::always_inline]] inline void splitAny(Bytes values, std::size_t width, char* planes)
 {
     if (width == 2)
-        split<std::uint16_t>(values, planes, std::make_index_sequence<2>());
+        split(values, planes, std::make_index_sequence<2>());
     else if (width == 4)
-        split<std::uint32_t>(values, planes, std::make_index_sequence<4>());
+        split(values, planes, std::make_index_sequence<4>());
     else
-        split<std::uint64_t>(values, planes, std::make_index_sequence<8>());
+        split(values, planes, std::make_index_sequence<8>());
 }
 
 [[gnu::always_inline]] inline void joinAny(const PlaneStarts& planes, std::size_t width, MutableBytes values)
 {
     if (width == 2)
-        join<std::uint16_t>(planes, values, std::make_index_sequence<2>());
+        join(planes, values, std::make_index_sequence<2>());
     else if (width == 4)
-        join<std::uint32_t>(planes, values, std::make_index_sequence<4>());
+        join(planes, values, std::make_index_sequence<4>());
     else
-        join<std::uint64_t>(planes, values, std::make_index_sequence<8>());
+        join(planes, values, std::make_index_sequence<8>());
 }
 
 CAIRN_WIDEST void splitWidest(Bytes values, std::size_t width, char* planes)
