@@ -49,11 +49,21 @@ def read_kind(file: BinaryIO, path: Path) -> int:
     return kind
 
 
+def widen(narrow: bytes, count: int) -> bytes:
+    kept, n = np.frombuffer(narrow, np.uint8)[1:], count // 8
+    if len(kept) != count - n:
+        raise ValueError("a plane has the wrong size")
+    last = np.packbits(kept[: 7 * n].reshape(7, n) & 1, axis=0, bitorder="little").ravel() << 1
+    return (np.concatenate([kept & 0xFE, last]) | narrow[0]).tobytes()
+
+
 def read_plane(stored: BinaryIO, count: int) -> np.ndarray:
     (length,) = struct.unpack("<I", stored.read(4))
     plane = stored.read(length)
+    if length != count and plane[:1] in (b"\0", b"\1"):
+        plane = widen(plane, count)
     # The size that a frame declares is allocated, whatever max_output_size says.
-    if length != count and zstandard.frame_content_size(plane) in (-1, count):
+    elif length != count and zstandard.frame_content_size(plane) in (-1, count):
         plane = zstandard.ZstdDecompressor().decompress(plane, max_output_size=count)
     if len(plane) != count:
         raise ValueError("a plane has the wrong size")

@@ -367,8 +367,9 @@ private Q_SLOTS:
         dir.copy("tests/fixtures/pack-v1", ".");
         QCOMPARE(chainLengths(dir, 3), "321");
         apply(undo(dir.path()));
+        apply(restore(dir / "signs.safetensors.cairn"));
         const std::string sums = contentsOf(dir / "SHA256SUMS");
-        for (const std::string name : {"best.pt", "step_1.pt", "step_2.pt", "step_3.pt"}) {
+        for (const std::string name : {"best.pt", "step_1.pt", "step_2.pt", "step_3.pt", "signs.safetensors"}) {
             Sha256 digest;
             digest.add(contentsOf(dir / name));
             VERIFY_CONTAINS(sums, digest.finishHex() + "  " + name);

@@ -4,6 +4,7 @@
 #include "base/bytereader.h"
 #include "codec/checksums.h"
 #include "codec/pack/difference.h"
+#include "codec/pack/narrowplane.h"
 #include "codec/pack/planes.h"
 
 #define ZSTD_STATIC_LINKING_ONLY // for the name of one parameter
@@ -22,6 +23,7 @@ constexpr int huffmanLevel = -1000;
 constexpr int matchingLevel = 1;
 constexpr int generalLevel = 3;
 constexpr Cost notWorthCoding = 8 * oneBit - oneBit / 4;
+constexpr Cost mayBeNarrow = notWorthCoding - oneBit;
 /// Huffman spends at least a bit on each byte, so below this there may be runs that matches code better.
 constexpr Cost mayHaveRuns = oneBit + oneBit / 2;
 
@@ -90,8 +92,12 @@ std::size_t ChunkEncoder::writePlane(Bytes plane, Cost cost, Values values, char
 {
     const MutableBytes room(out + sizeof(PlaneLength), plane.size());
     std::size_t size = plane.size();
-    if (!values.areTensor || cost < notWorthCoding)
-        size = compress(plane, values.areTensor ? huffmanLevel : generalLevel, room);
+    if (!values.areTensor) {
+        size = compress(plane, generalLevel, room);
+    } else if (cost < notWorthCoding) {
+        const auto narrowed = cost >= mayBeNarrow ? narrowPlane(plane, room) : std::nullopt;
+        size = narrowed ? *narrowed : compress(plane, huffmanLevel, room);
+    }
     if (values.areTensor && (cost < mayHaveRuns || values.mantissaBits == 0)) {
         const MutableBytes trial = m_trial.room(plane.size());
         if (const std::size_t matched = compress(plane, matchingLevel, trial); matched < size)
@@ -152,6 +158,8 @@ const char* ChunkDecoder::takePlane(Bytes& stored, MutableBytes room)
     stored = stored.subspan(sizeof(PlaneLength) + plane.size());
     if (plane.size() == room.size())
         return plane.data();
+    if (isNarrow(plane))
+        return widenPlane(plane, room) ? room.data() : nullptr;
     if (!m_zstd)
         m_zstd.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
     const std::size_t size = ZSTD_decompressDCtx(m_zstd.get(), room.data(), room.size(), plane.data(), plane.size());
