@@ -3,6 +3,6 @@ cairn_layer(actions
     SOURCES apply.cpp average.cpp budget.cpp cadence.cpp chains.cpp compress.cpp copying.cpp export.cpp exportreadme.cpp
             increments.cpp journal.cpp keep.cpp neighbours.cpp outputs.cpp packing.cpp pin.cpp plan.cpp promote.cpp
             protection.cpp prune.cpp publish.cpp putback.cpp register.cpp removal.cpp remove.cpp repair.cpp restore.cpp
-            retention.cpp rules.cpp runeditor.cpp savings.cpp space.cpp staging.cpp steptaker.cpp strip.cpp summary.cpp
-            sweep.cpp transcoding.cpp trash.cpp undo.cpp
+            restorequeue.cpp retention.cpp rules.cpp runeditor.cpp savings.cpp space.cpp staging.cpp steptaker.cpp
+            strip.cpp summary.cpp sweep.cpp transcoding.cpp trash.cpp undo.cpp
     USES analysis base catalog codec formats metrics)

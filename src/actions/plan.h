@@ -124,6 +124,7 @@ struct Step {
     Path neighbour; ///< and the reference that it is coded against, if any
     /// If `path` is inside a checkpoint folder: the time of its parent, which must stay, since trainers sort by it.
     std::optional<Timestamp> folderTime;
+    std::uint64_t outputBytes = 0; ///< Compress and Restore: as the plan expects; not journalled
 
     std::vector<CopiedFile> files; ///< Install; not journalled
     Path source;                   ///< Install: what it is a copy of

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/runeditor.h"
 
+#include "actions/restorequeue.h"
 #include "actions/staging.h"
-#include "actions/steptaker.h"
 #include "catalog/foldertree.h"
 #include "catalog/runstate.h"
 
@@ -137,25 +137,8 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
         return outcome;
     }
 
-    outcome = {};
     std::vector<std::size_t> postponed;
-    Result<> damage;
-    std::jthread closer;
-    for (std::size_t i = 0; i < entry.steps.size() && outcome; ++i) {
-        StepTaker taker(m_fs, entry, m_task);
-        outcome = taker.take(i);
-        if (isTranscode(entry.steps[i]) && outcome.failedAs(ErrorKind::Corrupt)) { // it does not hold up the sound ones
-            damage = damage ? outcome : damage;
-            outcome = {};
-        }
-        if (SourcePtr deleted = taker.takeDeleted())
-            closer = std::jthread([file = std::move(deleted)]() mutable { file = nullptr; });
-        if (whenFull && outcome.failedAs(ErrorKind::NoSpace)) {
-            postponed.push_back(i);
-            outcome = {};
-        }
-    }
-    outcome = outcome ? damage : outcome;
+    outcome = takeSteps(entry, postponed);
     if (outcome && entry.permanent)
         outcome = commitToDeleting(entry);
     if (!outcome || std::ranges::any_of(entry.steps, isTranscode)) {
@@ -169,6 +152,28 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
     if (outcome || (entry.permanent && postponed.empty()))
         taken = entry.steps;
     return outcome;
+}
+
+/// `postponed` receives the steps of a deletion that found no space.
+Result<> RunEditor::takeSteps(const JournalEntry& entry, std::vector<std::size_t>& postponed)
+{
+    Result<> damage;
+    std::jthread closer;
+    RestoreQueue restores(m_fs, entry, m_task);
+    for (std::size_t i = 0; i < entry.steps.size(); ++i) {
+        StepTaker taker(m_fs, entry, m_task);
+        Result<> outcome =
+            entry.steps[i].kind == StepKind::Restore ? taker.take(i, [&] { return restores.await(i); }) : taker.take(i);
+        if (SourcePtr deleted = taker.takeDeleted())
+            closer = std::jthread([file = std::move(deleted)]() mutable { file = nullptr; });
+        if (isTranscode(entry.steps[i]) && outcome.failedAs(ErrorKind::Corrupt)) // it does not hold up the sound ones
+            damage = damage ? outcome : damage;
+        else if (mustWorkWhenFull(entry) && outcome.failedAs(ErrorKind::NoSpace))
+            postponed.push_back(i);
+        else if (!outcome)
+            return outcome;
+    }
+    return damage;
 }
 
 /// No entry that says `started` may outlive this, or a recovery would bring back half-deleted checkpoints.

@@ -32,6 +32,7 @@ private:
     Result<> lock();
     Result<> recover();
     Result<> stageCopies(JournalEntry& entry);
+    Result<> takeSteps(const JournalEntry& entry, std::vector<std::size_t>& postponed);
     Result<> settle(JournalEntry& entry);
     Result<> takeBack(JournalEntry& entry);
     Result<> commitToDeleting(JournalEntry& entry);

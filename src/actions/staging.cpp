@@ -5,7 +5,7 @@
 #include "catalog/incremental.h"
 #include "catalog/runstate.h"
 #include "codec/gzipwriter.h"
-#include "codec/pack/reader.h"
+#include "codec/pack/restorer.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "formats/stripping.h"
@@ -87,7 +87,8 @@ Path stagingFolder(const Path& run)
     return stateFolder(run) / "staging";
 }
 
-Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like, const Producer& produce)
+Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like,
+                      const std::function<Result<>(WritableFile&)>& produce)
 {
     const auto file = CAIRN_TRY(fs.create(path));
     CAIRN_TRY(fs.setAttributes(path, like)); // before the data, which may be private
@@ -143,10 +144,9 @@ Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Ta
         return {};
     }
     const auto packed = CAIRN_TRY(pack::Reader::open(source));
-    CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) {
-        return packed->stream(task, [&](Bytes block) { return sink.write(block); }, pack::Reader::Check::Later);
-    }));
-    const Result<bool> same = packed->describes(CAIRN_TRY(fs.open(staged)), task);
+    pack::Restorer restorer(packed, task);
+    CAIRN_TRY(writeDurably(fs, staged, like, [&](WritableFile& file) { return restorer.write(file); }));
+    const Result<bool> same = restorer.matches(CAIRN_TRY(fs.open(staged)));
     if (same && !*same)
         CAIRN_TRY(packed->verify(task)); // names the damage, if the pack is to blame and not the disk
     return requireMatch(from, same);

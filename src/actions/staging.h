@@ -12,7 +12,7 @@ Path stagingFolder(const Path& run);
 
 /// Creates and syncs a file with the attributes of `like`. It alone reads nothing back.
 Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like,
-                      const std::function<Result<>(ByteSink&)>& produce);
+                      const std::function<Result<>(WritableFile&)>& produce);
 /// Turns what reading back showed into the refusal to go on with `original`.
 Result<> requireMatch(const Path& original, const Result<bool>& same);
 

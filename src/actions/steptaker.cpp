@@ -16,6 +16,18 @@ Result<> moveInto(FileSystem& fs, const Path& from, const Path& to)
     return moveDurably(fs, from, to);
 }
 
+struct Direction {
+    Path from;
+    Path to;
+    bool compresses;
+};
+
+Direction directionOf(const Step& step, bool forwards)
+{
+    return {forwards ? step.path : step.output, forwards ? step.output : step.path,
+            forwards == (step.kind == StepKind::Compress)};
+}
+
 } // namespace
 
 Path StepTaker::stagedPlace(std::size_t index) const
@@ -40,7 +52,7 @@ Result<> StepTaker::take(std::size_t index)
         return m_entry.partner(index, StepKind::Trash) ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
     case StepKind::Compress:
     case StepKind::Restore:
-        return keepingFolderTime(step, transcode(index, true));
+        return take(index, [&] { return stage(index); });
     case StepKind::Record:
         CAIRN_TRY(makeFolders(m_fs, step.path.parent_path()));
         return writeAtomically(m_fs, step.path, step.after);
@@ -52,6 +64,11 @@ Result<> StepTaker::take(std::size_t index)
         break;
     }
     return fail(ErrorKind::Usage, step.path, "a purge is not a step of a journal");
+}
+
+Result<> StepTaker::take(std::size_t index, const Stager& stager)
+{
+    return keepingFolderTime(m_entry.steps[index], transcode(index, true, stager));
 }
 
 Result<> StepTaker::reverse(std::size_t index)
@@ -68,7 +85,7 @@ Result<> StepTaker::reverse(std::size_t index)
         CAIRN_TRY(requireInsideRun(step.output));
         if (CAIRN_TRY(exists(m_fs, step.path)) || !canBeReversed(step) || !CAIRN_TRY(exists(m_fs, step.output)))
             return dropDuplicate(step);
-        return keepingFolderTime(step, transcode(index, false));
+        return keepingFolderTime(step, transcode(index, false, [&] { return stage(index, false); }));
     case StepKind::Record:
         return reverseRecord(step);
     case StepKind::Move:
@@ -118,28 +135,34 @@ Result<> StepTaker::uninstall(std::size_t index)
     return {};
 }
 
-/// The original goes only once its replacement is synced, matched, and durably in place.
-Result<> StepTaker::transcode(std::size_t index, bool forwards)
+Result<StepTaker::Staged> StepTaker::stage(std::size_t index, bool forwards)
 {
     const Step& step = m_entry.steps[index];
-    const Path& from = forwards ? step.path : step.output;
-    const Path& to = forwards ? step.output : step.path;
-    const Path staged = stagedPlace(index);
-    const bool compresses = forwards == (step.kind == StepKind::Compress);
+    const auto [from, to, compresses] = directionOf(step, forwards);
+    const Path place = stagedPlace(index);
+    Staged staged{CAIRN_TRY(stateOf(m_fs, from))};
+    CAIRN_TRY(makeFolders(m_fs, place.parent_path()));
+    CAIRN_TRY(removeTree(m_fs, place));
+    if (compresses)
+        staged.size = CAIRN_TRY(compress(step, from, to, place));
+    else
+        CAIRN_TRY(stageUnwrapped(m_fs, from, place, m_task));
+    return staged;
+}
+
+/// The original goes only once its replacement is synced, matched, and durably in place.
+Result<> StepTaker::transcode(std::size_t index, bool forwards, const Stager& stager)
+{
+    const Step& step = m_entry.steps[index];
+    const auto [from, to, compresses] = directionOf(step, forwards);
     m_task.describe((compresses ? "Compressing " : "Restoring ") + relativePath(from, m_entry.run).native());
-    const std::string state = CAIRN_TRY(stateOf(m_fs, from));
-
-    CAIRN_TRY(makeFolders(m_fs, staged.parent_path()));
-    CAIRN_TRY(removeTree(m_fs, staged));
-    const std::uint64_t size = compresses ? CAIRN_TRY(compress(step, from, to, staged)) : 0;
-    if (!compresses)
-        CAIRN_TRY(stageUnwrapped(m_fs, from, staged, m_task));
-    if (CAIRN_TRY(stateOf(m_fs, from)) != state)
+    const Staged staged = CAIRN_TRY(stager());
+    if (CAIRN_TRY(stateOf(m_fs, from)) != staged.sourceState)
         return fail(ErrorKind::Refused, from, "it changed while it was being read, and stays as it is");
-    if (forwards && compresses && size >= CAIRN_TRY(m_fs.stat(from)).size)
-        return m_fs.remove(staged);
+    if (forwards && compresses && staged.size >= CAIRN_TRY(m_fs.stat(from)).size)
+        return m_fs.remove(stagedPlace(index));
 
-    CAIRN_TRY(moveDurably(m_fs, staged, to));
+    CAIRN_TRY(moveDurably(m_fs, stagedPlace(index), to));
     // Not if the space is needed at once, nor where the folder's time matters: NFS removes an open file only later.
     if (auto open = m_fs.open(from);
         open && !step.folderTime && m_fs.freeSpace(m_entry.run).value_or(0) / 4 > (*open)->size())

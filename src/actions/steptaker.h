@@ -17,7 +17,18 @@ public:
     {
     }
 
+    /// The new file of a Compress or Restore step, synced and matched, in stagedPlace().
+    struct Staged {
+        std::string sourceState; ///< stateOf() the original before it was read
+        std::uint64_t size = 0;  ///< if it was compressed; with its pack
+    };
+    using Stager = std::function<Result<Staged>()>;
+
     Result<> take(std::size_t index);
+    /// Takes a Compress or Restore step, whose new file `stager` gets from a stage() on any thread.
+    Result<> take(std::size_t index, const Stager& stager);
+    /// It changes nothing that a user sees.
+    Result<Staged> stage(std::size_t index, bool forwards = true);
     /// Does nothing if the step is not in effect, so it can be repeated. It never overwrites.
     Result<> reverse(std::size_t index);
     /// An interruption can leave a file both compressed and plain. The output goes if they are shown to hold the same.
@@ -39,7 +50,7 @@ public:
 private:
     Result<> replace(std::size_t removal, std::size_t install);
     Result<> uninstall(std::size_t index);
-    Result<> transcode(std::size_t index, bool forwards);
+    Result<> transcode(std::size_t index, bool forwards, const Stager& stager);
     Result<std::uint64_t> compress(const Step& step, const Path& from, const Path& to, const Path& staged);
     Result<> moveBack(const Path& from, const Path& to);
     Result<> reverseRecord(const Step& step);

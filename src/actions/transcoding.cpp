@@ -82,6 +82,7 @@ Result<> addTranscodings(FileSystem& fs, Plan& plan, const Run& run, std::vector
         CAIRN_TRY(expect(fs, change, item.output));
         step.path = item.path;
         step.output = item.output;
+        step.outputBytes = item.bytesAfter;
         if (checkpoint->isFolder)
             step.folderTime = CAIRN_TRY(fs.stat(item.path.parent_path())).modified;
         change.steps.push_back(std::move(step));

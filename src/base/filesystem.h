@@ -35,6 +35,12 @@ struct DirEntry {
 
 class WritableFile : public ByteSink {
 public:
+    /// Any number of threads may call these two at once. A file is written either with this or with write().
+    virtual Result<> writeAt(std::uint64_t offset, Bytes bytes) = 0;
+    /// It shows what the disk holds only on a RAM disk. Elsewhere, open the file after finish().
+    virtual Result<> readAt(std::uint64_t offset, MutableBytes out) = 0;
+    virtual bool isOnRamDisk() const = 0;
+
     /// Makes the contents durable and closes the file. Its name is durable only after syncFolder().
     virtual Result<> finish() = 0;
 };

@@ -2,7 +2,6 @@
 #include "base/parallel.h"
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -92,6 +91,70 @@ private:
     std::vector<std::jthread> m_helpers; ///< last, so that they end before the rest does
 };
 
+/// What the crews that divide the cores among themselves have in common.
+struct Cores {
+    std::mutex mutex;
+    std::condition_variable released;
+    std::size_t crews = 0;
+};
+
+/// Workers that take jobs in any order. It has its share of the cores until it is destroyed.
+class Crew {
+public:
+    Crew(Cores& cores, std::size_t jobs, std::size_t workers)
+        : m_cores(cores)
+        , m_jobs(jobs)
+        , m_workers(workers)
+    {
+        const std::scoped_lock lock(m_cores.mutex);
+        ++m_cores.crews;
+    }
+
+    ~Crew()
+    {
+        const std::scoped_lock lock(m_cores.mutex);
+        m_claimed = m_jobs;
+        --m_cores.crews;
+        m_cores.released.notify_all();
+    }
+
+    /// `results` has one for each worker, and is complete once the crew is gone.
+    void run(const DoJob& work, std::span<Result<>> results)
+    {
+        const auto serve = [this, &work, results](std::size_t worker) {
+            while (const auto job = claim(worker, results[worker].has_value()))
+                results[worker] = work(*job, worker);
+        };
+        for (std::size_t worker = 1; worker < std::min(m_workers, m_jobs); ++worker)
+            m_helpers.emplace_back(serve, worker);
+        serve(0);
+    }
+
+private:
+    std::optional<std::size_t> claim(std::size_t worker, bool goesOn)
+    {
+        std::unique_lock lock(m_cores.mutex);
+        m_claimed = goesOn ? m_claimed : m_jobs;
+        m_cores.released.wait(lock, [&] { return worker * m_cores.crews < m_workers || m_claimed == m_jobs; });
+        return m_claimed < m_jobs ? std::optional(m_claimed++) : std::nullopt;
+    }
+
+    Cores& m_cores;
+    const std::size_t m_jobs;
+    const std::size_t m_workers;
+    std::size_t m_claimed = 0;           ///< guarded by the mutex of the cores
+    std::vector<std::jthread> m_helpers; ///< last, so that they end before the rest does
+};
+
+Result<> runOn(Cores& cores, std::size_t jobs, std::size_t workers, const DoJob& work)
+{
+    std::vector<Result<>> results(workers);
+    Crew(cores, jobs, workers).run(work, results);
+    for (const Result<>& result : results)
+        CAIRN_TRY(result);
+    return {};
+}
+
 } // namespace
 
 std::size_t streamWorkers()
@@ -107,26 +170,16 @@ Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produc
     return pipeline.run(consume);
 }
 
-Result<> runInAnyOrder(std::size_t jobs, std::size_t workers,
-                       const std::function<Result<>(std::size_t job, std::size_t worker)>& work)
+Result<> runInAnyOrder(std::size_t jobs, std::size_t workers, const DoJob& work)
 {
-    std::atomic<std::size_t> next = 0;
-    std::vector<Result<>> results(workers);
-    const auto serve = [&](std::size_t worker) {
-        for (std::size_t job = next++; job < jobs; job = next++) {
-            results[worker] = work(job, worker);
-            if (!results[worker])
-                next = jobs;
-        }
-    };
-    std::vector<std::jthread> helpers;
-    for (std::size_t worker = 1; worker < std::min(workers, jobs); ++worker)
-        helpers.emplace_back(serve, worker);
-    serve(0);
-    helpers.clear();
-    for (const Result<>& result : results)
-        CAIRN_TRY(result);
-    return {};
+    Cores own;
+    return runOn(own, jobs, workers, work);
+}
+
+Result<> runSharingCores(std::size_t jobs, std::size_t workers, const DoJob& work)
+{
+    static Cores common;
+    return runOn(common, jobs, workers, work);
 }
 
 std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers)

@@ -16,9 +16,12 @@ using Consume = std::function<Result<>(std::size_t job, Bytes bytes)>;
 /// It holds two buffers for each worker, and ends at the first failure in that order.
 Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produce, const Consume& consume);
 
+using DoJob = std::function<Result<>(std::size_t job, std::size_t worker)>;
+
 /// Does the jobs on `workers` threads; worker 0 is this one. None is begun after a failure, which it returns.
-Result<> runInAnyOrder(std::size_t jobs, std::size_t workers,
-                       const std::function<Result<>(std::size_t job, std::size_t worker)>& work);
+Result<> runInAnyOrder(std::size_t jobs, std::size_t workers, const DoJob& work);
+/// The same, but calls that overlap divide the cores: while there are two, half the workers of each pause.
+Result<> runSharingCores(std::size_t jobs, std::size_t workers, const DoJob& work);
 
 /// A source for each worker, `source` first. There is only that one if it cannot be shared.
 std::vector<SourcePtr> shareAmong(const SourcePtr& source, std::size_t workers);

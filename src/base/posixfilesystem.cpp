@@ -3,9 +3,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -85,6 +87,20 @@ void copyOwnership(const Path& path, const FileInfo& like)
 }
 
 // Not mmap: a trainer may truncate the file while it is open.
+Result<> readFully(const Descriptor& file, const Path& path, std::uint64_t offset, MutableBytes out)
+{
+    while (!out.empty()) {
+        const auto count = TEMP_FAILURE_RETRY(::pread(file.get(), out.data(), out.size(), off_t(offset)));
+        if (count < 0)
+            return systemFailure(errno, path, "cannot read");
+        if (count == 0)
+            return fail(ErrorKind::Unreadable, path, "it shrank while it was being read");
+        out = out.subspan(count);
+        offset += count;
+    }
+    return {};
+}
+
 class PosixSource final : public ByteSource {
 public:
     PosixSource(Descriptor file, Path path, std::uint64_t size)
@@ -100,19 +116,7 @@ public:
     FileSystem* fileSystem() const override { return &realFileSystem(); }
 
 protected:
-    Result<> readAt(std::uint64_t offset, MutableBytes out) override
-    {
-        while (!out.empty()) {
-            const auto count = TEMP_FAILURE_RETRY(::pread(m_file.get(), out.data(), out.size(), off_t(offset)));
-            if (count < 0)
-                return systemFailure(errno, m_path, "cannot read");
-            if (count == 0)
-                return fail(ErrorKind::Unreadable, m_path, "it shrank while it was being read");
-            out = out.subspan(count);
-            offset += count;
-        }
-        return {};
-    }
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override { return readFully(m_file, m_path, offset, out); }
 
 private:
     Descriptor m_file;
@@ -128,15 +132,27 @@ public:
     {
     }
 
-    Result<> write(Bytes bytes) override
+    Result<> write(Bytes bytes) override { return writeAt(std::exchange(m_end, m_end + bytes.size()), bytes); }
+
+    Result<> writeAt(std::uint64_t offset, Bytes bytes) override
     {
+        startWriteBack(offset, offset + bytes.size());
         while (!bytes.empty()) {
-            const auto count = TEMP_FAILURE_RETRY(::write(m_file.get(), bytes.data(), bytes.size()));
+            const auto count = TEMP_FAILURE_RETRY(::pwrite(m_file.get(), bytes.data(), bytes.size(), off_t(offset)));
             if (count < 0)
                 return systemFailure(errno, m_path, "cannot write");
             bytes = bytes.subspan(count);
+            offset += count;
         }
         return {};
+    }
+
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override { return readFully(m_file, m_path, offset, out); }
+
+    bool isOnRamDisk() const override
+    {
+        struct statfs status{};
+        return ::fstatfs(m_file.get(), &status) == 0 && status.f_type == TMPFS_MAGIC;
     }
 
     Result<> finish() override
@@ -148,8 +164,18 @@ public:
     }
 
 private:
+    /// Lets the disk work while the rest is still being made. It keeps a window behind, since writes may come a little
+    /// out of order. It does not wait, which leaves any error for finish() to report.
+    void startWriteBack(std::uint64_t start, std::uint64_t end) const
+    {
+        constexpr std::uint64_t window = 8 * MiB;
+        if (const std::uint64_t reached = end / window; reached > start / window && reached >= 2)
+            ::sync_file_range(m_file.get(), off_t((reached - 2) * window), window, SYNC_FILE_RANGE_WRITE);
+    }
+
     Descriptor m_file;
     Path m_path;
+    std::uint64_t m_end = 0;
 };
 
 class PosixLock final : public FileLock {
@@ -242,7 +268,7 @@ public:
 
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override
     {
-        Descriptor file = CAIRN_TRY(openDescriptor(path, O_WRONLY | O_CREAT | O_EXCL, "cannot create"));
+        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDWR | O_CREAT | O_EXCL, "cannot create"));
         return std::make_unique<PosixWritableFile>(std::move(file), path);
     }
 

@@ -5,6 +5,7 @@
 #include "support/testdir.h"
 
 #include <algorithm>
+#include <atomic>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -76,7 +77,7 @@ bool applyWithFault(const Plan& plan, Fault fault, int failAt)
 {
     FaultyFileSystem faulty;
     faulty.canExchange = fault != Fault::PowerCutWithoutSwap;
-    int calls = 0;
+    std::atomic<int> calls = 0;
     faulty.beforeChange = [&](const Path& path) {
         const int call = calls++;
         const bool fails = call == failAt || (call > failAt && fault != Fault::OneFailure);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/parallel.h"
+#include "codec/pack/narrowplane.h"
 #include "codec/pack/planes.h"
 #include "codec/pack/reader.h"
 #include "formats/regions.h"
@@ -8,7 +9,9 @@
 #include "support/testdir.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <thread>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -87,6 +90,8 @@ std::string anyBytes(Dice& dice, std::size_t size)
     bytes.resize(size);
     for (char& byte : kind > 2 ? std::span(bytes) : std::span<char>())
         byte = kind == 3 ? char(dice.below(256)) : extremes[dice.below(4)];
+    for (char& byte : dice.oneIn(3) ? std::span(bytes) : std::span<char>())
+        byte &= 0x7f; // which leaves no negative value, whatever the width
     return bytes;
 }
 
@@ -177,6 +182,44 @@ private Q_SLOTS:
         }
     }
 
+    void aNarrowPlaneIsAsSpecified()
+    {
+        Dice dice(1);
+        for (std::size_t count = 0; count < 300; ++count) {
+            const std::size_t bit = dice.below(2);
+            const std::size_t n = count / 8;
+            std::string plane(count, 0);
+            std::ranges::generate(plane, [&] { return char(2 * dice.below(128) + bit); });
+            std::string stored(count, 0);
+            const auto size = pack::narrowPlane(plane, stored);
+            QCOMPARE(size.has_value(), n > 1);
+            if (!size)
+                continue;
+            std::string expected = char(bit) + plane.substr(0, count - n);
+            for (std::size_t at = 0; at < 7 * n; ++at)
+                flip(expected[1 + at], bit ^ (std::uint8_t(plane[count - n + at % n]) >> (at / n + 1) & 1U));
+            QVERIFY(stored.substr(0, *size) == expected && pack::isNarrow(expected));
+
+            std::string widened(count, 0);
+            QVERIFY(pack::widenPlane(expected, widened) && widened == plane);
+            QVERIFY(!pack::widenPlane(expected + 'x', widened) && !pack::widenPlane(expected.substr(1), widened));
+            flip(plane[dice.below(count)], 1);
+            QVERIFY(!pack::narrowPlane(plane, stored));
+        }
+    }
+
+    void valuesOfOneSignGetANarrowPlane()
+    {
+        Dice dice(1);
+        std::vector<float> squares(20'000);
+        std::ranges::generate(squares, [&] { return std::pow(dice.normal(), 2.0F); });
+        const std::string original = safetensors({{"exp_avg_sq", squares}});
+        const std::string bytes = packedFile(original);
+        const pack::Chunk chunk = must(pack::readIndex(*memorySource(bytes))).chunks.back();
+        QCOMPARE(loadLittleAt<std::uint32_t>(&bytes[chunk.storedOffset]), 1 + 17'500U);
+        QVERIFY(must(unpacked(bytes)) == original);
+    }
+
     void theTensorsOfEveryFormatAreFound()
     {
         for (const char* name : {"training_protocol2.pt", "training_legacy.pth", "oldest.pth", "dtypes.safetensors",
@@ -259,6 +302,38 @@ private Q_SLOTS:
             });
         QCOMPARE(consumed, "01234567891011");
         QCOMPARE(errorOf(outcome), "job 12");
+    }
+
+    void overlappingCallsDivideTheCores()
+    {
+        std::atomic<int> stage = 0;
+        const auto reach = [&](int next) {
+            stage = next;
+            stage.notify_all();
+            return Result<>();
+        };
+        const std::jthread other([&] {
+            must(runSharingCores(1, 2, [&](std::size_t, std::size_t) {
+                must(reach(1));
+                stage.wait(1);
+                return Result<>();
+            }));
+        });
+        stage.wait(0);
+        std::atomic<int> helpedEarly = 0;
+        must(runSharingCores(10'000, 2, [&](std::size_t job, std::size_t worker) {
+            if (worker == 1) {
+                helpedEarly += stage == 1 ? 1 : 0;
+                return reach(3);
+            }
+            if (job == 9000) { // lets the other call end, and waits for the worker that this sets free
+                must(reach(2));
+                stage.wait(2);
+            }
+            return Result<>();
+        }));
+        QCOMPARE(helpedEarly.load(), 0);
+        QCOMPARE(stage.load(), 3);
     }
 };
 

@@ -14,14 +14,17 @@ public:
     {
     }
 
-    Result<> write(Bytes bytes) override
+    Result<> write(Bytes bytes) override { return m_real->write(CAIRN_TRY(asWritten(bytes))); }
+    Result<> writeAt(std::uint64_t offset, Bytes bytes) override
     {
-        CAIRN_TRY(m_owner.beforeChange(m_path));
-        std::string written(bytes.data(), bytes.size());
-        if (m_owner.corruptsWrites && m_path.parent_path().filename() != "journal" && written.size() > 16)
-            written[written.size() / 2] ^= 1;
-        return m_real->write(written);
+        return m_real->writeAt(offset, CAIRN_TRY(asWritten(bytes)));
     }
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        CAIRN_TRY(m_owner.beforeRead(m_path));
+        return m_real->readAt(offset, out);
+    }
+    bool isOnRamDisk() const override { return m_owner.isRamDisk; }
 
     /// Only noted: a real sync would make the tests slow and prove nothing more.
     Result<> finish() override
@@ -33,6 +36,15 @@ public:
     }
 
 private:
+    Result<std::string> asWritten(Bytes bytes)
+    {
+        CAIRN_TRY(m_owner.beforeChange(m_path));
+        std::string written(bytes.data(), bytes.size());
+        if (m_owner.corruptsWrites && m_path.parent_path().filename() != "journal" && written.size() > 16)
+            written[written.size() / 2] ^= 1;
+        return written;
+    }
+
     FaultyFileSystem& m_owner;
     Path m_path;
     std::unique_ptr<WritableFile> m_real;

@@ -5,6 +5,7 @@
 
 #include <QTemporaryDir>
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -14,10 +15,12 @@ namespace cairn::test {
 class FaultyFileSystem final : public FileSystem {
 public:
     /// Before each call that changes the disk, and before each open(). An error takes the place of the call.
+    /// Several threads may call them at once.
     std::function<Result<>(const Path&)> beforeChange = [](const Path&) { return Result<>(); };
     std::function<Result<>(const Path&)> beforeRead = beforeChange;
     /// Flips a bit in whatever is written, as a bad disk would.
     bool corruptsWrites = false;
+    bool isRamDisk = false;
 
     /// As on NFS.
     bool canExchange = true;
@@ -64,7 +67,7 @@ private:
     std::set<Path> m_unsynced;
     std::vector<NameChange> m_nameChanges;
     QTemporaryDir m_removed; ///< where removed things wait, in case their removal is taken back
-    int m_removals = 0;
+    std::atomic<int> m_removals = 0;
 };
 
 } // namespace cairn::test

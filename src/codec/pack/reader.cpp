@@ -128,6 +128,13 @@ Result<> Reader::decode(std::size_t index, MutableBytes out, Check check)
     return {};
 }
 
+Result<> Reader::decodeAll(std::span<const Chunk> part, MutableBytes out, Check check)
+{
+    for (const Chunk& chunk : part)
+        CAIRN_TRY(decode(&chunk - chunks().data(), out.subspan(chunk.offset - part.front().offset, chunk.size), check));
+    return {};
+}
+
 Result<> Reader::readAt(std::uint64_t offset, MutableBytes out)
 {
     const std::vector<Chunk>& chunks = m_index->chunks;
@@ -162,50 +169,21 @@ Result<> Reader::verify(Task& task)
     return {};
 }
 
-Result<> Reader::stream(Task& task, const std::function<Result<>(Bytes)>& sink, Check check)
+Result<> Reader::stream(Task& task, const std::function<Result<>(Bytes)>& sink)
 {
-    const auto jobs = jobsOf(std::span(m_index->chunks));
+    const auto jobs = jobsOf(chunks());
     const std::vector<SourcePtr> readers = shareAmong(shared_from_this(), streamWorkers());
     return runInOrder(
         jobs.size(), readers.size(),
         [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
             const MutableBytes bytes = buffer.room(sizeOf(jobs[job]));
-            auto& reader = static_cast<Reader&>(*readers[worker]);
-            for (const Chunk& chunk : jobs[job]) {
-                const MutableBytes out = bytes.subspan(chunk.offset - jobs[job].front().offset, chunk.size);
-                CAIRN_TRY(reader.decode(&chunk - m_index->chunks.data(), out, check));
-            }
+            CAIRN_TRY(static_cast<Reader&>(*readers[worker]).decodeAll(jobs[job], bytes));
             return bytes;
         },
         [&](std::size_t, Bytes bytes) -> Result<> {
             CAIRN_TRY(sink(bytes));
             return task.advance(bytes.size());
         });
-}
-
-Result<bool> Reader::describes(const SourcePtr& plain, Task& task) const
-{
-    if (plain->size() != size())
-        return false;
-    const auto jobs = jobsOf(std::span(m_index->chunks), 2 * MiB);
-    const std::vector<SourcePtr> readers = shareAmong(plain, streamWorkers());
-    bool same = true;
-    CAIRN_TRY(runInOrder(
-        jobs.size(), readers.size(),
-        [&](std::size_t job, std::size_t worker, Buffer& buffer) -> Result<Bytes> {
-            for (const Chunk& chunk : jobs[job]) {
-                const MutableBytes bytes = buffer.room(chunk.size);
-                CAIRN_TRY(readers[worker]->read(chunk.offset, bytes));
-                if (updateCrc32(0, bytes) != chunk.crc)
-                    return bytes;
-            }
-            return Bytes();
-        },
-        [&](std::size_t job, Bytes differing) {
-            same = same && differing.empty();
-            return task.advance(sizeOf(jobs[job]));
-        }));
-    return same;
 }
 
 } // namespace cairn::pack

@@ -21,13 +21,15 @@ public:
     /// This pack and those beneath it.
     std::size_t chainLength() const { return m_chainLength; }
 
-    /// With `Later`, damage may reach the sink: the caller must put what it got to describes() before any use.
+    std::span<const Chunk> chunks() const { return m_index->chunks; }
+
+    /// With `Later`, damage may go unnoticed: the caller must check the CRCs before any use.
     enum class Check { Now, Later };
 
+    /// `part` is a run of chunks(), and `out` is as long as they are.
+    Result<> decodeAll(std::span<const Chunk> part, MutableBytes out, Check check = Check::Now);
     /// Hands the original to `sink` in order, decoding on every core and advancing `task`.
-    Result<> stream(Task& task, const std::function<Result<>(Bytes)>& sink, Check check = Check::Now);
-    /// Whether `plain` has the size and the CRCs of the original. It decodes nothing, and advances `task`.
-    Result<bool> describes(const SourcePtr& plain, Task& task) const;
+    Result<> stream(Task& task, const std::function<Result<>(Bytes)>& sink);
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override;

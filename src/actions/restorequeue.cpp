@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/restorequeue.h"
+
+#include "actions/staging.h"
+
+#include <utility>
+
+namespace cairn {
+namespace {
+
+constexpr std::chrono::milliseconds reportInterval(50);
+
+} // namespace
+
+RestoreQueue::RestoreQueue(FileSystem& fs, const JournalEntry& entry, Task& task)
+    : m_fs(fs)
+    , m_entry(entry)
+    , m_task(task)
+{
+}
+
+RestoreQueue::~RestoreQueue()
+{
+    m_stop.request_stop();
+}
+
+Result<StepTaker::Staged> RestoreQueue::await(std::size_t index)
+{
+    CAIRN_TRY(m_task.check());
+    CAIRN_TRY(makeFolders(m_fs, stagingFolder(m_entry.run)));
+    if (m_started.empty())
+        start(index);
+    if (index + 1 < m_entry.steps.size() && mayOverlap(m_entry.steps[index], m_entry.steps[index + 1]))
+        start(index + 1);
+    for (bool isReady = false; !isReady;) {
+        isReady = m_started.front().wait_for(reportInterval) == std::future_status::ready;
+        CAIRN_TRY(m_task.advance(m_unreported.exchange(0)));
+    }
+    auto staged = m_started.front().get();
+    m_started.pop_front();
+    return staged;
+}
+
+void RestoreQueue::start(std::size_t index)
+{
+    m_started.push_back(std::async(std::launch::async, [this, index] {
+        std::uint64_t done = 0;
+        Task task(m_stop.get_token(), [&](const Progress& progress) {
+            m_unreported += progress.done - std::exchange(done, progress.done);
+        });
+        task.begin(UINT64_MAX);
+        return StepTaker(m_fs, m_entry, task).stage(index);
+    }));
+}
+
+/// The plan made sure of room for one file at a time only, and a trainer may be writing to the same disk.
+bool RestoreQueue::mayOverlap(const Step& step, const Step& next) const
+{
+    return next.kind == StepKind::Restore
+           && m_fs.freeSpace(m_entry.run).value_or(0) / 2 > step.outputBytes + next.outputBytes;
+}
+
+} // namespace cairn

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "actions/steptaker.h"
+
+#include <atomic>
+#include <deque>
+#include <future>
+
+namespace cairn {
+
+/// Stages the files of an entry's Restore steps two at a time, if there is ample room. A file takes one writer at once,
+/// and none while it is synced, so one alone keeps neither the cores nor the disk busy.
+/// It only writes to the staging folder, and not after it is destroyed.
+class RestoreQueue {
+public:
+    RestoreQueue(FileSystem& fs, const JournalEntry& entry, Task& task);
+    RestoreQueue(const RestoreQueue&) = delete;
+    RestoreQueue& operator=(const RestoreQueue&) = delete;
+    ~RestoreQueue();
+
+    /// Waits for the file of that step, advancing the task. Ask for each Restore step in turn.
+    Result<StepTaker::Staged> await(std::size_t index);
+
+private:
+    void start(std::size_t index);
+    bool mayOverlap(const Step& step, const Step& next) const;
+
+    FileSystem& m_fs;
+    const JournalEntry& m_entry;
+    Task& m_task;
+    std::stop_source m_stop;
+    std::atomic<std::uint64_t> m_unreported = 0;
+    std::deque<std::future<Result<StepTaker::Staged>>> m_started; ///< last, so that they end before the rest does
+};
+
+} // namespace cairn
