@@ -44,7 +44,7 @@ def read_kind(file: BinaryIO, path: Path) -> int:
     header = file.read(HEADER.size)
     require(len(header) == HEADER.size and header.startswith(MAGIC), path, "not a .cairn file")
     _, version, kind = HEADER.unpack(header)
-    require(version == 1, path, f"has format version {version}, and this decoder knows only version 1")
+    require(version in (1, 2), path, f"has format version {version}, and this decoder knows only 1 and 2")
     require(kind in (PACK, REFERENCE), path, f"unknown kind {kind}")
     return kind
 
@@ -59,6 +59,8 @@ def widen(narrow: bytes, count: int) -> bytes:
 
 def read_plane(stored: BinaryIO, count: int) -> np.ndarray:
     (length,) = struct.unpack("<I", stored.read(4))
+    if length > count:
+        raise ValueError("a plane has the wrong size")
     plane = stored.read(length)
     if length != count and plane[:1] in (b"\0", b"\1"):
         plane = widen(plane, count)

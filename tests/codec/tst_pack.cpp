@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/parallel.h"
+#include "codec/pack/chunkcoder.h"
 #include "codec/pack/narrowplane.h"
 #include "codec/pack/planes.h"
 #include "codec/pack/reader.h"
@@ -220,6 +221,21 @@ private Q_SLOTS:
         QVERIFY(must(unpacked(bytes)) == original);
     }
 
+    void aPlaneMayNotBeLongerThanItsBytes()
+    {
+        for (const std::uint32_t count : {9U, 11U}) {
+            std::string stored;
+            appendLittle(stored, std::uint32_t(10));
+            // A zstd frame of ten bytes: one run of `count` times 'x'.
+            stored.append({0x28, char(0xb5), 0x2f, char(0xfd), 0x20, char(count), char(count * 8 + 3), 0, 0, 'x'});
+            const pack::Chunk chunk{.size = count, .storedSize = std::uint32_t(stored.size())};
+            pack::ChunkDecoder decoder;
+            std::ranges::copy(stored, decoder.roomFor(chunk).begin());
+            std::string plane(count, 0);
+            QCOMPARE(decoder.decode(chunk, {}, plane) && plane == std::string(count, 'x'), count > 10);
+        }
+    }
+
     void theTensorsOfEveryFormatAreFound()
     {
         for (const char* name : {"training_protocol2.pt", "training_legacy.pth", "oldest.pth", "dtypes.safetensors",
@@ -281,7 +297,7 @@ private Q_SLOTS:
         }
         const std::string delta = packedFile(original, memorySource(trainedWeights(1, 300)));
         VERIFY_CONTAINS(errorOf(unpacked(delta, memorySource(trainedWeights(3, 300)))), "the packed data for bytes ");
-        VERIFY_CONTAINS(errorOf(unpacked(std::string(delta).replace(8, 1, "\2"), nullptr)), "a later Cairn wrote");
+        VERIFY_CONTAINS(errorOf(unpacked(std::string(delta).replace(8, 1, "\3"), nullptr)), "a later Cairn wrote");
     }
 
     void parallelWorkEndsAtTheFirstFailureInOrder()

@@ -21,12 +21,25 @@ class Decoders(CairnTest):
             self.assertEqual(result.returncode, status, result.stderr)
             yield result
 
-    def test_both_read_the_sample_of_version_1(self):
-        sample = SOURCE / "tests/fixtures/pack-v1"
-        for line in (sample / "SHA256SUMS").read_text().splitlines():
-            digest, name = line.split()
-            for result in self.decodings(sample / f"{name}.cairn"):
-                self.assertEqual(hashlib.sha256(result.stdout).hexdigest(), digest)
+    def test_both_read_the_sample_of_every_version(self):
+        for version in (1, 2):
+            sample = SOURCE / f"tests/fixtures/pack-v{version}"
+            self.assertEqual((sample / "best.pt.cairn").read_bytes()[8], version)
+            for line in (sample / "SHA256SUMS").read_text().splitlines():
+                digest, name = line.split()
+                for result in self.decodings(sample / f"{name}.cairn"):
+                    self.assertEqual(hashlib.sha256(result.stdout).hexdigest(), digest)
+
+    def test_both_read_a_chain_of_mixed_versions(self):
+        shutil.copytree(SOURCE / "tests/fixtures/pack-v1", self.folder, dirs_exist_ok=True)
+        self.cairn("restore", self.folder / "step_1.pt.cairn", "--yes")
+        original = (self.folder / "step_1.pt").read_bytes()
+        self.cairn("compress", self.folder / "step_1.pt", "--delta", "--force", "--yes")
+        packs = [file.read_bytes() for file in (self.folder / ".cairn/packs").iterdir()]
+        self.assertIn((2, True), [(pack[8], any(pack[-28:-12])) for pack in packs])  # its version, and if it has a base
+        self.assertEqual(sum(pack[8] == 1 for pack in packs), 2)
+        for result in self.decodings(self.folder / "step_1.pt.cairn"):
+            self.assertEqual(result.stdout, original)
 
     def test_both_read_real_runs_packed_with_deltas(self):
         shutil.copytree(SOURCE / "resources/samples", self.folder, dirs_exist_ok=True)

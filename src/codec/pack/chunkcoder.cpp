@@ -152,7 +152,8 @@ bool ChunkDecoder::decode(const Chunk& chunk, Bytes base, MutableBytes out)
 /// The plane at the front of `stored`: where it lies, or decompressed into `room`. Null if it is damaged.
 const char* ChunkDecoder::takePlane(Bytes& stored, MutableBytes room)
 {
-    if (stored.size() < sizeof(PlaneLength) || loadLittle<PlaneLength>(stored) > stored.size() - sizeof(PlaneLength))
+    if (stored.size() < sizeof(PlaneLength)
+        || loadLittle<PlaneLength>(stored) > std::min(room.size(), stored.size() - sizeof(PlaneLength)))
         return nullptr;
     const Bytes plane = stored.subspan(sizeof(PlaneLength), loadLittle<PlaneLength>(stored));
     stored = stored.subspan(sizeof(PlaneLength) + plane.size());

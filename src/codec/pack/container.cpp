@@ -9,7 +9,8 @@
 namespace cairn::pack {
 namespace {
 
-constexpr std::uint32_t version = 1;
+constexpr std::uint32_t packVersion = 2;
+constexpr std::uint32_t referenceVersion = 1;
 constexpr std::size_t idSize = 16;
 constexpr std::size_t summedOfTrailer = 32;
 
@@ -54,7 +55,7 @@ std::uint32_t crcOf(const std::vector<Chunk>& chunks)
 std::string headerBytes(Kind kind)
 {
     std::string bytes(magic);
-    appendLittle(bytes, version);
+    appendLittle(bytes, kind == Kind::Pack ? packVersion : referenceVersion);
     appendLittle(bytes, std::uint32_t(kind));
     return bytes;
 }
@@ -94,10 +95,10 @@ Result<Kind> readHeader(ByteSource& file)
     const std::string header = CAIRN_TRY(file.readString(0, headerSize));
     const auto stated = loadLittle<std::uint32_t>(header, 8);
     const auto kind = loadLittle<std::uint32_t>(header, 12);
-    if (header.starts_with(magic) && stated > version)
+    if (header.starts_with(magic) && stated > packVersion)
         return fail(ErrorKind::Unsupported, file.path(), "it is a pack of version {}, which a later Cairn wrote",
                     stated);
-    if (!header.starts_with(magic) || stated != version || kind > std::uint32_t(Kind::Reference))
+    if (!header.starts_with(magic) || stated == 0 || kind > std::uint32_t(Kind::Reference))
         return corrupt(file.path(), "the header of the pack is damaged");
     return Kind(kind);
 }
