@@ -32,6 +32,22 @@ Result<StepTaker::Staged> RestoreQueue::await(std::size_t index)
         start(index);
     if (index + 1 < m_entry.steps.size() && mayOverlap(m_entry.steps[index], m_entry.steps[index + 1]))
         start(index + 1);
+    m_hasOverlapped = m_hasOverlapped || m_started.size() > 1;
+    auto staged = awaitFirst();
+    if (!staged.failedAs(ErrorKind::NoSpace) || !m_hasOverlapped || std::exchange(m_isShortOfRoom, true))
+        return staged;
+
+    // A quota does not show in the free space, and may have room for one file only.
+    m_stop.request_stop();
+    m_started.clear();
+    m_stop = {};
+    CAIRN_TRY(removeTree(m_fs, StepTaker(m_fs, m_entry, m_task).stagedPlace(index + 1)));
+    start(index);
+    return awaitFirst();
+}
+
+Result<StepTaker::Staged> RestoreQueue::awaitFirst()
+{
     for (bool isReady = false; !isReady;) {
         isReady = m_started.front().wait_for(reportInterval) == std::future_status::ready;
         CAIRN_TRY(m_task.advance(m_unreported.exchange(0)));
@@ -56,7 +72,7 @@ void RestoreQueue::start(std::size_t index)
 /// The plan made sure of room for one file at a time only, and a trainer may be writing to the same disk.
 bool RestoreQueue::mayOverlap(const Step& step, const Step& next) const
 {
-    return next.kind == StepKind::Restore
+    return !m_isShortOfRoom && next.kind == StepKind::Restore
            && m_fs.freeSpace(m_entry.run).value_or(0) / 2 > step.outputBytes + next.outputBytes;
 }
 

@@ -23,12 +23,15 @@ public:
     Result<StepTaker::Staged> await(std::size_t index);
 
 private:
+    Result<StepTaker::Staged> awaitFirst();
     void start(std::size_t index);
     bool mayOverlap(const Step& step, const Step& next) const;
 
     FileSystem& m_fs;
     const JournalEntry& m_entry;
     Task& m_task;
+    bool m_hasOverlapped = false;
+    bool m_isShortOfRoom = false;
     std::stop_source m_stop;
     std::atomic<std::uint64_t> m_unreported = 0;
     std::deque<std::future<Result<StepTaker::Staged>>> m_started; ///< last, so that they end before the rest does

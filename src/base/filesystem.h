@@ -37,7 +37,7 @@ class WritableFile : public ByteSink {
 public:
     /// Any number of threads may call these two at once. A file is written either with this or with write().
     virtual Result<> writeAt(std::uint64_t offset, Bytes bytes) = 0;
-    /// It shows what the disk holds only on a RAM disk. Elsewhere, open the file after finish().
+    /// Only on a RAM disk. Elsewhere, open the file after finish() to see what the disk holds.
     virtual Result<> readAt(std::uint64_t offset, MutableBytes out) = 0;
     virtual bool isOnRamDisk() const = 0;
 

@@ -126,9 +126,10 @@ private:
 
 class PosixWritableFile final : public WritableFile {
 public:
-    PosixWritableFile(Descriptor file, Path path)
+    PosixWritableFile(Descriptor file, Path path, bool isOnRamDisk)
         : m_file(std::move(file))
         , m_path(std::move(path))
+        , m_isOnRamDisk(isOnRamDisk)
     {
     }
 
@@ -149,11 +150,7 @@ public:
 
     Result<> readAt(std::uint64_t offset, MutableBytes out) override { return readFully(m_file, m_path, offset, out); }
 
-    bool isOnRamDisk() const override
-    {
-        struct statfs status{};
-        return ::fstatfs(m_file.get(), &status) == 0 && status.f_type == TMPFS_MAGIC;
-    }
+    bool isOnRamDisk() const override { return m_isOnRamDisk; }
 
     Result<> finish() override
     {
@@ -175,6 +172,7 @@ private:
 
     Descriptor m_file;
     Path m_path;
+    bool m_isOnRamDisk;
     std::uint64_t m_end = 0;
 };
 
@@ -268,8 +266,12 @@ public:
 
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override
     {
-        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDWR | O_CREAT | O_EXCL, "cannot create"));
-        return std::make_unique<PosixWritableFile>(std::move(file), path);
+        struct statfs disk{};
+        const bool isRamDisk = ::statfs(path.parent_path().c_str(), &disk) == 0 && disk.f_type == TMPFS_MAGIC;
+        // If a file is open for reading too, NFS may fetch a page before it writes a part of it.
+        const int access = isRamDisk ? O_RDWR : O_WRONLY;
+        Descriptor file = CAIRN_TRY(openDescriptor(path, access | O_CREAT | O_EXCL, "cannot create"));
+        return std::make_unique<PosixWritableFile>(std::move(file), path, isRamDisk);
     }
 
     Result<> makeFolder(const Path& path) override

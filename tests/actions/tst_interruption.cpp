@@ -12,7 +12,7 @@ using namespace cairn::test;
 
 namespace {
 
-enum class Fault { PowerCut, PowerCutWithoutSwap, OneFailure, DiskFillsUp };
+enum class Fault { PowerCut, PowerCutWithoutSwap, PowerCutWithLittleRoom, OneFailure, DiskFillsUp };
 
 /// Deltas take only files of some size.
 void writeRun(const TestDir& dir, bool isLarge = false)
@@ -77,6 +77,8 @@ bool applyWithFault(const Plan& plan, Fault fault, int failAt)
 {
     FaultyFileSystem faulty;
     faulty.canExchange = fault != Fault::PowerCutWithoutSwap;
+    if (fault == Fault::PowerCutWithLittleRoom) // one file at a time, so every call is reached in a fixed order
+        faulty.spaceLeft = 3 * plan.items.at(0).bytesAfter;
     std::atomic<int> calls = 0;
     faulty.beforeChange = [&](const Path& path) {
         const int call = calls++;
@@ -120,10 +122,13 @@ int stride()
 
 void addFaults(const char* actions)
 {
-    for (const Fault fault : {Fault::PowerCut, Fault::PowerCutWithoutSwap, Fault::OneFailure, Fault::DiskFillsUp}) {
-        if (fault != Fault::PowerCutWithoutSwap || containsAny(actions, {"promote", "overwrite"}))
-            QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
-    }
+    std::vector faults{Fault::PowerCut, Fault::OneFailure, Fault::DiskFillsUp};
+    if (containsAny(actions, {"promote", "overwrite"}))
+        faults.push_back(Fault::PowerCutWithoutSwap);
+    if (std::string_view(actions).ends_with("restore"))
+        faults.push_back(Fault::PowerCutWithLittleRoom);
+    for (const Fault fault : faults)
+        QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
 }
 
 } // namespace

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "codec/pack/container.h"
+
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
 
+#include <QStorageInfo>
+
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <fstream>
@@ -95,7 +100,22 @@ private Q_SLOTS:
             QVERIFY(run.dir.snapshot() == run.original);
             QVERIFY(threads == std::set{std::this_thread::get_id()});
             QCOMPARE(last.done, 2 * bytesAfterOf(run.plan.items));
+            QCOMPARE(run.fs.earlyReads > 0, isRamDisk);
         }
+    }
+
+    void aRealRamDiskIsReadBackAtOnce()
+    {
+        const QTemporaryDir folder("/dev/shm/cairn-XXXXXX");
+        if (!folder.isValid() || QStorageInfo(folder.path()).fileSystemType() != "tmpfs")
+            QSKIP("there is no RAM disk");
+        const auto file = must(realFileSystem().create(folder.filePath("file").toStdString()));
+        QVERIFY(file->isOnRamDisk());
+        must(file->writeAt(3, std::string_view("def")));
+        must(file->writeAt(0, std::string_view("abc")));
+        std::string middle(4, 0);
+        must(file->readAt(1, middle));
+        QCOMPARE(middle, "bcde");
     }
 
     void aBadWriteIsNoticed_data() { addDisks(); }
@@ -144,6 +164,42 @@ private Q_SLOTS:
         }
     }
 
+    void aQuotaWithRoomForOneFileIsEnough_data()
+    {
+        QTest::addColumn<int>("loser");
+        QTest::newRow("the first file runs into it") << 0;
+        QTest::newRow("the second does") << 1;
+    }
+    void aQuotaWithRoomForOneFileIsEnough()
+    {
+        QFETCH(int, loser);
+        PackedRun run;
+        Gate winnerBegun;
+        Gate loserRefused;
+        const auto isTaken = [&](int step) {
+            return std::ranges::any_of(
+                must(realFileSystem().list(run.dir / ".cairn/staging")),
+                [&](const DirEntry& file) { return file.name.ends_with(fmt::format(".{}", step)); });
+        };
+        std::atomic<int> refusals = 0;
+        run.fs.beforeChange = [&](const Path& path) -> Result<> {
+            if (isStaged(path, 1 - loser) && isTaken(1 - loser)) {
+                winnerBegun.open();
+                return loserRefused.pass();
+            }
+            if (!isStaged(path, loser))
+                return {};
+            CAIRN_TRY(winnerBegun.pass());
+            if (!isTaken(1 - loser))
+                return {};
+            ++refusals;
+            loserRefused.open();
+            return systemFailure(EDQUOT, path, "cannot write");
+        };
+        QVERIFY(!run.restore().error && run.dir.snapshot() == run.original);
+        QCOMPARE(refusals.load(), 1);
+    }
+
     void aPackThatChangesWhileItsFileWaitsStays()
     {
         PackedRun run;
@@ -162,6 +218,31 @@ private Q_SLOTS:
         QCOMPARE(run.dir.names(outcome.items), "step_1.pt.cairn");
         QVERIFY(contentsOf(run.dir / "step_2.pt.cairn").ends_with("more") && !run.dir.has("step_2.pt"));
         QVERIFY(!run.dir.has(".cairn/staging"));
+    }
+
+    void cancellingStopsAFileHalfway()
+    {
+        constexpr int parts = 40;
+        const TestDir dir;
+        dir.write("model.bin", std::string(parts * pack::maxChunkSize, 'x'));
+        FaultyFileSystem fs;
+        const Workspace workspace(fs);
+        std::stop_source stop;
+        Task task(stop.get_token(), {});
+        mustApply(workspace, workspace.planCompress({dir / "model.bin"}, {6, true, Compression::Pack}, {}, task));
+        const Snapshot packed = dir.snapshot();
+        std::atomic<int> writes = 0;
+        fs.beforeChange = [&](const Path& path) {
+            if (isStaged(path, 0) && ++writes > 3) {
+                stop.request_stop();
+                std::this_thread::sleep_for(std::chrono::milliseconds(500)); // a slow disk
+            }
+            return Result<>();
+        };
+        const Outcome outcome = workspace.apply(must(workspace.planRestore({dir.path()}, {}, task)), task);
+        QCOMPARE(outcome.error.value().kind, ErrorKind::Cancelled);
+        QVERIFY(writes > 3 && writes < parts);
+        QVERIFY(dir.snapshot() == packed && !dir.has(".cairn/staging"));
     }
 
     void cancellingKeepsWhatIsDoneAndNothingElse()

@@ -22,7 +22,8 @@ public:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override
     {
         CAIRN_TRY(m_owner.beforeRead(m_path));
-        return m_real->readAt(offset, out);
+        ++m_owner.earlyReads;
+        return CAIRN_TRY(m_owner.m_real.open(m_path))->read(offset, out); // the real disk may be of any kind
     }
     bool isOnRamDisk() const override { return m_owner.isRamDisk; }
 

@@ -21,6 +21,7 @@ public:
     /// Flips a bit in whatever is written, as a bad disk would.
     bool corruptsWrites = false;
     bool isRamDisk = false;
+    std::atomic<int> earlyReads = 0; ///< of files that were still being written
 
     /// As on NFS.
     bool canExchange = true;

@@ -15,7 +15,8 @@ public:
     Restorer(std::shared_ptr<Reader> pack, Task& task);
 
     Result<> write(WritableFile& file);
-    /// Whether that file, synced and opened anew, has the size and the CRCs of the original.
+    /// Whether that file, synced and opened anew, has the size and the CRCs of the original. On a RAM disk the CRCs are
+    /// those of what write() read back.
     Result<bool> matches(const SourcePtr& written);
 
 private:
