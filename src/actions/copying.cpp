@@ -68,7 +68,7 @@ Result<std::uint64_t> requireRoom(FileSystem& fs, const Path& run, const std::ve
         for (const CopiedFile& file : install.files)
             bytes += CAIRN_TRY(sizeOfCopy(fs, file));
     }
-    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run)); free < bytes)
+    if (const std::uint64_t free = CAIRN_TRY(roomIn(fs, run)); free < bytes)
         return fail(ErrorKind::NoSpace, run, "the copy needs {}, and only {} is free", formatBytes(bytes),
                     formatBytes(free));
     return bytes;

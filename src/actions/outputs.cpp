@@ -16,7 +16,7 @@ Result<> requireSpace(FileSystem& fs, const Path& place, std::uint64_t bytes)
     Path folder = place;
     while (!CAIRN_TRY(exists(fs, folder)))
         folder = folder.parent_path();
-    if (const std::uint64_t free = CAIRN_TRY(fs.freeSpace(folder)); free < bytes)
+    if (const std::uint64_t free = CAIRN_TRY(roomIn(fs, folder)); free < bytes)
         return fail(ErrorKind::NoSpace, place, "it needs {}, and only {} is free", formatBytes(bytes),
                     formatBytes(free));
     return {};
@@ -62,7 +62,7 @@ Result<> addOutput(FileSystem& fs, const Origin& origin, const Path& output, Run
     change.run = isInRun ? run.home : around.home;
     change.createsHome = true;
     plan.add(std::move(change));
-    if (!origin.isLoose && fs.requireWritable(run.home) && fs.freeSpace(run.home).value_or(0) > MiB)
+    if (!origin.isLoose && fs.requireWritable(run.home) && roomIn(fs, run.home).value_or(0) > MiB)
         plan.add({run.home});
     return {};
 }

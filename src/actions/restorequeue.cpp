@@ -73,7 +73,7 @@ void RestoreQueue::start(std::size_t index)
 bool RestoreQueue::mayOverlap(const Step& step, const Step& next) const
 {
     return !m_isShortOfRoom && next.kind == StepKind::Restore
-           && m_fs.freeSpace(m_entry.run).value_or(0) / 2 > step.outputBytes + next.outputBytes;
+           && roomIn(m_fs, m_entry.run).value_or(0) / 2 > step.outputBytes + next.outputBytes;
 }
 
 } // namespace cairn

@@ -165,7 +165,7 @@ Result<> StepTaker::transcode(std::size_t index, bool forwards, const Stager& st
     CAIRN_TRY(moveDurably(m_fs, stagedPlace(index), to));
     // Not if the space is needed at once, nor where the folder's time matters: NFS removes an open file only later.
     if (auto open = m_fs.open(from);
-        open && !step.folderTime && m_fs.freeSpace(m_entry.run).value_or(0) / 4 > (*open)->size())
+        open && !step.folderTime && roomIn(m_fs, m_entry.run).value_or(0) / 4 > (*open)->size())
         m_deleted = std::move(*open);
     CAIRN_TRY(m_fs.remove(from));
     return m_fs.syncFolder(from.parent_path());

@@ -140,7 +140,7 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
                                   checkpoint.path, checkpoint.bytes - stripping->saved});
             written += stripping->written;
         }
-        if (const std::uint64_t free = CAIRN_TRY(context.fs.freeSpace(run.path)); free < written)
+        if (const std::uint64_t free = CAIRN_TRY(roomIn(context.fs, run.path)); free < written)
             return fail(ErrorKind::NoSpace, run.path, "the stripped files need {}, and only {} is free",
                         formatBytes(written), formatBytes(free));
         if (change.steps.empty())

@@ -12,7 +12,7 @@ namespace {
 /// Each output is complete before its original goes. The pack of a reference goes only at the end.
 Result<> requireRoom(FileSystem& fs, const Plan& plan, const Run& run, const std::vector<Transcoding>& transcodings)
 {
-    const std::uint64_t free = CAIRN_TRY(fs.freeSpace(run.path));
+    const std::uint64_t free = CAIRN_TRY(roomIn(fs, run.path));
     std::uint64_t written = bytesAfterOf(plan.items);
     std::uint64_t released = bytesOf(plan.items);
     // What earlier runs free or take counts only if they are on this disk.

@@ -28,6 +28,8 @@ public:
     /// The file to name in errors.
     virtual const Path& path() const = 0;
     virtual std::uint64_t size() const = 0;
+    /// What it takes on disk, at most. Less than size() if it is compressed.
+    virtual std::uint64_t storedSize() const { return size(); }
 
     /// Fills all of `out`. A range past the end is Corrupt.
     Result<> read(std::uint64_t offset, MutableBytes out);

@@ -35,12 +35,21 @@ Result<std::string> readFile(FileSystem& fs, const Path& path, std::uint64_t lim
     return source->head(limit);
 }
 
+Result<std::uint64_t> roomIn(FileSystem& fs, const Path& folder)
+{
+    constexpr std::uint64_t ample = std::uint64_t{1} << 62;
+    auto space = fs.freeSpace(folder);
+    if (space.failedAs(ErrorKind::Unsupported))
+        return ample;
+    return space;
+}
+
 Result<> makeFolders(FileSystem& fs, const Path& path)
 {
     if (CAIRN_TRY(exists(fs, path)))
         return {};
     CAIRN_TRY(makeFolders(fs, path.parent_path()));
-    if (auto made = fs.makeFolder(path); !made && !exists(fs, path).value_or(false))
+    if (auto made = fs.makeFolder(path, path.parent_path()); !made && !exists(fs, path).value_or(false))
         return made;
     return fs.syncFolder(path.parent_path());
 }

@@ -65,8 +65,11 @@ public:
     virtual Result<std::vector<DirEntry>> list(const Path& folder) = 0;
     /// The path with every link followed.
     virtual Result<Path> resolve(const Path& path) = 0;
+    /// What a link says, which need not exist.
+    virtual Result<Path> readLink(const Path& link) = 0;
     /// Follows links, and opens regular files only.
     virtual Result<SourcePtr> open(const Path& path) = 0;
+    /// Unsupported where the file system gives no figure.
     virtual Result<std::uint64_t> freeSpace(const Path& folder) = 0;
 
     /// Fails unless this user may add to the folder and remove from it.
@@ -74,8 +77,8 @@ public:
 
     /// Fails if `path` exists.
     virtual Result<std::unique_ptr<WritableFile>> create(const Path& path) = 0;
-    /// One level, with the group and permissions of its parent.
-    virtual Result<> makeFolder(const Path& path) = 0;
+    /// One level, with the owner, group and permissions of the folder `like`. At no moment is it more open than that.
+    virtual Result<> makeFolder(const Path& path, const Path& like) = 0;
     /// Atomic. Replaces a file at `to`, so callers that must not do so check first.
     virtual Result<> rename(const Path& from, const Path& to) = 0;
     /// Gives each of two things the other's name, atomically. Unsupported on file systems that cannot, such as NFS.
@@ -98,7 +101,9 @@ Result<bool> exists(FileSystem& fs, const Path& path);
 Result<FileInfo> statTarget(FileSystem& fs, const Path& path);
 /// A file larger than `limit` is Unsupported.
 Result<std::string> readFile(FileSystem& fs, const Path& path, std::uint64_t limit);
-/// Creates `path` and its missing parents, durably.
+/// The free space in `folder`. With no figure it is taken to be ample: a write that finds none is rolled back.
+Result<std::uint64_t> roomIn(FileSystem& fs, const Path& folder);
+/// Creates `path` and its missing parents, durably, each with the permissions of its parent.
 Result<> makeFolders(FileSystem& fs, const Path& path);
 /// Renames durably, and refuses to replace anything.
 Result<> moveDurably(FileSystem& fs, const Path& from, const Path& to);

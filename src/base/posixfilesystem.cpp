@@ -240,6 +240,15 @@ public:
         return Path(real.get());
     }
 
+    Result<Path> readLink(const Path& link) override
+    {
+        std::error_code error;
+        Path target = std::filesystem::read_symlink(link, error);
+        if (error)
+            return systemFailure(error.value(), link, "cannot read the link");
+        return target;
+    }
+
     Result<SourcePtr> open(const Path& path) override
     {
         // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -274,11 +283,11 @@ public:
         return std::make_unique<PosixWritableFile>(std::move(file), path, isRamDisk);
     }
 
-    Result<> makeFolder(const Path& path) override
+    Result<> makeFolder(const Path& path, const Path& like) override
     {
-        const FileInfo parent = CAIRN_TRY(statTarget(*this, path.parent_path()));
-        CAIRN_TRY(checked(::mkdir(path.c_str(), 0777), path, "cannot create"));
-        copyOwnership(path, parent);
+        const FileInfo model = CAIRN_TRY(statTarget(*this, like));
+        CAIRN_TRY(checked(::mkdir(path.c_str(), 0700), path, "cannot create"));
+        copyOwnership(path, model);
         return {};
     }
 

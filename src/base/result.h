@@ -26,6 +26,8 @@ struct Error {
     ErrorKind kind = ErrorKind::Unreadable;
     Path path;
     std::string cause;
+    /// The file is as it should be, but another that it needs is not where it was. That is no reason to remove it.
+    bool needsWhatIsElsewhere = false;
 
     /// "path: cause"
     std::string text() const;

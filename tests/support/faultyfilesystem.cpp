@@ -109,10 +109,10 @@ Result<> FaultyFileSystem::requireWritable(const Path& folder)
                                     : m_real.requireWritable(folder);
 }
 
-Result<> FaultyFileSystem::makeFolder(const Path& path)
+Result<> FaultyFileSystem::makeFolder(const Path& path, const Path& like)
 {
     CAIRN_TRY(beforeChange(path));
-    CAIRN_TRY(m_real.makeFolder(path));
+    CAIRN_TRY(m_real.makeFolder(path, like));
     note({path.parent_path()}, [this, path] { std::ignore = removeTree(m_real, path); });
     return {};
 }

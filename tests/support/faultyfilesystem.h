@@ -37,6 +37,7 @@ public:
     Result<FileInfo> stat(const Path& path) override { return m_real.stat(path); }
     Result<std::vector<DirEntry>> list(const Path& folder) override;
     Result<Path> resolve(const Path& path) override { return m_real.resolve(path); }
+    Result<Path> readLink(const Path& link) override { return m_real.readLink(link); }
     Result<SourcePtr> open(const Path& path) override;
     Result<std::uint64_t> freeSpace(const Path& folder) override
     {
@@ -44,7 +45,7 @@ public:
     }
     Result<> requireWritable(const Path& folder) override;
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override;
-    Result<> makeFolder(const Path& path) override;
+    Result<> makeFolder(const Path& path, const Path& like) override;
     Result<> rename(const Path& from, const Path& to) override;
     Result<> exchange(const Path& one, const Path& other) override;
     Result<> remove(const Path& path) override;
