@@ -2,10 +2,12 @@
 #include "actions/apply.h"
 
 #include "actions/deriving.h"
-#include "actions/packing.h"
+#include "actions/packkeeper.h"
 #include "actions/runeditor.h"
+#include "actions/strays.h"
 #include "base/text.h"
 #include "catalog/packeddata.h"
+#include "actions/steptaker.h"
 
 #include <algorithm>
 
@@ -57,54 +59,94 @@ Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t sett
     return {};
 }
 
-/// Moves the items of one run to the outcome, with the sizes that they really have.
-void report(FileSystem& fs, const Plan& plan, const RunChange& change, const std::vector<Step>& taken,
-            const Result<>& performed, Outcome& outcome)
-{
-    std::map<Path, bool> done;
-    for (const Step& step : change.steps)
-        done[step.path] = false;
-    for (const Step& step : taken)
-        done[step.path] = true;
-    for (PlanItem item : plan.items) {
-        const auto found = done.find(item.path);
-        if (found == done.end())
-            continue;
-        if (found->second && !item.output.empty())
-            item.bytesAfter = sizeWithPack(fs, item.output);
-        if (found->second)
-            outcome.items.push_back(std::move(item));
-        else if (performed || performed.failedAs(ErrorKind::Corrupt))
-            outcome.skipped.push_back(
-                {item.path,
-                 item.bytes,
-                 {{Why::Other, performed ? "it did not get smaller" : "it could not be read whole"}}});
+/// Takes the steps of a plan, run by run, and keeps its outcome up to date.
+class Performer {
+public:
+    Performer(FileSystem& fs, const Plan& plan, Outcome& outcome)
+        : m_fs(fs)
+        , m_plan(plan)
+        , m_outcome(outcome)
+    {
+        for (std::size_t i = 0; i < plan.items.size(); ++i) {
+            const PlanItem& item = plan.items[i];
+            m_items.emplace(behind(plan.mounts, item.path), i);
+            if (plan.operation == Operation::Restore) // an orphan's step is at its output
+                m_items.emplace(behind(plan.mounts, item.output), i);
+        }
+        for (const RunChange& change : plan.changes) {
+            m_runs.push_back(change.run);
+            m_isJournalled = m_isJournalled || std::ranges::any_of(change.steps, isJournalled);
+        }
     }
-}
 
-Result<> applyToRun(FileSystem& fs, const Plan& plan, const RunChange& change, RunEditor& editor, Outcome& outcome)
-{
-    if (plan.operation == Operation::Undo)
-        return editor.undo(plan.undoneId);
-    JournalEntry entry{
-        change.run,   outcome.id, plan.operation, JournalStatus::Started, plan.permanent, formatLocalTime(now()),
-        currentUser()};
-    for (const Step& step : change.steps) {
-        if (step.kind == StepKind::Purge)
-            CAIRN_TRY(editor.purge(step.path));
-        else
-            entry.steps.push_back(step);
+    Result<> perform(std::size_t index, RunEditor& editor)
+    {
+        const RunChange& change = m_plan.changes[index];
+        if (m_plan.operation == Operation::Undo)
+            return editor.undo(m_plan.undoneId);
+        JournalEntry entry{change.run,       m_outcome.id,           m_plan.operation, JournalStatus::Started,
+                           m_plan.permanent, formatLocalTime(now()), currentUser(),    runsToList(m_runs, index)};
+        entry.listsAllRuns = entry.runs.size() == m_runs.size();
+        for (const Step& step : change.steps) {
+            if (isJournalled(step))
+                entry.steps.push_back(step);
+            else
+                CAIRN_TRY(editor.purge(step.path));
+        }
+        if (entry.steps.empty() && !(change.isWitness && m_isJournalled))
+            return {};
+        const auto sample = std::ranges::find_if(change.steps, isTranscode);
+        const Timestamp time = sample == change.steps.end() ? 0 : timeOf(sample->path).value_or(0);
+        std::vector<Step> taken;
+        auto performed = editor.perform(std::move(entry), taken);
+        if (sample != change.steps.end() && timeOf(sample->output) > time + 2 * nanosPerSecond)
+            m_outcome.warnings.push_back(
+                fmt::format("The disk of {} does not let times be set, so what was changed now looks newest. A trainer "
+                            "that goes by times may resume from it.", nameOf(change.run)));
+        report(change, taken, performed);
+        return performed;
     }
-    // A run from which something was written elsewhere has an entry too, so that it can be undone from there.
-    if (entry.steps.empty() && plan.operation != Operation::Export && plan.operation != Operation::Average)
-        return {};
-    for (const RunChange& other : plan.changes)
-        entry.runs.push_back(other.run);
-    std::vector<Step> taken;
-    auto performed = editor.perform(std::move(entry), taken);
-    report(fs, plan, change, taken, performed, outcome);
-    return performed;
-}
+
+private:
+    std::optional<Timestamp> timeOf(const Path& file) const
+    {
+        const auto info = m_fs.stat(file);
+        return info ? std::optional(info->modified) : std::nullopt;
+    }
+
+    static bool isJournalled(const Step& step) { return step.kind != StepKind::Purge; }
+
+    /// Moves the items of one run to the outcome, with the sizes that they really have.
+    void report(const RunChange& change, const std::vector<Step>& taken, const Result<>& performed)
+    {
+        std::map<std::size_t, bool> done;
+        for (const std::vector<Step>* steps : {&change.steps, &taken}) {
+            for (const Step& step : *steps) {
+                if (const auto item = m_items.find(step.path); item != m_items.end())
+                    done[item->second] = steps == &taken;
+            }
+        }
+        for (const auto& [index, isDone] : done) {
+            PlanItem item = m_plan.items[index];
+            if (isDone && !item.output.empty())
+                item.bytesAfter = sizeWithPack(m_fs, item.output);
+            if (isDone)
+                m_outcome.items.push_back(std::move(item));
+            else if (performed || performed.failedAs(ErrorKind::Corrupt))
+                m_outcome.skipped.push_back(
+                    {item.path,
+                     item.bytes,
+                     {{Why::Other, performed ? "it did not get smaller" : "it could not be read whole"}}});
+        }
+    }
+
+    FileSystem& m_fs;
+    const Plan& m_plan;
+    Outcome& m_outcome;
+    std::map<Path, std::size_t> m_items; ///< by the path of their step
+    std::vector<Path> m_runs;
+    bool m_isJournalled = false;
+};
 
 Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
 {
@@ -137,12 +179,23 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     for (const PlanItem& item : plan.items)
         work += item.output.empty() ? 0 : 2 * std::max(item.bytes, item.bytesAfter);
     task.begin(work);
+    // A run must know what is to become of its references before the change behind its mount removes them.
+    std::vector<std::optional<PackKeeper>> keepers(editors.size());
+    for (std::size_t i = 0; i < editors.size(); ++i) {
+        if (plan.changes[i].isWitness)
+            keepers[i].emplace(fs, plan, plan.changes[i]);
+    }
+    Performer performer(fs, plan, outcome);
     Result<> damage;
     for (std::size_t i = 0; i < editors.size(); ++i) {
         CAIRN_TRY(task.check());
         task.describe("Changing " + nameOf(plan.changes[i].run));
-        const Result<> applied = applyToRun(fs, plan, plan.changes[i], editors[i], outcome);
-        if (const Result<> cleared = clearUnusedPacks(fs, plan.changes[i].run, task); applied && !cleared)
+        PackKeeper& keeper = keepers[i] ? *keepers[i] : keepers[i].emplace(fs, plan, plan.changes[i]);
+        const Result<> applied = performer.perform(i, editors[i]);
+        const Result<> cleared = keeper.finish(task);
+        if (plan.operation == Operation::DropOrphans)
+            CAIRN_TRY(cleared);
+        if (applied && !cleared)
             outcome.warnings.push_back(
                 fmt::format("In {}, packed data that is no longer needed stays until a later change ({}).",
                             nameOf(plan.changes[i].run), cleared.error().text()));
@@ -169,6 +222,10 @@ Outcome applyPlan(FileSystem& fs, const Plan& plan, Task& task)
     outcome.skipped = plan.skipped;
     if (const auto applied = applyAll(fs, plan, task, outcome); !applied)
         outcome.error = applied.error();
+    for (const Path& folder : outcome.error ? std::vector<Path>() : plan.strays) {
+        if (const Result<> moved = moveStateOut(fs, folder, task); !moved)
+            outcome.warnings.push_back(describeFailedMove(folder, moved.error()));
+    }
     return outcome;
 }
 

@@ -20,6 +20,8 @@ struct Survivor {
     Files files;
     int dependents = 0; ///< the candidates that are still there and need it as their base
     std::vector<Survivor*> bases;
+    std::size_t index = 0;   ///< among all, which breaks ties
+    double price = HUGE_VAL; ///< as it stands in the queue
 
     double worth() const { return ((later ? later->place : 1) - (earlier ? earlier->place : 0)) * (1 + quality); }
 };
@@ -67,6 +69,7 @@ Result<> addSurvivors(FileSystem& fs, RunJudgement& run, std::deque<Survivor>& a
         Survivor& survivor = all.emplace_back(Survivor{&judgement});
         survivor.quality = qualities.contains(&checkpoint) ? qualities.at(&checkpoint) : 0.5;
         survivor.isCandidate = isCandidate;
+        survivor.index = all.size() - 1;
         if (isCandidate) {
             survivor.files = CAIRN_TRY(filesBeneath(fs, checkpoint.roots()));
             judgement = {&checkpoint, {{Why::Budget, "the budget has room for it"}}};
@@ -76,9 +79,10 @@ Result<> addSurvivors(FileSystem& fs, RunJudgement& run, std::deque<Survivor>& a
     }
     for (const auto& [name, series] : bySeries)
         lineUp(series);
+    const CheckpointIndex index(*run.run);
     for (const auto& [checkpoint, survivor] : byCheckpoint) {
         for (const Path& path : checkpoint->bases) {
-            if (const auto base = byCheckpoint.find(run.run->owner(path)); base != byCheckpoint.end()) {
+            if (const auto base = byCheckpoint.find(index.owner(path)); base != byCheckpoint.end()) {
                 survivor->bases.push_back(base->second);
                 ++base->second->dependents;
             }
@@ -100,6 +104,53 @@ void giveUp(Survivor& survivor, FreedSpace& freed)
         --base->dependents;
 }
 
+/// The candidates, cheapest first.
+class Queue {
+public:
+    Queue(std::deque<Survivor>& all, const FreedSpace& freed)
+        : m_all(all)
+        , m_freed(freed)
+    {
+    }
+
+    /// Null if giving up more would free nothing.
+    Survivor* cheapest()
+    {
+        for (std::size_t i = 0, count = m_byPrice.empty() ? m_all.size() : 0; i < count; ++i)
+            reprice(m_all[i]);
+        return m_byPrice.empty() ? nullptr : &m_all[m_byPrice.begin()->second];
+    }
+
+    /// Giving one up changes the worth of its neighbours, and the gain from its base and from the rest of its chain.
+    void repriceAround(Survivor& gone)
+    {
+        reprice(gone);
+        for (Survivor* base : gone.bases)
+            reprice(*base);
+        const std::size_t reach = gone.judgement->checkpoint->packs.empty() ? 1 : pack::longestChain;
+        for (Survivor* Survivor::* side : {&Survivor::earlier, &Survivor::later}) {
+            Survivor* next = gone.*side;
+            for (std::size_t i = 0; next && i < reach; ++i, next = next->*side)
+                reprice(*next);
+        }
+    }
+
+private:
+    void reprice(Survivor& survivor)
+    {
+        m_byPrice.erase({survivor.price, survivor.index});
+        const bool mayGo = survivor.isCandidate && survivor.dependents == 0;
+        if (const std::uint64_t gain = mayGo ? m_freed.gainFrom(survivor.files) : 0; gain > 0) {
+            survivor.price = survivor.worth() / double(gain);
+            m_byPrice.emplace(survivor.price, survivor.index);
+        }
+    }
+
+    std::deque<Survivor>& m_all;
+    const FreedSpace& m_freed;
+    std::set<std::pair<double, std::size_t>> m_byPrice;
+};
+
 } // namespace
 
 Result<> fitBudget(FileSystem& fs, std::vector<RunJudgement>& runs, std::uint64_t target, FreedSpace& freed)
@@ -107,18 +158,13 @@ Result<> fitBudget(FileSystem& fs, std::vector<RunJudgement>& runs, std::uint64_
     std::deque<Survivor> all;
     for (RunJudgement& run : runs)
         CAIRN_TRY(addSurvivors(fs, run, all));
+    Queue queue(all, freed);
     while (freed.bytes() < target) {
-        Survivor* cheapest = nullptr;
-        double lowest = HUGE_VAL;
-        for (Survivor& survivor : all) {
-            const std::uint64_t gain =
-                survivor.isCandidate && survivor.dependents == 0 ? freed.gainFrom(survivor.files) : 0;
-            if (const double price = gain > 0 ? survivor.worth() / double(gain) : HUGE_VAL; price < lowest)
-                std::tie(cheapest, lowest) = std::pair(&survivor, price);
-        }
+        Survivor* cheapest = queue.cheapest();
         if (!cheapest)
             break;
         giveUp(*cheapest, freed);
+        queue.repriceAround(*cheapest);
     }
     for (const Survivor& survivor : all) {
         if (survivor.isCandidate && survivor.dependents > 0)

@@ -2,16 +2,15 @@
 #include "actions/chains.h"
 
 #include "actions/packing.h"
+#include "actions/reconcile.h"
 #include "catalog/runstate.h"
 #include "codec/pack/reader.h"
-#include "codec/wrapper.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cairn {
 namespace {
-
-using References = std::map<pack::Id, std::vector<FileIdentity>>;
 
 bool isRealFolder(FileSystem& fs, const Path& path)
 {
@@ -35,37 +34,9 @@ Result<std::vector<Path>> storesOf(FileSystem& fs, const Path& home)
     return stores;
 }
 
-Result<References> referencesBeneath(FileSystem& fs, const Path& home)
-{
-    std::vector<TreeEntry> entries = CAIRN_TRY(listTree(fs, home));
-    // While a registry's JSON is away, each of its runs is its own home, but has what was pruned in the trash above.
-    if (const Path above = trashFolder(home.parent_path()); CAIRN_TRY(exists(fs, above)))
-        std::ranges::move(CAIRN_TRY(listTree(fs, above)), std::back_inserter(entries));
-    References references;
-    for (const auto& [path, info] : entries) {
-        const bool isNamedSo = hasPackSuffix(nameOf(path)) && info.size < 4 * KiB;
-        if (info.type != FileType::File || (info.size != pack::referenceSize && !isNamedSo))
-            continue;
-        const SourcePtr file = CAIRN_TRY(fs.open(path));
-        if (info.size != pack::referenceSize) {
-            if (const auto kind = pack::readHeader(*file); kind.failedAs(ErrorKind::Unsupported))
-                return Failure(kind.error()); // perhaps a reference of a later version
-        } else if (isNamedSo || CAIRN_TRY(file->head(pack::magic.size())) == pack::magic) {
-            references[CAIRN_TRY(pack::readReference(*file)).id].emplace_back(info.device, info.inode);
-        }
-    }
-    return references;
-}
-
-bool isPackName(const std::string& name)
-{
-    constexpr std::size_t digits = 32;
-    return name.find_first_not_of("0123456789abcdef") == digits && name.substr(digits) == pack::suffix;
-}
-
 } // namespace
 
-Result<> Chains::survey(const Path& home)
+Result<> Chains::survey(const Path& home, const Ledgers& own)
 {
     const std::vector<Path> stores = CAIRN_TRY(storesOf(*m_fs, home));
     if (stores.empty())
@@ -73,7 +44,13 @@ Result<> Chains::survey(const Path& home)
     References references = CAIRN_TRY(referencesBeneath(*m_fs, home));
     std::map<Path, Pack> found;
     std::vector<Path> unindexed;
+    Ledgers ledgers;
     for (const Path& store : stores) {
+        const Path keeper = store.parent_path().parent_path();
+        const bool isOwn = own.contains(keeper);
+        const PackLedger earlier = isOwn ? own.at(keeper) : CAIRN_TRY(readPackLedger(*m_fs, keeper));
+        CAIRN_TRY(addListedReferences(*m_fs, earlier, references));
+        PackLedger& ledger = ledgers[keeper];
         for (const DirEntry& entry : CAIRN_TRY(m_fs->list(store))) {
             if (entry.info.type != FileType::File || !isPackName(entry.name))
                 continue;
@@ -82,8 +59,10 @@ Result<> Chains::survey(const Path& home)
             if (index.failedAs(ErrorKind::Corrupt))
                 unindexed.push_back(file);
             const pack::Id base = index.failedAs(ErrorKind::Corrupt) ? "" : CAIRN_TRY(index).trailer.base;
-            found[file] = {
-                home, entry.info, base.empty() ? Path() : pack::fileOf(store, base), {}, references[file.stem()]};
+            Pack& each = found[file] = {home, entry.info, base.empty() ? Path() : pack::fileOf(store, base)};
+            for (const TreeEntry& reference : references[file.stem()])
+                each.references.emplace_back(reference.info.device, reference.info.inode);
+            each.isHeld = reconcile(*m_fs, file, references[file.stem()], {earlier, isOwn}, ledger);
         }
     }
     std::map<FileIdentity, std::set<Path>> roots;
@@ -96,14 +75,26 @@ Result<> Chains::survey(const Path& home)
                 return corrupt(file, "its chain has more than {} packs", pack::longestChain);
         }
         // Mending it by hand would need its base, and there is no telling which that is.
-        if (!each.references.empty() && std::ranges::count(unindexed, root) > 0)
+        if ((each.isHeld || !each.references.empty()) && std::ranges::count(unindexed, root) > 0)
             return corrupt(root, "the index of the pack is damaged");
         for (const FileIdentity& reference : each.references)
             roots[reference].insert(root);
     }
     m_packs.merge(found);
     m_rootsByReference.merge(roots);
+    m_ledgers.merge(ledgers);
     return {};
+}
+
+void Chains::giveUp(const Path& pack)
+{
+    const auto found = m_packs.find(pack);
+    if (found == m_packs.end() || !found->second.references.empty())
+        return;
+    found->second.isHeld = false;
+    PackLedger& ledger = m_ledgers[pack.parent_path().parent_path().parent_path()];
+    for (const Path& reference : std::exchange(ledger.references[pack.stem()], {}))
+        ledger.absent.erase(reference);
 }
 
 std::vector<Path> Chains::roots() const
@@ -132,8 +123,9 @@ Chains::Clearing Chains::clearingOf(const Path& root, const std::function<bool(c
     for (std::size_t i = 0; i < queue.size(); ++i) {
         const auto [file, nearest] = queue[i];
         const Pack& each = m_packs.at(file);
-        const bool stays =
-            std::ranges::any_of(each.references, [&](const FileIdentity& r) { return !isGone || !isGone(r); });
+        const bool stays = each.isHeld || std::ranges::any_of(each.references, [&](const FileIdentity& r) {
+                               return !isGone || !isGone(r);
+                           });
         if (!stays)
             clearing.unused.push_back(file);
         else if (file != root && nearest != each.base)

@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/filesystem.h"
-
-#include <map>
-#include <set>
+#include "catalog/packledger.h"
 
 namespace cairn {
 
-/// A file, whatever its name: its device and its inode.
-using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+/// By the folder that has the store.
+using Ledgers = std::map<Path, PackLedger>;
 
 /// The packs in the stores of some runs, and the references that keep them.
-/// A pack that has no reference left goes once the packs that are coded against it have been given other bases.
+/// A pack goes once Cairn has removed its last reference, and the packs that are coded against it have other bases.
 class Chains {
 public:
     struct Pack {
@@ -21,6 +18,7 @@ public:
         Path base;
         std::vector<Path> dependents;
         std::vector<FileIdentity> references;
+        bool isHeld = false; ///< a reference to it may lie somewhere else
     };
 
     struct Rebasing {
@@ -41,7 +39,13 @@ public:
 
     /// Adds the stores that the lock of `home` guards. References count wherever they lie beneath it, under any name.
     /// If it fails it adds nothing: a pack must never seem unused because something could not be read.
-    Result<> survey(const Path& home);
+    /// `own` has the ledgers as this process left them, which count in place of the files.
+    Result<> survey(const Path& home, const Ledgers& own = {});
+    /// Takes the word of the user that no reference to the pack is left anywhere.
+    void giveUp(const Path& pack);
+
+    /// As they should now be.
+    const Ledgers& ledgers() const { return m_ledgers; }
 
     const std::map<Path, Pack>& packs() const { return m_packs; }
     std::vector<Path> roots() const;
@@ -58,6 +62,7 @@ private:
 
     FileSystem* m_fs;
     std::map<Path, Pack> m_packs;
+    Ledgers m_ledgers;
     std::map<FileIdentity, std::set<Path>> m_rootsByReference;
     mutable std::map<std::pair<Path, Path>, std::uint64_t> m_estimates;
 };

@@ -92,6 +92,9 @@ private:
             protections = CAIRN_TRY(selection.protections(m_context));
             protectBases(selection.run, [](const Checkpoint&) { return true; }, protections);
         }
+        std::multimap<Path, Path> links;
+        for (const Link& link : m_context.linksInto(selection.run))
+            links.emplace(link.target, link.path);
         std::map<Path, const Checkpoint*> owners;
         for (const Checkpoint& checkpoint : selection.run.checkpoints) {
             const std::vector<TreeEntry> files = selectedFiles(selection, checkpoint);
@@ -103,7 +106,7 @@ private:
                 continue;
             }
             for (const TreeEntry& file : files) {
-                if (const Path link = linkTo(selection.run, file.path); !link.empty())
+                if (const Path link = linkTo(links, file.path); !link.empty())
                     skip(m_plan, file.path, file.info.size,
                          nameOf(link) + " is a link to it, which its new name would break");
                 else if (file.info.type == FileType::File && CAIRN_TRY(isCompressible(checkpoint, file))
@@ -114,13 +117,13 @@ private:
         return owners;
     }
 
-    Path linkTo(const Run& run, const Path& file) const
+    /// `links` are by their targets, and pointer files are among them.
+    Path linkTo(const std::multimap<Path, Path>& links, const Path& file) const
     {
-        for (const std::vector<Link>* links : {&run.links, &m_context.links}) {
-            for (const Link& link : *links) {
-                if (link.target == file && m_fs.stat(link.path).value_or(FileInfo()).type == FileType::Link)
-                    return link.path;
-            }
+        const auto [first, last] = links.equal_range(file);
+        for (auto link = first; link != last; ++link) {
+            if (m_fs.stat(link->second).value_or(FileInfo()).type == FileType::Link)
+                return link->second;
         }
         return {};
     }
@@ -128,6 +131,8 @@ private:
     std::optional<Reason> obstacleTo(const Checkpoint& checkpoint, const std::vector<Reason>& protections) const
     {
         if (auto reason = m_context.unsettled(checkpoint.modified))
+            return reason;
+        if (auto reason = liesBehindLink(checkpoint))
             return reason;
         if (!protections.empty())
             return Reason{protections[0].why, "protected: " + describe(protections)};

@@ -57,6 +57,9 @@ Result<Validation> checkCopyable(const Checkpoint& source, const PlanContext& co
     Validation validation = CAIRN_TRY(context.validate(source));
     if (validation.verdict == Verdict::Corrupt)
         return fail(ErrorKind::Refused, source.path, "it is damaged ({})", gravestMessage(validation.findings));
+    if (const auto doubt = std::ranges::find(validation.findings, "doubtful-base", &Finding::code);
+        doubt != validation.findings.end())
+        return fail(ErrorKind::Refused, source.path, "it cannot be made whole ({})", doubt->message);
     CAIRN_TRY(expect(context.fs, change, source));
     return validation;
 }

@@ -67,10 +67,8 @@ public:
             m_protections = CAIRN_TRY(m_selection.protections(m_context));
         for (const Checkpoint& checkpoint : run.checkpoints)
             m_needed.insert(checkpoint.bases.begin(), checkpoint.bases.end());
-        for (const std::vector<Link>* links : {&run.links, &m_context.links}) {
-            for (const Link& link : *links)
-                m_needed.insert(link.target);
-        }
+        for (const Link& link : m_context.linksInto(run))
+            m_needed.insert(link.target);
         for (const Checkpoint& checkpoint : run.checkpoints) {
             const bool isWanted = m_selection.includes(checkpoint.path);
             if (checkpoint.kind != CheckpointKind::Save)

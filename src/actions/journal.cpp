@@ -24,10 +24,8 @@ constexpr auto statusNames = std::to_array<std::string_view>({"started", "deleti
 constexpr auto stepNames =
     std::to_array<std::string_view>({"trash", "install", "compress", "restore", "record", "move"});
 
-Path journalFolder(const Path& run)
-{
-    return stateFolder(run) / "journal";
-}
+/// Version 2 may list only some of the runs, and may have `leaves_folder`. An entry with neither stays version 1.
+constexpr int journalVersion = 2;
 
 /// Empty if the user has no state folder.
 Path spareFolder(const Path& run)
@@ -78,6 +76,8 @@ Json toJson(const Step& step, const Path& run)
     }
     if (step.folderTime)
         json["folder_time"] = *step.folderTime;
+    if (step.leavesFolder)
+        json["leaves_folder"] = true;
     if (step.kind == StepKind::Move)
         json["digest"] = step.digest;
     if (step.kind == StepKind::Install)
@@ -116,6 +116,7 @@ Result<Step> stepFromJson(const Json& json, const Path& run, const Path& file)
     step.level = int(integerAt(json, "level").value_or(0));
     if (const Json& time = member(json, "folder_time"); time.is_number_integer())
         step.folderTime = time.get<Timestamp>();
+    step.leavesFolder = member(json, "leaves_folder") == true;
     step.sourceState = stringAt(json, "source_state").value_or("");
     step.digest = stringAt(json, "digest").value_or("");
     step.before = stringAt(json, "before");
@@ -125,7 +126,7 @@ Result<Step> stepFromJson(const Json& json, const Path& run, const Path& file)
 
 Result<JournalEntry> readEntry(FileSystem& fs, const Path& run, const Path& file)
 {
-    const Json json = CAIRN_TRY(readVersionedFile(fs, file));
+    const Json json = CAIRN_TRY(readVersionedFile(fs, file, journalVersion));
     const auto operation = operationNamed(stringAt(json, "operation").value_or(""));
     const auto status = named<JournalStatus>(statusNames, stringAt(json, "status"));
     if (!operation || !status || !isDigit(nameOf(file)[0]))
@@ -141,6 +142,8 @@ Result<JournalEntry> readEntry(FileSystem& fs, const Path& run, const Path& file
         entry.runs.push_back(absolutePath(run / pathFromJson(other).value_or(".")));
     for (const Json& step : member(json, "steps"))
         entry.steps.push_back(CAIRN_TRY(stepFromJson(step, run, file)));
+    entry.listsAllRuns = integerAt(json, "version") == 1;
+    entry.pairSteps();
     return entry;
 }
 
@@ -155,15 +158,33 @@ Path JournalEntry::trashPlace(std::size_t step) const
 {
     const Path& path = steps[step].path;
     if (permanent)
-        return path.parent_path() / fmt::format("{}{}-{}", doomedPrefix, id.substr(id.find('-') + 1), step);
+        return (steps[step].leavesFolder ? run : path.parent_path())
+               / fmt::format("{}{}-{}", doomedPrefix, id.substr(id.find('-') + 1), step);
     return trashFolder(run) / id / relativePath(path, run);
 }
 
-std::optional<std::size_t> JournalEntry::partner(std::size_t step, StepKind kind) const
+void JournalEntry::pairSteps()
 {
-    const auto found = std::ranges::find_if(
-        steps, [&](const Step& other) { return other.kind == kind && other.path == steps[step].path; });
-    return found == steps.end() ? std::nullopt : std::optional(std::size_t(found - steps.begin()));
+    std::map<Path, std::size_t> installs;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        if (steps[i].kind == StepKind::Install)
+            installs.emplace(steps[i].path, i);
+    }
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        const auto install = installs.find(steps[i].path);
+        if (steps[i].kind != StepKind::Trash || install == installs.end())
+            continue;
+        steps[i].partner = install->second;
+        steps[install->second].partner = i;
+    }
+}
+
+std::vector<Path> runsToList(const std::vector<Path>& all, std::size_t index)
+{
+    constexpr std::size_t few = 4;
+    if (index == 0 || all.size() <= few)
+        return all;
+    return {all[0], all[index - 1], all[(index + 1) % all.size()]};
 }
 
 bool canBeReversed(const Step& step)
@@ -194,7 +215,8 @@ Result<std::vector<JournalEntry>> readJournal(FileSystem& fs, const Path& run)
 
 Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry)
 {
-    Json json{{"version", stateVersion},
+    const bool isVersion1 = entry.listsAllRuns && std::ranges::none_of(entry.steps, &Step::leavesFolder);
+    Json json{{"version", isVersion1 ? 1 : journalVersion},
               {"operation", nameOf(entry.operation)},
               {"status", statusNames[std::size_t(entry.status)]},
               {"permanent", entry.permanent},

@@ -18,17 +18,22 @@ struct JournalEntry {
     bool permanent = false;
     std::string time;
     std::string user;
-    std::vector<Path> runs; ///< all that the operation touches
+    std::vector<Path> runs; ///< others that the operation touches, whose entries in turn lead to all the rest
     std::vector<Step> steps;
+    bool listsAllRuns = true;
 
     /// "the prune of 2026-03-01 14:05"
     std::string title() const;
     /// Where a step puts what it removes: in the trash, or if it is permanent beside itself, which needs no new folder.
     Path trashPlace(std::size_t step) const;
-    /// The step of that kind at the same path as `step`. A Trash and an Install at one path are a replacement.
-    std::optional<std::size_t> partner(std::size_t step, StepKind kind) const;
+    /// Gives each step of a replacement its partner.
+    void pairSteps();
     bool isOpen() const { return status != JournalStatus::Done && status != JournalStatus::Undone; }
 };
+
+/// What the entry of `all[index]` lists. The first lists them all. The others list it and their neighbours, so that the
+/// journal grows only as the number of runs does, and one run that has been moved away cuts no other off.
+std::vector<Path> runsToList(const std::vector<Path>& all, std::size_t index);
 
 /// False for the restoring of a wrapper that Cairn cannot write.
 bool canBeReversed(const Step& step);

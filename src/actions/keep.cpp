@@ -2,6 +2,7 @@
 #include "actions/copying.h"
 #include "actions/planners.h"
 #include "catalog/foldertree.h"
+#include "catalog/sameness.h"
 #include "codec/wrapper.h"
 
 #include <algorithm>
@@ -16,13 +17,14 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
     RunChange change{run.home};
     for (const Path& path : checkpoints) {
         const Checkpoint& source = *run.find(path);
-        // A copy has the time of its source, so another time means that the source has been saved anew.
         std::string prefix;
         const auto placeOf = [&](const Path& file) {
             return folder / (prefix + std::string(withoutWrapperSuffix(nameOf(file))));
         };
         const auto isCopied = [&] {
-            return run.find(placeOf(path)) && run.find(placeOf(path))->modified == source.modified;
+            const Checkpoint* kept = run.find(placeOf(path)); // the source may have been saved anew since
+            return kept && kept->modified == source.modified
+                   && (kept == &source || holdsAllOf(fs, *kept, source, context.task).value_or(false));
         };
         for (int attempt = 2; !isCopied()
                               && (CAIRN_TRY(exists(fs, placeOf(path)))
@@ -30,7 +32,7 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
              ++attempt)
             prefix = fmt::format("copy{}-", attempt);
         const Path copy = placeOf(path);
-        if (isCopied()) {
+        if (CAIRN_TRY(exists(fs, copy))) {
             plan.skipped.push_back(
                 {path, source.bytes, {{Why::Copy, relativePath(copy, run.path).native() + " is there already"}}});
             continue;

@@ -3,6 +3,7 @@
 
 #include "actions/copying.h"
 #include "base/text.h"
+#include "catalog/layouts/layout.h"
 #include "catalog/names.h"
 #include "catalog/runfinder.h"
 #include "formats/roles.h"
@@ -59,11 +60,19 @@ Result<> addOutput(FileSystem& fs, const Origin& origin, const Path& output, Run
         plan.notes.push_back(fmt::format("Warning: {} is named like the saves beside it. A trainer may try to resume "
                                          "from it, and pruning will count it as one of them.",
                                          name));
+    Path outermost = output;
+    while (!CAIRN_TRY(exists(fs, outermost.parent_path())))
+        outermost = outermost.parent_path();
+    const auto neighbours = findHolding(tree, outermost.parent_path());
+    if ((neighbours && neighbours->isReadStrictly)
+        || std::ranges::count(run.strictFolders, run.knownAs(outermost.parent_path())) > 0)
+        return fail(ErrorKind::Refused, output, "Accelerate fails on anything but its own saves in {}",
+                    outermost.parent_path().native());
     change.run = isInRun ? run.home : around.home;
     change.createsHome = true;
     plan.add(std::move(change));
     if (!origin.isLoose && fs.requireWritable(run.home) && roomIn(fs, run.home).value_or(0) > MiB)
-        plan.add({run.home});
+        plan.add({.run = run.home, .isWitness = true});
     return {};
 }
 

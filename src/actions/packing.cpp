@@ -63,6 +63,18 @@ Result<pack::Id> putInStore(FileSystem& fs, const Path& staged, const SourcePtr&
     return id;
 }
 
+/// The attributes for the pack of `file`, which leaves the folders that kept others from reading it.
+FileInfo asPrivateAs(FileSystem& fs, const Path& file, FileInfo like, const Path& store)
+{
+    for (Path folder = file.parent_path(); !isWithin(store, folder); folder = folder.parent_path()) {
+        const FileInfo info = fs.stat(folder).value_or(FileInfo());
+        const bool admitsOthers = (info.mode & 0001) != 0;
+        const bool admitsGroup = info.group == like.group ? (info.mode & 0010) != 0 : admitsOthers;
+        like.mode &= (admitsOthers ? 0007U : 0U) | (admitsGroup ? 0070U : 0U) | 0700U;
+    }
+    return like;
+}
+
 class Clearer {
 public:
     Clearer(FileSystem& fs, const Chains& chains, const Path& home, Task& task)
@@ -153,7 +165,7 @@ Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Pat
     const auto [base, baseId] = baseFrom(fs, store, neighbour).value_or(std::pair(nullptr, ""));
     pack::Input input = CAIRN_TRY(packInput(CAIRN_TRY(fs.open(from)), base, task));
     input.baseId = baseId;
-    pack::Reference written = CAIRN_TRY(writeAndMatch(fs, input, staged, like, task));
+    pack::Reference written = CAIRN_TRY(writeAndMatch(fs, input, staged, asPrivateAs(fs, from, like, store), task));
     const std::uint64_t size = CAIRN_TRY(fs.stat(staged)).size;
     written.id = CAIRN_TRY(putInStore(fs, staged, input.source, store, written.id, task));
 
@@ -171,10 +183,8 @@ Result<pack::Input> rebasingInput(FileSystem& fs, const Path& pack, const Path& 
     return input;
 }
 
-Result<> clearUnusedPacks(FileSystem& fs, const Path& home, Task& task)
+Result<> clearUnusedPacks(FileSystem& fs, const Chains& chains, const Path& home, Task& task)
 {
-    Chains chains(fs);
-    CAIRN_TRY(chains.survey(home));
     return Clearer(fs, chains, home, task).run();
 }
 

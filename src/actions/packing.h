@@ -6,6 +6,8 @@
 
 namespace cairn {
 
+class Chains;
+
 // As with staging.h, what these write has been synced, read back and matched, and on failure the caller removes
 // `staged`.
 
@@ -20,9 +22,9 @@ Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Pat
 /// For coding a pack of a store anew, against another of them or, if `base` is empty, against none.
 Result<pack::Input> rebasingInput(FileSystem& fs, const Path& pack, const Path& base, const Task& task);
 
-/// Deletes the packs of `home` that no reference keeps, first re-basing those that depend on them. The caller holds the
+/// Deletes the packs of `home` that nothing keeps, first re-basing those that depend on them. The caller holds the
 /// lock. Each step replaces a pack by one of the same original, atomically, so it may stop anywhere and needs no
 /// journal. It goes on past a failure, and returns the first.
-Result<> clearUnusedPacks(FileSystem& fs, const Path& home, Task& task);
+Result<> clearUnusedPacks(FileSystem& fs, const Chains& chains, const Path& home, Task& task);
 
 } // namespace cairn

@@ -1,31 +1,92 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/journal.h"
+#include "actions/pins.h"
 #include "actions/planners.h"
 #include "base/text.h"
+#include "catalog/foldertree.h"
 #include "catalog/runstate.h"
 
+#include <algorithm>
+
 namespace cairn {
+namespace {
+
+/// The folder whose state is to speak of a checkpoint. Behind a mount that is the home there, so that it also holds for
+/// someone who comes by the real path.
+Path keeperOf(const Run& run, const Path& checkpoint)
+{
+    for (const Mount& mount : run.mounts) {
+        if (isWithin(checkpoint, mount.link))
+            return mount.home;
+    }
+    return run.path;
+}
+
+/// All whose state may speak of the run's checkpoints.
+std::set<Path> keepersOf(const Run& run)
+{
+    std::set<Path> keepers(run.annexes.begin(), run.annexes.end());
+    keepers.insert(run.path);
+    for (const Mount& mount : run.mounts)
+        keepers.insert(mount.home);
+    return keepers;
+}
+
+Path keyIn(const Path& keeper, const Run& run, const Path& checkpoint)
+{
+    return stateKey(keeper, keeper == run.path ? checkpoint : behind(run.mounts, checkpoint));
+}
+
+Result<> addRecord(FileSystem& fs, const Path& home, const Path& file, std::string text, Plan& plan)
+{
+    RunChange change{home};
+    CAIRN_TRY(expect(fs, change, file));
+    change.steps.push_back(CAIRN_TRY(recordStep(fs, file, std::move(text))));
+    plan.add(std::move(change));
+    return {};
+}
+
+} // namespace
+
+Result<std::vector<Path>> changePins(FileSystem& fs, const Run& run, const std::vector<Path>& pinned,
+                                     const std::vector<Path>& unpinned, Plan& plan)
+{
+    std::map<Path, Path> homes;
+    for (const Path& keeper : keepersOf(run))
+        homes[keeper] = run.home;
+    if (std::ranges::any_of(unpinned, [&](const Path& path) { return !isWithin(path, run.path); })) {
+        for (const Path& above : {run.path.parent_path(), run.path.parent_path().parent_path()})
+            homes.emplace(above, above);
+    }
+    std::set<Path> changed;
+    for (const auto& [keeper, home] : homes) {
+        const std::set<Path> before = CAIRN_TRY(readRunState(fs, keeper)).pins;
+        std::set<Path> pins = before;
+        for (const Path& path : unpinned) {
+            if (pins.erase(keyIn(keeper, run, path)) > 0)
+                changed.insert(path);
+        }
+        for (const Path& path : pinned) {
+            if (keeperOf(run, path) == keeper && pins.insert(keyIn(keeper, run, path)).second)
+                changed.insert(path);
+        }
+        if (pins != before)
+            CAIRN_TRY(addRecord(fs, home, pinsFile(keeper), pinsText(pins), plan));
+    }
+    return std::vector(changed.begin(), changed.end());
+}
 
 Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool pinned, const PlanContext& context)
 {
     Plan plan{pinned ? Operation::Pin : Operation::Unpin};
-    RunChange change{run.home};
-    CAIRN_TRY(expectState(context.fs, change, run));
-    std::set<Path> pins = CAIRN_TRY(readRunState(context.fs, run.path)).pins;
-    bool isWithinReach = false;
-    for (const Path& checkpoint : checkpoints) {
-        const Path key = stateKey(run.path, checkpoint);
-        if (pinned ? pins.insert(key).second : pins.erase(key) > 0)
-            plan.items.push_back({checkpoint});
-        isWithinReach = isWithinReach || run.find(checkpoint)->kind != CheckpointKind::Kept;
-    }
-    if (pinned && isWithinReach && context.isLive(run))
+    const std::vector<Path> none;
+    for (const Path& path :
+         CAIRN_TRY(changePins(context.fs, run, pinned ? checkpoints : none, pinned ? none : checkpoints, plan)))
+        plan.items.push_back({path});
+    const auto isWithinReach = [](const Path& path) { return nameOf(path.parent_path()) != keptFolderName; };
+    if (pinned && std::ranges::any_of(checkpoints, isWithinReach) && context.isLive(run))
         plan.notes.emplace_back("This run may still be training, and its trainer's own rotation ignores pins. A copy "
                                 "would be out of its reach.");
-    if (plan.items.empty())
-        return plan;
-    change.steps.push_back(CAIRN_TRY(recordStep(context.fs, pinsFile(run.path), pinsText(pins))));
-    plan.add(std::move(change));
     return plan;
 }
 
@@ -33,17 +94,18 @@ Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, co
 {
     if (!isUtf8(text))
         return fail(ErrorKind::Usage, {}, "the note is not valid UTF-8");
-    RunChange change{run.home};
-    CAIRN_TRY(expect(fs, change, notesFile(run.path)));
-    std::map<Path, Note> notes = CAIRN_TRY(readRunState(fs, run.path)).notes;
-    if (const Path key = stateKey(run.path, checkpoint); text.empty())
-        notes.erase(key);
-    else
-        notes[key] = {text, formatLocalTime(now()), currentUser()};
-    change.steps.push_back(CAIRN_TRY(recordStep(fs, notesFile(run.path), notesText(notes))));
     Plan plan{Operation::Note};
     plan.items.push_back({checkpoint});
-    plan.add(std::move(change));
+    for (const Path& keeper : keepersOf(run)) {
+        std::map<Path, Note> notes = CAIRN_TRY(readRunState(fs, keeper)).notes;
+        const Path key = keyIn(keeper, run, checkpoint);
+        const bool isItsPlace = keeper == keeperOf(run, checkpoint);
+        const bool hadOne = notes.erase(key) > 0;
+        if (isItsPlace && !text.empty())
+            notes[key] = {text, formatLocalTime(now()), currentUser()};
+        if (isItsPlace || hadOne)
+            CAIRN_TRY(addRecord(fs, run.home, notesFile(keeper), notesText(notes), plan));
+    }
     return plan;
 }
 

@@ -14,9 +14,9 @@ namespace {
 
 // In the order of the enumeration. The journal stores these.
 constexpr auto operationNames = std::to_array<std::string_view>(
-    {"prune",       "promote", "compress",    "restore",    "pin",      "unpin",  "undo",
-     "empty-trash", "note",    "keep",        "put-back",   "repair",   "rank",   "strip",
-     "export",      "average", "incremental", "standalone", "register", "publish"});
+    {"prune",       "promote", "compress",    "restore",    "pin",      "unpin",   "undo",
+     "empty-trash", "note",    "keep",        "put-back",   "repair",   "rank",    "strip",
+     "export",      "average", "incremental", "standalone", "register", "publish", "orphans"});
 
 std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
 {
@@ -54,6 +54,7 @@ std::string_view nounFor(Operation operation)
         {Operation::StandAlone, "conversion"},
         {Operation::Register, "registration"},
         {Operation::Publish, "publication"},
+        {Operation::DropOrphans, "deletion of packed data"},
     };
     return nouns.contains(operation) ? nouns.at(operation) : nameOf(operation);
 }
@@ -85,6 +86,14 @@ std::string describe(const std::vector<Reason>& reasons)
     return join(texts, "; ");
 }
 
+PlanItem itemFor(const Checkpoint& checkpoint, std::vector<Reason> reasons)
+{
+    PlanItem item{checkpoint.path, checkpoint.bytes, std::move(reasons)};
+    if (!checkpoint.companions.empty())
+        item.parts = checkpoint.roots();
+    return item;
+}
+
 bool Plan::removes() const
 {
     return operation != Operation::Undo && std::ranges::any_of(changes, [](const RunChange& change) {
@@ -94,12 +103,25 @@ bool Plan::removes() const
 
 void Plan::add(RunChange change)
 {
-    const auto same = std::ranges::find(changes, change.run, &RunChange::run);
-    if (same == changes.end())
+    const auto same = std::find_if(changes.rbegin(), changes.rend(),
+                                   [&](const RunChange& other) { return other.run.native() == change.run.native(); });
+    if (same == changes.rend())
         return changes.push_back(std::move(change));
+    same->freedBytes += change.freedBytes;
+    same->isWitness = same->isWitness || change.isWitness;
+    std::ranges::move(change.givesUp, std::back_inserter(same->givesUp));
     same->createsHome = same->createsHome || change.createsHome;
     std::ranges::move(change.steps, std::back_inserter(same->steps));
     std::ranges::move(change.expectations, std::back_inserter(same->expectations));
+}
+
+bool liesInAny(const Path& file, const std::set<Path>& roots)
+{
+    for (Path path = file; !roots.contains(path); path = path.parent_path()) {
+        if (!path.has_relative_path())
+            return false;
+    }
+    return true;
 }
 
 std::uint64_t bytesOf(const std::vector<PlanItem>& items)

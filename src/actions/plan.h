@@ -30,6 +30,7 @@ enum class Operation {
     StandAlone,
     Register,
     Publish,
+    DropOrphans,
 };
 
 std::string_view nameOf(Operation operation);
@@ -55,6 +56,7 @@ enum class Why {
     Base,
     Copy,
     BeingWritten,
+    Held, ///< something is amiss in its run
     // These are the user's own rules.
     LastN,
     BestK,
@@ -87,7 +89,11 @@ struct PlanItem {
     std::vector<Reason> reasons;
     Path output;                  ///< what it becomes, if anything
     std::uint64_t bytesAfter = 0; ///< of the output; an estimate until the plan is applied
+    std::vector<Path> parts;      ///< every file or folder that it stands for; empty if that is only `path`
 };
+
+/// The line for a checkpoint, with its companions.
+PlanItem itemFor(const Checkpoint& checkpoint, std::vector<Reason> reasons);
 
 /// One file of a new copy: made from another file, or from text.
 struct CopiedFile {
@@ -124,7 +130,9 @@ struct Step {
     Path neighbour; ///< and the reference that it is coded against, if any
     /// If `path` is inside a checkpoint folder: the time of its parent, which must stay, since trainers sort by it.
     std::optional<Timestamp> folderTime;
-    std::uint64_t outputBytes = 0; ///< Compress and Restore: as the plan expects; not journalled
+    bool leavesFolder = false;          ///< Trash: while it is being deleted, it may not lie where it was
+    std::optional<std::size_t> partner; ///< a Trash and an Install at one path are a replacement; not journalled
+    std::uint64_t outputBytes = 0;      ///< Compress and Restore: as the plan expects; not journalled
 
     std::vector<CopiedFile> files; ///< Install; not journalled
     Path source;                   ///< Install: what it is a copy of
@@ -147,6 +155,14 @@ struct RunChange {
     std::vector<Expectation> expectations;
     std::uint64_t freedBytes = 0; ///< its share of the plan's
     bool createsHome = false;
+    bool isWitness = false;    ///< it gets a journal entry even with no steps, so that an undo can start there
+    std::vector<Path> givesUp; ///< orphaned packs that the user has asked to delete
+};
+
+/// What a watch notes about a run before it removes anything.
+struct Memo {
+    Path file;
+    std::string text;
 };
 
 enum class Compression { Gzip, Pack, Delta };
@@ -181,6 +197,9 @@ struct Plan {
     std::optional<Score> score;                 ///< Register
     std::vector<std::string> upload;            ///< Publish: the command, which runs before any step
     Publication publication;
+    std::vector<Mount> mounts; ///< items go by the paths in their runs, and steps by those behind these
+    std::vector<Path> strays;  ///< folders that a trainer reads strictly, whose `.cairn/` is moved out afterwards
+    std::vector<Memo> memos;
 
     bool isEmpty() const { return changes.empty(); }
     /// Whether each item is rewritten under its own name.
@@ -202,6 +221,9 @@ struct Outcome {
     std::vector<std::string> warnings; ///< of work that is left to a later change
     std::optional<Error> error;        ///< why it stopped; Cancelled if the user asked
 };
+
+/// Whether it is one of `roots`, or lies beneath one.
+bool liesInAny(const Path& file, const std::set<Path>& roots);
 
 std::uint64_t bytesOf(const std::vector<PlanItem>& items);
 std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items);

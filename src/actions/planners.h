@@ -30,6 +30,9 @@ struct Selection {
     bool isLoose = false;    ///< no real run, but a stand-in for a file or folder outside any
 
     std::vector<Link> outsideLinks; ///< those that the scan met outside any run
+    Path barringLink;               ///< if set, a change may not reach the run, which lies behind this
+
+    mutable std::set<Path> sortedPaths; ///< filled by the first includes()
 
     bool includes(const Path& file) const;
     Result<KeepReasons> protections(const PlanContext& context) const;
@@ -44,7 +47,8 @@ struct RemoveOptions {
 Result<Plan> planRemove(const std::vector<Selection>& selections, const RemoveOptions& options,
                         const PlanContext& context);
 
-/// Gives a backup its checkpoint's name again if it is the only good copy, and drops records of files that are gone.
+/// Gives a backup its checkpoint's name again if it is the only good copy, drops records of files that are gone, and
+/// moves pins to checkpoints that have moved.
 Result<Plan> planRepair(const Path& folder, const std::vector<Run>& runs, bool permanent, const PlanContext& context);
 
 struct CompressOptions {
@@ -60,6 +64,8 @@ Result<Plan> planCompress(const std::vector<Selection>& selections, const Compre
 Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, bool permanent,
                        const PlanContext& context);
 Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanContext& context);
+/// Deletes the selected packs whose references are gone. No other plan does.
+Result<Plan> planDropOrphans(const std::vector<Selection>& selections, const PlanContext& context);
 
 /// It has a note if the pin cannot stop a live trainer from deleting the checkpoint.
 Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool pinned, const PlanContext& context);

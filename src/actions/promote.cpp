@@ -6,6 +6,7 @@
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
+#include "catalog/sameness.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
@@ -57,15 +58,17 @@ Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpo
             chosen = std::move(candidate);
     };
     for (const Checkpoint& copy : run.checkpoints) {
-        if (copy.kind == CheckpointKind::BestCopy
+        // Lightning's `best-v1` is another of its top few, which its own record still lists.
+        const bool isVersion = contains(stemOf(nameOf(copy.path)), "-v") && copy.path != run.trainerBest;
+        if (copy.kind == CheckpointKind::BestCopy && !isVersion
             && (copy.isFolder ? copy.hasFile(bestModelInfoName) || nameOf(copy.path) == "best_model"
                               : fitsFile(copy.path)))
             offer({withoutWrapperSuffix(copy.path.native()), copy.isFolder, copy.roots(), &copy});
     }
     for (const Link& link : run.links) {
         const std::string name = nameOf(link.path);
-        if (hasCheckpointExtension(name) && !run.owner(link.path)
-            && copyKindOf(stemOf(name)) == CheckpointKind::BestCopy && fitsFile(link.path))
+        if (hasCheckpointExtension(name) && copyKindOf(stemOf(name)) == CheckpointKind::BestCopy
+            && !run.owner(link.path) && fitsFile(link.path))
             offer({link.path, false, {link.path}});
     }
     if (chosen)
@@ -117,22 +120,25 @@ Result<std::vector<Step>> companionCopies(FileSystem& fs, const Checkpoint& sour
     return steps;
 }
 
-Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const PlanContext& context, Plan& plan)
+Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const PlanContext& context, RunChange& change,
+                          Plan& plan)
 {
     if (const auto reason = context.unsettled(previous.modified))
         return fail(ErrorKind::Refused, previous.path, "it {}", reason->text);
-    if (previous.pinned)
+    const auto isItsName = [&](const Path& pin) { return nameOf(pin) == nameOf(stateKey(run.path, previous.path)); };
+    if (previous.pinned || std::ranges::any_of(run.lostPins, isItsName))
         return fail(ErrorKind::Refused, previous.path, "it is pinned, and the promotion would replace it");
     for (const Checkpoint& other : run.checkpoints) {
         if (std::ranges::count(other.bases, previous.path) > 0)
             return fail(ErrorKind::Refused, previous.path, "it is the base of {}, and the promotion would replace it",
                         nameOf(other.path));
     }
-    // A record names the source, but that may since have been damaged or saved anew.
+    // A record or a sample names the source, but only all its bytes show that it still has what the copy has.
     const Checkpoint* source = run.find(previous.source);
-    if (source && source->modified <= previous.modified + 2 * nanosPerSecond
-        && CAIRN_TRY(context.validate(*source)).verdict != Verdict::Corrupt)
-        return {};
+    if (source && !context.unsettled(source->modified)
+        && CAIRN_TRY(context.validate(*source)).verdict != Verdict::Corrupt
+        && CAIRN_TRY(holdsAllOf(context.fs, *source, previous, context.task)))
+        return expect(context.fs, change, *source);
     plan.notes.push_back(
         fmt::format("{} {} the only copy of the previous best. {}", nameOf(previous.path), source ? "may be" : "is",
                     plan.permanent ? "It will be gone for good." : "It stays in the trash until that is emptied."));
@@ -177,7 +183,7 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, const Promote
     if (validation.verdict != Verdict::Ok)
         plan.notes.push_back(gravestMessage(validation.findings));
     if (destination.previous)
-        CAIRN_TRY(checkReplaceable(run, *destination.previous, context, plan));
+        CAIRN_TRY(checkReplaceable(run, *destination.previous, context, change, plan));
     if (!plan.overrides.empty() && !options.givesUpOnlyCopy)
         plan.refusal = {ErrorKind::Refused, destination.path,
                         "deleting the only copy of the previous best needs an override"};
@@ -188,7 +194,7 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, const Promote
     std::vector<Step> installs = CAIRN_TRY(companionCopies(fs, source, destination, plan));
     installs.push_back(
         CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(run, source, destination))));
-    const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, run.path, installs));
+    const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, destination.path.parent_path(), installs));
     const std::string how = source.bases.empty() ? "copied" : "merged with " + nameOf(source.bases[0]);
     plan.items.push_back(
         {source.path, source.bytes, {{Why::Best, how + ", and becomes the best"}}, destination.path, bytes});

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/protection.h"
 
+#include "actions/scores.h"
 #include "base/text.h"
+#include "catalog/layouts/layout.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
 
@@ -9,8 +11,6 @@
 
 namespace cairn {
 namespace {
-
-using Sequence = std::vector<const Checkpoint*>;
 
 class Protector {
 public:
@@ -25,13 +25,24 @@ public:
         keep(m_run.promoted, Why::Best, "promoted to best");
         protectEarlierPromotions();
         keep(m_run.trainerBest, Why::Best, "the trainer's best");
+        for (const RecordedBest& best : m_run.otherBests)
+            keep(best.path, Why::Best,
+                 best.by.empty() ? "once the trainer's best" : "the trainer's best by " + best.by);
         if (const Checkpoint* latest = m_run.find(m_run.latest); latest && m_run.home != m_run.path)
             keep(latest->path, Why::Newest, "the trainer's latest");
+        protectNamesakesOfLostPins();
         const auto series = seriesOf(m_run);
+        std::vector<std::pair<RankingMetric, std::map<std::string, Sequence>>> rankings;
+        for (const RankingMetric& metric : rankingMetrics())
+            rankings.emplace_back(metric, rankEachSeries(m_run, metric));
+        const std::optional<RankingMetric> curve = curveMetricOf(m_run);
         for (const auto& [name, newestFirst] : series) {
             m_suffix = series.size() > 1 ? " of " + name : "";
-            for (const RankingMetric& metric : rankingMetrics())
-                CAIRN_TRY(protectBest(name, metric));
+            for (auto& [metric, ranked] : rankings)
+                CAIRN_TRY(protectBest(ranked[name], metric));
+            for (const auto& [path, reasons] :
+                 curve ? neighboursOfBestPoint(m_run, newestFirst, *curve) : KeepReasons())
+                keep(path, reasons[0].why, reasons[0].text);
             CAIRN_TRY(protectNewest(newestFirst));
         }
         for (const Checkpoint& checkpoint : m_run.checkpoints) {
@@ -48,11 +59,14 @@ public:
 
     KeepReasons withLinkTargets()
     {
-        for (const std::vector<Link>* links : {&m_run.links, &m_context.links}) {
-            for (const Link& link : *links) {
-                if (const Checkpoint* target = m_run.owner(link.target); target && !target->owns(link.path))
-                    keep(target->path, Why::LinkTarget, relativePath(link.path, m_run.path).native() + " refers to it");
-            }
+        constexpr std::ptrdiff_t mostNamed = 3;
+        const CheckpointIndex index(m_run);
+        for (const Link& link : m_context.linksInto(m_run)) {
+            const Checkpoint* target = index.owner(link.target);
+            if (!target || target->owns(m_run.knownAs(link.path)))
+                continue;
+            if (std::ranges::count(m_reasons[target->path], Why::LinkTarget, &Reason::why) < mostNamed)
+                keep(target->path, Why::LinkTarget, relativePath(link.path, m_run.path).native() + " refers to it");
         }
         return std::move(m_reasons);
     }
@@ -68,11 +82,12 @@ private:
     void protectEarlierPromotions()
     {
         std::map<std::string, Path> bySeries;
+        std::map<Path, const Checkpoint*> byKey;
+        for (std::size_t i = 0; !m_run.promotions.empty() && i < m_run.checkpoints.size(); ++i)
+            byKey[stateKey(m_run.path, m_run.checkpoints[i].path)] = &m_run.checkpoints[i];
         for (const Promotion& promotion : m_run.promotions) {
-            for (const Checkpoint& c : m_run.checkpoints) {
-                if (stateKey(m_run.path, c.path) == promotion.source)
-                    bySeries[c.series] = c.path;
-            }
+            if (const Checkpoint* source = byKey[promotion.source])
+                bySeries[source->series] = source->path;
         }
         const Checkpoint* latest = m_run.find(m_run.promoted);
         for (const auto& [series, path] : bySeries) {
@@ -100,17 +115,30 @@ private:
         return metrics;
     }
 
-    /// If the best is damaged, the runner-up is protected with it.
-    Result<> protectBest(const std::string& series, const RankingMetric& metric)
+    void protectNamesakesOfLostPins()
     {
-        bool first = true;
-        for (const Checkpoint* checkpoint : rankBy(m_run, metric)) {
-            if (checkpoint->series != series)
-                continue;
-            keep(checkpoint->path, Why::Best,
-                 describeRank(*checkpoint, metric) + m_suffix + (first ? "" : " once damaged ones are passed over"));
-            first = false;
-            if (CAIRN_TRY(m_context.validate(*checkpoint)).verdict != Verdict::Corrupt)
+        std::map<std::string, Path> lost;
+        for (const Path& pin : m_run.lostPins)
+            lost[nameOf(pin)] = relativePath(pin, m_run.path);
+        for (std::size_t i = 0; !lost.empty() && i < m_run.checkpoints.size(); ++i) {
+            const Path& path = m_run.checkpoints[i].path;
+            if (const auto pin = lost.find(nameOf(stateKey(m_run.path, path))); pin != lost.end())
+                keep(path, Why::Pinned, "it may be the pinned " + pin->second.native());
+        }
+    }
+
+    /// If the best is damaged, half saved or NaN, the runner-up is protected with it.
+    Result<> protectBest(const Sequence& ranked, const RankingMetric& metric)
+    {
+        for (const Checkpoint* checkpoint : ranked) {
+            const bool isFirst = checkpoint == ranked.front();
+            const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
+            const bool isUsable = validation.isUsable() && !checkpoint->hasFinding("undersized");
+            if (isFirst || validation.finiteWeights)
+                keep(checkpoint->path, Why::Best,
+                     describeRank(*checkpoint, metric) + m_suffix
+                         + (isFirst ? "" : " once damaged ones are passed over"));
+            if (isUsable)
                 break;
         }
         return {};
@@ -134,6 +162,7 @@ private:
     Result<> protectSound(const Sequence& newestFirst)
     {
         bool needSound = true;
+        std::size_t unread = 0;
         for (const Checkpoint* checkpoint : newestFirst) {
             // Neither a save that may yet change nor a backup, which no trainer looks for, can stand in for the rest.
             const bool dependable =
@@ -141,6 +170,15 @@ private:
             if (!dependable || (!needSound && !checkpoint->resumable))
                 continue;
             const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
+            if (checkpoint->hasFinding("undersized")) {
+                if (validation.isUsable() && checkpoint != newestFirst.front())
+                    keep(checkpoint->path, Why::NewestSound, "it may be the newest that is sound" + m_suffix);
+                continue;
+            }
+            // One that cannot be read may be sound, but that is not known.
+            if (needSound && validation.isUsable() && !validation.isSound() && ++unread <= 2
+                && checkpoint != newestFirst.front())
+                keep(checkpoint->path, Why::NewestSound, "no newer one is known to be sound" + m_suffix);
             if (validation.isSound() && needSound && checkpoint != newestFirst.front())
                 keep(checkpoint->path, Why::NewestSound, "newest that is sound" + m_suffix);
             if (validation.resumable && !needSound)
@@ -176,6 +214,65 @@ private:
 
 } // namespace
 
+void LinkSet::add(const std::vector<Link>& links)
+{
+    for (const Link& link : links)
+        m_links.emplace(link.target, link.path);
+}
+
+std::vector<Link> LinkSet::into(const Run& run) const
+{
+    std::vector<Path> folders{run.path};
+    for (const Mount& mount : run.mounts)
+        folders.push_back(mount.target);
+    std::vector<Link> found;
+    for (const Path& folder : folders) {
+        const auto end = m_links.lower_bound({folder.native() + '0', {}}); // '0' is the character after '/'
+        for (auto link = m_links.lower_bound({folder, {}}); link != end; ++link) {
+            if (isWithin(link->first, folder))
+                found.push_back({link->second, run.knownAs(link->first)});
+        }
+    }
+    return found;
+}
+
+std::vector<Link> PlanContext::linksInto(const Run& run) const
+{
+    std::vector<Link> all = run.links;
+    std::ranges::move(links.into(run), std::back_inserter(all));
+    return all;
+}
+
+std::vector<Error> PlanContext::holdsOn(const Run& run) const
+{
+    std::vector<Error> holds = run.holds;
+    if (layoutNamed(run.layout).insistsOnListedSaves() && isLive(run))
+        holds.push_back({ErrorKind::Refused,
+                         {},
+                         "its trainer may still be running, would list the removed saves again, and could not resume"});
+    return holds;
+}
+
+std::string describeHolds(const Run& run, const std::vector<Error>& holds)
+{
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::string> texts;
+    for (const Error& hold : std::span(holds).first(std::min(holds.size(), mostNamed))) {
+        const Path name = hold.path.empty() ? Path() : relativePath(hold.path, run.path);
+        texts.push_back(Error{hold.kind, name, hold.cause}.text());
+    }
+    if (holds.size() > mostNamed)
+        texts.push_back(fmt::format("and {} more", holds.size() - mostNamed));
+    return join(texts, "; ");
+}
+
+bool lacksOnlyWhatIsElsewhere(const std::vector<Finding>& findings)
+{
+    return std::ranges::all_of(findings, [](const Finding& finding) {
+        return finding.verdict != Verdict::Corrupt || finding.needsWhatIsElsewhere;
+    });
+}
+
 std::optional<Reason> PlanContext::unsettled(Timestamp modified) const
 {
     // A time in the future, from a server whose clock is ahead, counts as recent.
@@ -203,7 +300,7 @@ Timestamp liveUntil(const Run& run, std::int64_t settleSeconds)
 
 bool isUnreadable(const Checkpoint& checkpoint)
 {
-    return std::ranges::count(checkpoint.findings, "unreadable", &Finding::code) > 0;
+    return checkpoint.hasFinding("unreadable");
 }
 
 std::map<std::string, Sequence> seriesOf(const Run& run)
@@ -242,9 +339,12 @@ void protectBases(const Run& run, const std::function<bool(const Checkpoint&)>& 
         if (!checkpoint.bases.empty() && isKept(checkpoint))
             pending.push_back(&checkpoint);
     }
+    if (pending.empty())
+        return;
+    const CheckpointIndex index(run);
     for (std::size_t i = 0; i < pending.size(); ++i) {
         for (const Path& path : pending[i]->bases) {
-            const Checkpoint* base = run.owner(path);
+            const Checkpoint* base = index.owner(path);
             if (base && std::ranges::count(reasons[base->path], Why::Base, &Reason::why) == 0) {
                 reasons[base->path].push_back({Why::Base, "the base of " + nameOf(pending[i]->path)});
                 pending.push_back(base);
@@ -256,6 +356,10 @@ void protectBases(const Run& run, const std::function<bool(const Checkpoint&)>& 
 Result<> expectState(FileSystem& fs, RunChange& change, const Run& run)
 {
     CAIRN_TRY(expect(fs, change, pinsFile(run.path)));
+    for (const Mount& mount : run.mounts)
+        CAIRN_TRY(expect(fs, change, pinsFile(mount.home)));
+    for (const Path& annex : run.annexes)
+        CAIRN_TRY(expect(fs, change, pinsFile(annex)));
     CAIRN_TRY(expect(fs, change, rankingFile(run.path)));
     return expect(fs, change, promotionFile(run.path));
 }

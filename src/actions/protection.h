@@ -8,6 +8,17 @@ namespace cairn {
 
 inline constexpr std::int64_t defaultSettleSeconds = 120;
 
+/// Links, in the order of their targets.
+class LinkSet {
+public:
+    void add(const std::vector<Link>& links);
+    /// Those that lead to the run or behind its mounts, with the targets as it knows them.
+    std::vector<Link> into(const Run& run) const;
+
+private:
+    std::set<std::pair<std::string, std::string>> m_links; ///< the target, then the link
+};
+
 /// What planning needs beyond the run itself.
 struct PlanContext {
     FileSystem& fs;
@@ -16,22 +27,31 @@ struct PlanContext {
     std::function<Result<Validation>(const Checkpoint&)> validate;
     std::int64_t settleSeconds = defaultSettleSeconds;
     /// Links from outside the run, which protect their targets as the run's own do.
-    std::vector<Link> links;
+    LinkSet links;
 
     /// Reads the history of a run.
     std::function<Result<RunData>(const Run&)> load;
 
+    /// The run's own links, and those from outside.
+    std::vector<Link> linksInto(const Run& run) const;
+    /// Why no rule may remove anything from the run.
+    std::vector<Error> holdsOn(const Run& run) const;
     /// Whether the run's trainer may still be at work. With no settling time, none is.
     bool isLive(const Run& run) const;
     /// A reason if a file that was last changed at that time may still be being written.
     std::optional<Reason> unsettled(Timestamp modified) const;
 };
 
+using Sequence = std::vector<const Checkpoint*>;
+
 /// Reasons to keep checkpoints, by path.
 using KeepReasons = std::map<Path, std::vector<Reason>>;
 
 /// The run's saves and backups by series, newest first.
 std::map<std::string, std::vector<const Checkpoint*>> seriesOf(const Run& run);
+
+/// "log.csv: the log is empty", for each.
+std::string describeHolds(const Run& run, const std::vector<Error>& holds);
 
 /// The checkpoints that no rule may remove or compress. Soundness is checked, not assumed. Needs a deep scan.
 Result<KeepReasons> protectionsOf(const Run& run, const PlanContext& context);
@@ -44,6 +64,9 @@ Timestamp liveUntil(const Run& run, std::int64_t settleSeconds);
 
 /// Whether the system refused to read it, which says nothing of its health.
 bool isUnreadable(const Checkpoint& checkpoint);
+
+/// Whether all that is wrong with it is that its base or its packed data is not where it was.
+bool lacksOnlyWhatIsElsewhere(const std::vector<Finding>& findings);
 
 /// Fails if the run's pins or promotion could not be read, since then nobody knows what they protect.
 Result<> requireKnownState(const Run& run);

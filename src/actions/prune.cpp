@@ -2,8 +2,10 @@
 #include "actions/budget.h"
 #include "actions/planners.h"
 #include "actions/removal.h"
+#include "actions/scores.h"
 #include "actions/sweep.h"
 #include "actions/trash.h"
+#include "actions/watchmemory.h"
 #include "base/text.h"
 #include "catalog/runstate.h"
 
@@ -33,11 +35,16 @@ public:
 
     Result<Plan> plan(const Path& folder)
     {
+        findHolds();
         noteDoubts();
         if (m_rules.keepRuns)
             CAIRN_TRY(rankSweep(*m_rules.keepRuns));
         std::size_t passedOver = 0;
         for (const Run& run : m_runs) {
+            if (m_held.contains(&run)) {
+                m_judged.push_back(keepWhole(run));
+                continue;
+            }
             const auto metric = metricFor(run);
             if (metric)
                 m_judged.push_back(CAIRN_TRY(judge(run, *metric)));
@@ -54,18 +61,63 @@ public:
     }
 
 private:
+    void findHolds()
+    {
+        for (const Run& run : m_runs) {
+            std::vector<Error> holds = m_context.holdsOn(run);
+            if (m_rules.needsSuccessor) {
+                auto memory = WatchMemory::read(m_context.fs, run);
+                std::ranges::move(memory ? memory->holds(m_context.fs) : std::vector{memory.error()},
+                                  std::back_inserter(holds));
+                if (memory)
+                    m_memories.emplace(&run, std::move(*memory));
+            }
+            if (holds.empty() || run.stateProblem)
+                continue;
+            m_held.insert(&run);
+            const std::string why = describeHolds(run, holds);
+            m_plan.notes.push_back(fmt::format("Nothing is removed from {}. {}.", nameOf(run.path), why));
+            m_plan.skipped.push_back({run.path, run.bytes, {{Why::Held, why}}});
+        }
+    }
+
+    void noteScores()
+    {
+        constexpr std::size_t mostNotes = 5;
+        std::vector<std::string> notes;
+        for (const Run& run : m_runs) {
+            if (m_held.contains(&run))
+                continue;
+            for (const Error& problem : problemsOfRecordedBests(run))
+                notes.push_back(fmt::format("{}: {}.", nameOf(run.path), problem.cause));
+            const auto curve = curveMetricOf(run);
+            const std::string metric = m_rules.metric.name.empty() && curve ? curve->name : m_rules.metric.name;
+            const std::string few = run.extremes.contains(metric) ? describeFewScores(run, metric) : "";
+            if (!few.empty() && m_rules.thinsOut())
+                notes.push_back(fmt::format("{}: only {} by {}.", nameOf(run.path), few, metric));
+        }
+        if (notes.size() > mostNotes) {
+            const std::size_t rest = notes.size() - mostNotes;
+            notes.resize(mostNotes);
+            notes.push_back(fmt::format("A scan shows {} like these.", countOf(rest, "more remark")));
+        }
+        std::ranges::move(notes, std::back_inserter(m_plan.notes));
+    }
+
     void noteDoubts()
     {
+        noteScores();
         std::vector<std::string> unknown;
         std::vector<std::string> guessed;
         std::string guess;
         for (const Run& run : m_runs) {
-            const bool isSettled =
-                !m_rules.metric.isEmpty() || run.metricIsChosen || !run.promoted.empty() || !run.trainerBest.empty();
+            const bool isSettled = !m_rules.metric.isEmpty() || run.metricIsChosen || !run.promoted.empty()
+                                   || !run.trainerBest.empty() || !run.missingBests.empty() || m_held.contains(&run);
             if (isSettled || run.checkpoints.empty() || (!m_rules.thinsOut() && !m_rules.rolling))
                 continue;
             (run.best.empty() ? unknown : guessed).push_back(nameOf(run.path));
-            guess = run.best.empty() ? guess : run.whyBest;
+            if (const Checkpoint* best = run.find(run.best); best && run.metric)
+                guess = describeRank(*best, *run.metric);
         }
         if (!unknown.empty())
             m_plan.notes.push_back(someOf(unknown)
@@ -86,7 +138,8 @@ private:
         m_rules.metric = {metric.name, metric.direction};
         Standings standings = CAIRN_TRY(rankRuns(m_runs, count, metric, m_context));
         m_losers = std::move(standings.losers);
-        m_plan.skipped = std::move(standings.spared);
+        std::erase_if(m_losers, [&](const auto& loser) { return m_held.contains(loser.first); });
+        std::ranges::move(standings.spared, std::back_inserter(m_plan.skipped));
         std::vector<std::string> names;
         for (const auto& [run, place] : m_losers)
             names.push_back(nameOf(run->path));
@@ -112,8 +165,15 @@ private:
         return CAIRN_TRY(resolveMetric(run, m_rules.metric));
     }
 
-    Result<RunJudgement> judge(const Run& run, const std::optional<RankingMetric>& metric) const
+    Result<RunJudgement> judge(const Run& run, const std::optional<RankingMetric>& metric)
     {
+        if (const auto memory = m_memories.find(&run); memory != m_memories.end()) {
+            RunJudgement judged =
+                CAIRN_TRY(judgeRun(run, m_rules, metric, m_context, memory->second.protections(metric)));
+            if (auto memo = memory->second.after(judged))
+                m_plan.memos.push_back(std::move(*memo));
+            return judged;
+        }
         const auto loser = m_losers.find(&run);
         if (loser == m_losers.end())
             return judgeRun(run, m_rules, metric, m_context);
@@ -126,8 +186,11 @@ private:
     Result<std::uint64_t> usedSpace(const Path& folder) const
     {
         std::set<Path> all{folder};
-        for (const Run& run : m_runs)
+        for (const Run& run : m_runs) {
             all.insert({run.path, trashFolder(run.home)});
+            for (const Mount& mount : run.mounts)
+                all.insert({mount.target, trashFolder(mount.home)});
+        }
         std::vector<Path> roots;
         for (const Path& path : all) {
             if (roots.empty() || !isWithin(path, roots.back()))
@@ -139,8 +202,16 @@ private:
     std::set<Path> judgedHomes() const
     {
         std::set<Path> homes;
-        for (const RunJudgement& judged : m_judged)
+        for (const RunJudgement& judged : m_judged) {
             homes.insert(judged.run->home);
+            for (const Mount& mount : judged.run->mounts)
+                homes.insert(mount.home);
+        }
+        for (const Run* run : m_held) {
+            homes.erase(run->home);
+            for (const Mount& mount : run->mounts)
+                homes.erase(mount.home);
+        }
         return homes;
     }
 
@@ -183,8 +254,9 @@ private:
                 if (judgement.goes && !judgement.has(Why::NoRule))
                     freed.add(CAIRN_TRY(filesBeneath(m_context.fs, judgement.checkpoint->roots())));
             }
+            const CheckpointIndex index(*judged.run);
             for (const PlanItem& leftover : judged.leftovers) {
-                if (!judged.run->owner(leftover.path))
+                if (!index.owner(leftover.path))
                     freed.add(CAIRN_TRY(filesBeneath(m_context.fs, {leftover.path})));
             }
         }
@@ -203,6 +275,8 @@ private:
     const PlanContext& m_context;
     Plan m_plan{Operation::Prune};
     std::map<const Run*, std::string> m_losers;
+    std::set<const Run*> m_held;
+    std::map<const Run*, WatchMemory> m_memories;
     std::vector<RunJudgement> m_judged;
     std::uint64_t m_unusedPacks = 0;
 };

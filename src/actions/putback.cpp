@@ -143,14 +143,14 @@ private:
             || (batch.entry->operation != Operation::Prune && batch.entry->operation != Operation::Register))
             return {};
         for (const Step& step : batch.entry->steps) {
-            if (step.kind != StepKind::Record || !step.before)
+            if (step.kind != StepKind::Record || !step.before || nameOf(step.path.parent_path()) == stateFolderName)
                 continue;
             const auto pending = m_rewrites.find(batch.run);
             const std::string current = pending == m_rewrites.end()
                                             ? CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes))
                                             : pending->second.text;
-            if (auto rewrite =
-                    CAIRN_TRY(registryLayout().recordsAfterRestoring({step.path, current}, *step.before, returned)))
+            if (auto rewrite = CAIRN_TRY(
+                    layoutOfRecord(step.path).recordsAfterRestoring({step.path, current}, *step.before, returned)))
                 m_rewrites[batch.run] = std::move(*rewrite);
         }
         return {};

@@ -3,8 +3,8 @@
 #include "actions/outputs.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "catalog/layouts/layout.h"
 #include "catalog/layouts/registry.h"
+#include "catalog/storedpaths.h"
 #include "formats/open.h"
 
 #include <algorithm>
@@ -191,11 +191,16 @@ private:
             return {};
         std::ranges::stable_sort(
             ranked, [](double a, double b) { return isBetter(a, b, Direction::Max); }, &RegistryEntry::score);
+        if (run && !run->holds.empty()) {
+            m_plan.notes.push_back(fmt::format("Nothing is rotated out. {}.", describeHolds(*run, run->holds)));
+            return {};
+        }
+        const std::optional<StoredPaths> paths = run ? std::optional(StoredPaths(*run)) : std::nullopt;
         KeepReasons protections = run ? CAIRN_TRY(protectionsAfter(*run, validation)) : KeepReasons();
         if (run)
             CAIRN_TRY(expectState(m_fs, m_change, *run));
         for (const RegistryEntry& entry : std::span(ranked).subspan(*m_options.limit)) {
-            const Checkpoint* checkpoint = run ? findByStoredPath(*run, entry.fileName) : nullptr;
+            const Checkpoint* checkpoint = paths ? paths->findOriginal(entry.fileName) : nullptr;
             if (entry.id.empty()) {
                 m_plan.notes.emplace_back(
                     "By its score the trainer would rotate it out at once. It stays, as the newest.");
@@ -218,10 +223,9 @@ private:
         CAIRN_TRY(expect(m_fs, m_change, checkpoint));
         for (const Path& root : checkpoint.roots())
             m_change.steps.push_back({StepKind::Trash, root});
-        m_plan.items.push_back({checkpoint.path,
-                                checkpoint.bytes,
-                                {{Why::NoRule, fmt::format("its score, {}, is not among the best {}",
-                                                           formatNumber(entry.score, 6), *m_options.limit)}}});
+        m_plan.items.push_back(
+            itemFor(checkpoint, {{Why::NoRule, fmt::format("its score, {}, is not among the best {}",
+                                                           formatNumber(entry.score, 6), *m_options.limit)}}));
         std::erase_if(m_json[m_options.model].get_ref<Json::array_t&>(),
                       [&](const Json& item) { return stringAt(item, "checkpoint_id") == entry.id; });
         return {};

@@ -9,15 +9,27 @@
 namespace cairn {
 namespace {
 
-Result<> addLeftover(FileSystem& fs, const Run& run, const PlanItem& leftover, RunChange& change, Plan& plan)
+Result<> addLeftovers(FileSystem& fs, const RunJudgement& judged, RunChange& change, Plan& plan)
 {
-    if (std::ranges::any_of(change.steps, [&](const Step& step) { return isWithin(leftover.path, step.path); }))
-        return {}; // it goes with its checkpoint
-    plan.items.push_back(leftover);
-    change.steps.push_back({StepKind::Trash, leftover.path});
-    if (run.owner(leftover.path))
-        change.steps.back().folderTime = CAIRN_TRY(fs.stat(leftover.path.parent_path())).modified;
-    return expect(fs, change, leftover.path);
+    if (judged.leftovers.empty())
+        return {};
+    const CheckpointIndex index(*judged.run);
+    std::set<const Checkpoint*> going;
+    for (const Judgement& judgement : judged.checkpoints) {
+        if (judgement.goes)
+            going.insert(judgement.checkpoint);
+    }
+    for (const PlanItem& leftover : judged.leftovers) {
+        const Checkpoint* owner = index.owner(leftover.path);
+        if (going.contains(owner))
+            continue;
+        plan.items.push_back(leftover);
+        change.steps.push_back({StepKind::Trash, leftover.path});
+        if (owner)
+            change.steps.back().folderTime = CAIRN_TRY(fs.stat(leftover.path.parent_path())).modified;
+        CAIRN_TRY(expect(fs, change, leftover.path));
+    }
+    return {};
 }
 
 Result<> addSavedLog(FileSystem& fs, const RunJudgement& judged, RunChange& change)
@@ -36,15 +48,14 @@ Result<> addRun(const RunJudgement& judged, const PlanContext& context, Plan& pl
     RunChange change{run.home};
     for (const Judgement& judgement : judged.checkpoints) {
         const Checkpoint& checkpoint = *judgement.checkpoint;
-        const PlanItem item{checkpoint.path, checkpoint.bytes, judgement.reasons};
+        const PlanItem item = itemFor(checkpoint, judgement.reasons);
         (judgement.goes ? plan.items : plan.keep).push_back(item);
         if (judgement.passedOver)
             plan.skipped.push_back(item);
         for (const Path& root : judgement.goes ? checkpoint.roots() : std::vector<Path>())
             change.steps.push_back({StepKind::Trash, root});
     }
-    for (const PlanItem& leftover : judged.leftovers)
-        CAIRN_TRY(addLeftover(context.fs, run, leftover, change, plan));
+    CAIRN_TRY(addLeftovers(context.fs, judged, change, plan));
     std::ranges::copy(judged.sparedLeftovers, std::back_inserter(plan.skipped));
     if (change.steps.empty())
         return {};
@@ -82,6 +93,10 @@ Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& c
     std::set<Path> homes;
     for (const RunChange& change : plan.changes)
         homes.insert(change.run);
+    for (const RunJudgement& judged : runs) {
+        for (const Mount& mount : judged.run->mounts)
+            homes.insert(mount.home);
+    }
     FreedSpace freed(context.fs, homes, context.task);
     FolderTree tree(context.fs);
     for (RunChange& change : plan.changes) {
@@ -106,6 +121,7 @@ Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& c
         }
     }
     plan.freedBytes = freed.bytes();
+    addKeepersOfPacks(freed, plan);
     noteRebasings(freed, plan);
     return context.task.check();
 }

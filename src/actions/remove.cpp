@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/pins.h"
 #include "actions/planners.h"
 #include "actions/removal.h"
 #include "base/text.h"
+#include "catalog/layouts/layout.h"
 
 #include <algorithm>
 
@@ -11,7 +13,13 @@ namespace {
 Result<RunJudgement> judgePicks(const Selection& selection, const PlanContext& context, Plan& plan)
 {
     const Run& run = selection.run;
-    const auto isPicked = [&](const Checkpoint& c) { return std::ranges::count(selection.paths, c.path) > 0; };
+    if (layoutNamed(run.layout).insistsOnListedSaves() && context.isLive(run))
+        return fail(ErrorKind::Refused, run.path, "{}", context.holdsOn(run).back().cause);
+    if (!run.holds.empty())
+        plan.notes.push_back(fmt::format("Warning: not all is known of what {} protects. {}.", nameOf(run.path),
+                                         describeHolds(run, run.holds)));
+    const std::set<Path> picked(selection.paths.begin(), selection.paths.end());
+    const auto isPicked = [&](const Checkpoint& c) { return picked.contains(c.path); };
     KeepReasons protections = CAIRN_TRY(protectionsOf(run, context));
     protectBases(run, std::not_fn(isPicked), protections);
 
@@ -45,6 +53,15 @@ Result<Plan> planRemove(const std::vector<Selection>& selections, const RemoveOp
     for (const Selection& selection : selections)
         judged.push_back(CAIRN_TRY(judgePicks(selection, context, plan)));
     CAIRN_TRY(addRemovals(judged, context, plan));
+    for (const RunJudgement& each : judged) {
+        std::vector<Path> unpinned;
+        for (const Judgement& judgement : each.checkpoints) {
+            if (judgement.goes && judgement.checkpoint->pinned)
+                unpinned.push_back(judgement.checkpoint->path);
+        }
+        if (!unpinned.empty()) // or else the pin would match nothing, and hold up the run
+            CAIRN_TRY(changePins(context.fs, *each.run, {}, unpinned, plan));
+    }
     plan.keep.clear(); // the user chose what goes, and needs no list of the rest
 
     std::vector<std::string> missing;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/pins.h"
 #include "actions/planners.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
+#include "catalog/runstate.h"
 
 #include <algorithm>
 
@@ -35,10 +37,50 @@ public:
         return {};
     }
 
+    /// A pin moves to the one checkpoint that has the name of the one it was on.
+    Result<> repairPins(const Run& run)
+    {
+        std::vector<Path> found;
+        std::vector<Path> lost;
+        for (const Path& pin : run.lostPins) {
+            std::vector<const Checkpoint*> namesakes;
+            for (const Checkpoint& checkpoint : run.checkpoints) {
+                if (nameOf(stateKey(run.path, checkpoint.path)) == nameOf(pin))
+                    namesakes.push_back(&checkpoint);
+            }
+            if (namesakes.size() != 1) {
+                const char* why =
+                    namesakes.empty() ? "no checkpoint has its name" : "several checkpoints have its name";
+                plan.skipped.push_back(
+                    {pin, 0, {{Why::Pinned, fmt::format("it is pinned and gone, and {}; unpin it", why)}}});
+                continue;
+            }
+            lost.push_back(pin);
+            found.push_back(namesakes[0]->path);
+            plan.items.push_back({found.back(),
+                                  namesakes[0]->bytes,
+                                  {{Why::Pinned, "takes over the pin of " + relativePath(pin, run.path).native()}}});
+        }
+        if (!lost.empty())
+            CAIRN_TRY(changePins(m_fs, run, found, lost, plan));
+        return {};
+    }
+
+    /// Applying any plan moves such state. This makes it worth applying one.
+    void repairStrays(const Run& run)
+    {
+        for (const Path& folder : run.strictFolders) {
+            if (!m_tree.find(folder, stateFolderName))
+                continue;
+            plan.items.push_back({stateFolder(folder), 0, {{Why::Held, "Accelerate fails on it, so it moves up"}}});
+            plan.add({run.home});
+        }
+    }
+
     Result<> repairRecords(const Layout& layout, const Path& home, const Path& folder)
     {
         std::vector<Path> gone = layout.danglingRecords(m_tree, home);
-        std::erase_if(gone, [&](const Path& file) { return !isWithin(file, folder); });
+        std::erase_if(gone, [&](const Path& file) { return !isWithin(file, folder) && isWithin(folder, home); });
         auto rewrite = gone.empty() ? std::nullopt : CAIRN_TRY(layout.recordsAfterRemoving(m_tree, home, gone));
         if (!rewrite)
             return {};
@@ -111,7 +153,12 @@ Result<Plan> planRepair(const Path& folder, const std::vector<Run>& runs, bool p
             continue;
         }
         CAIRN_TRY(repairer.repairBackups(run));
-        homes.try_emplace(run.home, &layoutNamed(run.layout));
+        CAIRN_TRY(repairer.repairPins(run));
+        repairer.repairStrays(run);
+        if (layoutNamed(run.layout).insistsOnListedSaves())
+            homes[run.home] = &layoutNamed(run.layout);
+        else
+            homes.try_emplace(run.home, &layoutNamed(run.layout));
     }
     for (const auto& [home, layout] : homes)
         CAIRN_TRY(repairer.repairRecords(*layout, home, folder));

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/orphans.h"
 #include "actions/space.h"
 #include "actions/transcoding.h"
 #include "base/text.h"
 #include "catalog/packeddata.h"
+#include "codec/pack/container.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
@@ -49,9 +51,13 @@ void noteChains(FileSystem& fs, const Run& run, std::vector<Transcoding>& transc
     }
     for (auto& [checkpoint, item, step] : transcodings) {
         const std::vector<TreeEntry>& chain = chains[item.path];
-        if (chain.empty() || !isWithin(chain[0].path, run.home))
+        if (chain.empty())
             continue;
-        step.store = chain[0].path.parent_path();
+        const Path store = chain[0].path.parent_path();
+        const auto isItsStore = [&](const Mount& mount) { return store == pack::storeOf(mount.home); };
+        if (!isWithin(store, run.home) && std::ranges::none_of(run.mounts, isItsStore))
+            continue;
+        step.store = store;
         step.neighbour = chain.size() > 1 ? referenceTo[chain[1].path] : Path();
     }
     std::ranges::stable_sort(transcodings, std::greater(),
@@ -71,7 +77,8 @@ Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanCon
                 return !(checkpoint.isFolder ? isCompressedPart(nameOf(file.path))
                                              : hasWrapperSuffix(nameOf(file.path)));
             });
-            if (const auto reason = context.unsettled(checkpoint.modified); reason && !files.empty()) {
+            const auto link = liesBehindLink(checkpoint);
+            if (const auto reason = link ? link : context.unsettled(checkpoint.modified); reason && !files.empty()) {
                 plan.skipped.push_back({checkpoint.path, checkpoint.bytes, {*reason}});
                 continue;
             }
@@ -94,6 +101,7 @@ Result<Plan> planRestore(const std::vector<Selection>& selections, const PlanCon
             plan.notes.push_back(fmt::format("{} in {} will be coded anew without these, and so will grow.",
                                              countOf(count, "packed file"), nameOf(selection.run.path)));
         CAIRN_TRY(addTranscodings(context.fs, plan, selection.run, std::move(transcodings)));
+        CAIRN_TRY(addRestoringOfOrphans(selection, context, plan));
     }
     return plan;
 }

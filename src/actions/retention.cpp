@@ -2,14 +2,14 @@
 #include "actions/retention.h"
 
 #include "actions/cadence.h"
+#include "actions/leftovers.h"
+#include "actions/scores.h"
 #include "base/text.h"
 
 #include <algorithm>
 
 namespace cairn {
 namespace {
-
-using Sequence = std::vector<const Checkpoint*>;
 
 class Judge {
 public:
@@ -20,11 +20,15 @@ public:
     {
     }
 
-    Result<RunJudgement> judge(const std::optional<RankingMetric>& metric)
+    Result<RunJudgement> judge(const std::optional<RankingMetric>& metric, KeepReasons remembered)
     {
         if (m_rules.damaged
             || std::ranges::any_of(m_run.checkpoints, [this](const Checkpoint& c) { return isAtStake(c); }))
             m_protected = CAIRN_TRY(protectionsOf(m_run, m_context));
+        for (auto& [path, reasons] : remembered)
+            std::ranges::move(reasons, std::back_inserter(m_protected[path]));
+        if (metric)
+            m_ranked = rankEachSeries(m_run, *metric);
         for (const auto& [series, newestFirst] : seriesOf(m_run)) {
             if (isAtStake(*newestFirst.front()))
                 CAIRN_TRY(applyRules(series, newestFirst, metric));
@@ -40,12 +44,8 @@ public:
         RunJudgement result{&m_run, metric};
         for (const Checkpoint& checkpoint : m_run.checkpoints)
             result.checkpoints.push_back(CAIRN_TRY(decide(checkpoint)));
-        for (const Leftover& leftover : m_rules.leftovers ? m_run.leftovers : std::vector<Leftover>()) {
-            if (const auto reason = CAIRN_TRY(reasonToSpare(m_run, leftover, m_context)))
-                result.sparedLeftovers.push_back({leftover.path, leftover.bytes, {*reason}});
-            else
-                result.leftovers.push_back({leftover.path, leftover.bytes, {{Why::Leftover, leftover.reason}}});
-        }
+        if (m_rules.leftovers)
+            CAIRN_TRY(judgeLeftovers(m_run, m_rules, m_context, result));
         return result;
     }
 
@@ -76,10 +76,11 @@ private:
         if (m_context.unsettled(checkpoint.modified))
             return false;
         const Validation validation = CAIRN_TRY(m_context.validate(checkpoint));
-        return validation.isSound() || (validation.verdict == Verdict::Unsupported && validation.complete);
+        return validation.isUsable() && !checkpoint.hasFinding("undersized");
     }
 
-    /// Keeps the first `count` candidates that are not damaged.
+    /// Keeps the first `count` candidates that can be used. One that is NaN, half saved or suspect fills no slot, and
+    /// stays only if it would have had one.
     Result<> fillSlots(const Sequence& candidates, std::size_t count,
                        const std::function<Reason(std::size_t, const Checkpoint&)>& reason)
     {
@@ -91,16 +92,20 @@ private:
             const Validation validation = CAIRN_TRY(m_context.validate(candidate));
             if (validation.verdict == Verdict::Corrupt)
                 m_damage[candidate.path] = gravestMessage(validation.findings);
-            else if (!m_rules.needsSuccessor || CAIRN_TRY(isDependable(candidate)))
+            else if (validation.isUsable() && !candidate.hasFinding("undersized"))
                 m_wanted[candidate.path].push_back(reason(++filled, candidate));
+            else if (i < count && !m_rules.needsSuccessor)
+                m_wanted[candidate.path].push_back(
+                    {Why::Unranked, "it fills no slot: " + gravestMessage(validation.findings)});
         }
         return {};
     }
 
     Result<> keepBest(const std::string& series, const Sequence& all, const RankingMetric& metric)
     {
-        Sequence ranked = rankBy(m_run, metric);
-        std::erase_if(ranked, [&](const Checkpoint* c) { return c->series != series; });
+        const Sequence& ranked = m_ranked[series];
+        for (const auto& [path, reasons] : neighboursOfBestPoint(m_run, all, metric))
+            m_wanted[path].push_back(reasons[0]);
         // The best by a metric that the user names is the best, whichever rules are in use.
         CAIRN_TRY(fillSlots(ranked, std::max<std::size_t>(m_rules.keepBest.value_or(0), 1),
                             [&](std::size_t place, const Checkpoint& c) {
@@ -172,12 +177,10 @@ private:
         return {};
     }
 
-    Result<std::string> damageOf(const Checkpoint& checkpoint)
+    /// Only a request to remove damage is worth reading every byte for.
+    Result<std::vector<Finding>> findingsOf(const Checkpoint& checkpoint) const
     {
-        // Only a request to remove damage is worth reading every byte for.
-        const auto findings =
-            m_rules.damaged ? CAIRN_TRY(m_context.validate(checkpoint)).findings : checkpoint.findings;
-        return verdictOf(findings) == Verdict::Corrupt ? gravestMessage(findings) : m_damage[checkpoint.path];
+        return m_rules.damaged ? CAIRN_TRY(m_context.validate(checkpoint)).findings : checkpoint.findings;
     }
 
     Result<Judgement> decide(const Checkpoint& checkpoint)
@@ -191,14 +194,20 @@ private:
             };
             return std::ranges::none_of(protections, covers);
         });
-        const std::string damage = protections.empty() ? CAIRN_TRY(damageOf(checkpoint)) : "";
-        if (!damage.empty() && m_rules.damaged && !isUnreadable(checkpoint))
+        const std::vector<Finding> findings =
+            protections.empty() ? CAIRN_TRY(findingsOf(checkpoint)) : std::vector<Finding>();
+        std::string damage = protections.empty() ? m_damage[checkpoint.path] : "";
+        if (verdictOf(findings) == Verdict::Corrupt)
+            damage = gravestMessage(findings);
+        if (!damage.empty() && m_rules.damaged && !isUnreadable(checkpoint) && !lacksOnlyWhatIsElsewhere(findings))
             return Judgement{&checkpoint, {{Why::Damaged, "damaged: " + damage}}, true};
         if (result.reasons.empty() && damage.empty() && isAtStake(checkpoint))
             return Judgement{
                 &checkpoint, {{Why::NoRule, m_rules.thinsOut() ? "no rule keeps it" : "an older rolling save"}}, true};
         if (!damage.empty())
-            result.reasons.push_back({Why::Damaged, "damaged, and removed only on request: " + damage});
+            result.reasons.push_back({Why::Damaged, (m_rules.damaged ? "it may not be damaged at all: "
+                                                                     : "damaged, and removed only on request: ")
+                                                        + damage});
         result.passedOver = wanted.empty() && checkpoint.isOriginal() && isAtStake(checkpoint);
         if (result.reasons.empty())
             result.reasons.push_back({Why::Other, "no rule removes it"});
@@ -211,6 +220,7 @@ private:
     KeepReasons m_protected;
     KeepReasons m_wanted;
     std::map<Path, std::string> m_damage;
+    std::map<std::string, Sequence> m_ranked;
 };
 
 } // namespace
@@ -221,29 +231,17 @@ bool Judgement::has(Why why) const
 }
 
 Result<RunJudgement> judgeRun(const Run& run, const RetentionRules& rules, const std::optional<RankingMetric>& metric,
-                              const PlanContext& context)
+                              const PlanContext& context, KeepReasons remembered)
 {
-    return Judge(run, rules, context).judge(metric);
+    return Judge(run, rules, context).judge(metric, std::move(remembered));
 }
 
-Result<std::optional<Reason>> reasonToSpare(const Run& run, const Leftover& leftover, const PlanContext& context)
+RunJudgement keepWhole(const Run& run)
 {
-    if (auto reason = context.unsettled(leftover.modified))
-        return reason;
-    for (const std::vector<Link>* links : {&run.links, &context.links}) {
-        if (std::ranges::any_of(*links, [&](const Link& link) { return isWithin(link.target, leftover.path); }))
-            return Reason{Why::LinkTarget, "a link points to it"};
-    }
-    if (std::ranges::all_of(run.checkpoints,
-                            [](const Checkpoint& c) { return verdictOf(c.findings) == Verdict::Corrupt; }))
-        return Reason{Why::Copy, "the run has no undamaged checkpoint, so this may be all that is left"};
-    if (leftover.spareOf.empty())
-        return std::nullopt;
-    const Checkpoint* original = run.find(leftover.spareOf);
-    if (original && !context.unsettled(original->modified) && CAIRN_TRY(context.validate(*original)).isSound())
-        return std::nullopt;
-    return Reason{Why::Copy, fmt::format("{} is not known to be sound, so this may be the only good copy",
-                                         nameOf(leftover.spareOf))};
+    RunJudgement result{&run};
+    for (const Checkpoint& checkpoint : run.checkpoints)
+        result.checkpoints.push_back({&checkpoint, {{Why::Held, "its run is on hold"}}});
+    return result;
 }
 
 } // namespace cairn

@@ -27,10 +27,11 @@ struct RunJudgement {
 };
 
 /// Applies the rules for a single run. What no rule wants is marked to go, and a budget may take that back.
+/// `remembered` are protected beside the usual ones.
 Result<RunJudgement> judgeRun(const Run& run, const RetentionRules& rules, const std::optional<RankingMetric>& metric,
-                              const PlanContext& context);
+                              const PlanContext& context, KeepReasons remembered = {});
 
-/// Why a leftover may not go, if there is a reason.
-Result<std::optional<Reason>> reasonToSpare(const Run& run, const Leftover& leftover, const PlanContext& context);
+/// Keeps all of a run that is on hold.
+RunJudgement keepWhole(const Run& run);
 
 } // namespace cairn

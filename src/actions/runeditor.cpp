@@ -4,7 +4,9 @@
 #include "actions/restorequeue.h"
 #include "actions/staging.h"
 #include "catalog/foldertree.h"
+#include "catalog/layouts/layout.h"
 #include "catalog/runstate.h"
+#include "catalog/sameness.h"
 
 #include <algorithm>
 #include <thread>
@@ -34,6 +36,32 @@ Result<> unlessNoSpace(Result<> outcome)
 bool mustWorkWhenFull(const JournalEntry& entry)
 {
     return entry.permanent && entry.operation == Operation::Prune;
+}
+
+/// The other operations derive their files, which are then the copy of nothing.
+bool makesPlainCopies(const JournalEntry& entry)
+{
+    return entry.operation == Operation::Promote || entry.operation == Operation::Keep
+           || entry.operation == Operation::Register;
+}
+
+/// Whether the source of an Install step has every byte of `copy`. Its size and time may outlast its contents.
+bool sourceHoldsAll(FileSystem& fs, const Step& step, const Path& copy)
+{
+    const auto files = listTree(fs, copy);
+    if (!files)
+        return files.failedAs(ErrorKind::NotFound);
+    const bool sourceIsFolder = statTarget(fs, step.source).value_or(FileInfo()).type == FileType::Folder;
+    FolderTree tree(fs);
+    return std::ranges::all_of(*files, [&](const TreeEntry& file) {
+        if (file.info.type == FileType::Folder || nameOf(file.path) == bestModelInfoName)
+            return true;
+        if (file.path == copy)
+            return unpackToSame(fs, file.path, step.source, {});
+        const Path plain = rebased(file.path, copy, sourceIsFolder ? step.source : step.source.parent_path());
+        const DirEntry* original = tree.find(plain.parent_path(), nameOf(plain));
+        return original && unpackToSame(fs, file.path, plain.parent_path() / original->name, {});
+    });
 }
 
 } // namespace
@@ -121,6 +149,7 @@ Result<> RunEditor::stageCopies(JournalEntry& entry)
 
 Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 {
+    entry.pairSteps();
     if (Result<> staged = stageCopies(entry); !staged) {
         std::ignore = removeTree(m_fs, stagingFolder(m_run)); // the next change tries again
         return staged;
@@ -227,8 +256,9 @@ Result<> RunEditor::settle(JournalEntry& entry)
     CAIRN_TRY(removeTree(m_fs, stagingFolder(m_run))); // first, since the disk may be full
     std::vector<Step> inEffect;
     for (const Step& step : entry.steps) {
-        CAIRN_TRY(StepTaker(m_fs, entry, m_task).dropDuplicate(step));
-        if (CAIRN_TRY(exists(m_fs, step.output)))
+        if (isTranscode(step))
+            CAIRN_TRY(StepTaker(m_fs, entry, m_task).dropDuplicate(step));
+        if (CAIRN_TRY(exists(m_fs, isTranscode(step) ? step.output : step.path)))
             inEffect.push_back(step);
     }
     entry.steps = std::move(inEffect);
@@ -282,11 +312,15 @@ Result<> RunEditor::close(JournalEntry& entry, JournalStatus status)
     if (status == JournalStatus::Undone) {
         CAIRN_TRY(removeIfHollow(m_fs, trashFolder(m_run) / entry.id));
         // A copy that was taken away stays in the trash unless what it was made from is still there, unchanged.
-        const bool redundant = std::ranges::all_of(entry.steps, [&](const Step& step) {
-            return step.kind != StepKind::Install || stateOf(m_fs, step.source).value_or("") == step.sourceState;
-        });
-        if (redundant)
-            CAIRN_TRY(purge(StepTaker(m_fs, entry, m_task).asideFolder()));
+        const Path aside = StepTaker(m_fs, entry, m_task).asideFolder();
+        const auto isRedundant = [&](const Step& step) {
+            if (step.kind != StepKind::Install)
+                return true;
+            return stateOf(m_fs, step.source).value_or("") == step.sourceState
+                   && (!makesPlainCopies(entry) || sourceHoldsAll(m_fs, step, rebased(step.path, m_run, aside)));
+        };
+        if (std::ranges::all_of(entry.steps, isRedundant))
+            CAIRN_TRY(purge(aside));
     }
     if (const auto kept = m_fs.list(m_run / keptFolderName); kept && kept->empty())
         CAIRN_TRY(m_fs.remove(m_run / keptFolderName));

@@ -22,10 +22,13 @@ std::vector<Fate> likelyFates(const Run& run)
     }
     if (const auto ranked = run.metric ? rankBy(run, *run.metric) : std::vector<const Checkpoint*>(); !ranked.empty())
         kept.insert(ranked.front());
+    const CheckpointIndex index(run);
     for (const Link& link : run.links)
-        kept.insert(run.owner(link.target));
+        kept.insert(index.owner(link.target));
+    for (const RecordedBest& best : run.otherBests)
+        kept.insert(index.find(best.path));
     const auto isKept = [&](const Checkpoint& c) {
-        return kept.contains(&c) || c.pinned || c.kind != CheckpointKind::Save;
+        return kept.contains(&c) || c.pinned || !run.holds.empty() || c.kind != CheckpointKind::Save;
     };
     KeepReasons bases;
     protectBases(run, isKept, bases);
@@ -51,7 +54,7 @@ Savings savingsOf(const Run& run)
 {
     Savings savings{.trash = run.trashBytes};
     for (const Leftover& leftover : run.leftovers)
-        savings.leftovers += leftover.bytes;
+        savings.leftovers += run.holds.empty() ? leftover.bytes : 0;
     const std::vector<Fate> fates = likelyFates(run);
     for (std::size_t i = 0; i < fates.size(); ++i) {
         if (const Checkpoint& c = run.checkpoints[i]; fates[i] == Fate::Reclaimable) {

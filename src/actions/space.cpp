@@ -99,9 +99,22 @@ void FreedSpace::add(const Files& files)
 std::uint64_t FreedSpace::unusedPacksIn(const Path& home) const
 {
     std::uint64_t bytes = 0;
-    for (const Path& root : m_chains.roots())
-        bytes += m_chains.packs().at(root).home == home ? m_chains.gainFrom(m_chains.clearingOf(root), m_task) : 0;
+    const std::map<Path, Chains::Pack>& packs = m_chains.packs();
+    for (auto each = packs.lower_bound(home); each != packs.end() && isWithin(each->first, home); ++each) {
+        if (each->second.home == home && !packs.contains(each->second.base))
+            bytes += m_chains.gainFrom(m_chains.clearingOf(each->first), m_task);
+    }
     return bytes;
+}
+
+std::set<Path> FreedSpace::homesOfPacks() const
+{
+    std::set<Path> homes;
+    for (const FileIdentity& reference : m_referencesGone) {
+        for (const Path& root : *m_chains.rootsKeptBy(reference))
+            homes.insert(m_chains.packs().at(root).home);
+    }
+    return homes;
 }
 
 std::size_t FreedSpace::rebasings(const Files& more) const

@@ -25,8 +25,10 @@ public:
     std::uint64_t gainFrom(const Files& files) const;
     std::uint64_t bytes() const { return m_bytes; }
 
-    /// Beside bytes(), what any change in that home frees: the packs whose references have gone already.
+    /// Beside bytes(), what any change in that home frees: the packs whose references Cairn has removed already.
     std::uint64_t unusedPacksIn(const Path& home) const;
+    /// The homes whose packs lose a reference.
+    std::set<Path> homesOfPacks() const;
     /// How many packs that stay would be re-based, if `more` went too.
     std::size_t rebasings(const Files& more = {}) const;
 

@@ -87,6 +87,21 @@ Path stagingFolder(const Path& run)
     return stateFolder(run) / "staging";
 }
 
+Result<> makeFoldersLike(FileSystem& fs, const Path& folder, const Path& like)
+{
+    if (folder.filename() != like.filename() || CAIRN_TRY(exists(fs, folder)))
+        return makeFolders(fs, folder);
+    CAIRN_TRY(makeFoldersLike(fs, folder.parent_path(), like.parent_path()));
+    CAIRN_TRY(fs.makeFolder(folder, like));
+    return fs.syncFolder(folder.parent_path());
+}
+
+Result<> moveInto(FileSystem& fs, const Path& from, const Path& to)
+{
+    CAIRN_TRY(makeFoldersLike(fs, to.parent_path(), from.parent_path()));
+    return moveDurably(fs, from, to);
+}
+
 Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like,
                       const std::function<Result<>(WritableFile&)>& produce)
 {

@@ -10,6 +10,11 @@ namespace cairn {
 
 Path stagingFolder(const Path& run);
 
+/// Creates `folder` and its missing parents, each no more open than its namesake at the end of `like`.
+Result<> makeFoldersLike(FileSystem& fs, const Path& folder, const Path& like);
+/// As moveDurably(). The folders that it makes on the way are as private as those that the thing leaves.
+Result<> moveInto(FileSystem& fs, const Path& from, const Path& to);
+
 /// Creates and syncs a file with the attributes of `like`. It alone reads nothing back.
 Result<> writeDurably(FileSystem& fs, const Path& path, const FileInfo& like,
                       const std::function<Result<>(WritableFile&)>& produce);

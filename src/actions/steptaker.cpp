@@ -10,12 +10,6 @@
 namespace cairn {
 namespace {
 
-Result<> moveInto(FileSystem& fs, const Path& from, const Path& to)
-{
-    CAIRN_TRY(makeFolders(fs, to.parent_path()));
-    return moveDurably(fs, from, to);
-}
-
 struct Direction {
     Path from;
     Path to;
@@ -45,11 +39,13 @@ Result<> StepTaker::take(std::size_t index)
     const Step& step = m_entry.steps[index];
     switch (step.kind) {
     case StepKind::Trash:
-        if (const auto install = m_entry.partner(index, StepKind::Install))
-            return keepingFolderTime(step, replace(index, *install));
+        CAIRN_TRY(requireInsideRun(step.path));
+        if (step.partner)
+            return keepingFolderTime(step, replace(index, *step.partner));
         return keepingFolderTime(step, moveInto(m_fs, step.path, m_entry.trashPlace(index)));
     case StepKind::Install:
-        return m_entry.partner(index, StepKind::Trash) ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
+        CAIRN_TRY(requireInsideRun(step.path));
+        return step.partner ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
     case StepKind::Compress:
     case StepKind::Restore:
         return take(index, [&] { return stage(index); });
@@ -68,6 +64,7 @@ Result<> StepTaker::take(std::size_t index)
 
 Result<> StepTaker::take(std::size_t index, const Stager& stager)
 {
+    CAIRN_TRY(requireInsideRun(m_entry.steps[index].path));
     return keepingFolderTime(m_entry.steps[index], transcode(index, true, stager));
 }
 
@@ -101,7 +98,8 @@ Result<> StepTaker::replace(std::size_t removal, std::size_t install)
 {
     const Path& path = m_entry.steps[removal].path;
     const Path place = m_entry.trashPlace(removal);
-    CAIRN_TRY(moveInto(m_fs, stagedPlace(install), place));
+    CAIRN_TRY(makeFoldersLike(m_fs, place.parent_path(), path.parent_path()));
+    CAIRN_TRY(moveDurably(m_fs, stagedPlace(install), place));
     if (Result<> swapped = swap(place, path); !swapped.failedAs(ErrorKind::Unsupported))
         return swapped;
     CAIRN_TRY(moveDurably(m_fs, place, stagedPlace(install)));
@@ -117,7 +115,7 @@ Result<> StepTaker::uninstall(std::size_t index)
     CAIRN_TRY(requireInsideRun(aside));
     if (CAIRN_TRY(exists(m_fs, stagedPlace(index))) || CAIRN_TRY(exists(m_fs, aside)))
         return {};
-    const auto removal = m_entry.partner(index, StepKind::Trash);
+    const auto removal = step.partner;
     const Path place = removal ? m_entry.trashPlace(*removal) : Path();
     const bool replaced = removal && CAIRN_TRY(exists(m_fs, place));
     if (replaced)
@@ -224,7 +222,7 @@ Result<> StepTaker::reverseRecord(const Step& step)
     return m_fs.syncFolder(step.path.parent_path());
 }
 
-/// A registry that has changed since gets back only the entries of the files that have returned.
+/// A record that has changed since gets back only the entries of the files that have returned.
 Result<> StepTaker::relist(const Rewrite& current, std::string_view earlier)
 {
     std::vector<Path> returned;
@@ -232,7 +230,8 @@ Result<> StepTaker::relist(const Rewrite& current, std::string_view earlier)
         if (step.kind == StepKind::Trash && CAIRN_TRY(exists(m_fs, step.path)))
             returned.push_back(step.path);
     }
-    const auto merged = registryLayout().recordsAfterRestoring(current, earlier, returned).value_or(std::nullopt);
+    const auto merged =
+        layoutOfRecord(current.file).recordsAfterRestoring(current, earlier, returned).value_or(std::nullopt);
     return merged ? writeAtomically(m_fs, merged->file, merged->text) : Result<>();
 }
 

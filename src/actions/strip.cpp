@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "actions/planners.h"
+#include "actions/transcoding.h"
 #include "base/text.h"
 #include "catalog/storedfacts.h"
 #include "codec/wrapper.h"
@@ -88,6 +88,10 @@ Result<Stripping> strippingOf(const Checkpoint& checkpoint, const std::vector<Re
         return fail(ErrorKind::Refused, checkpoint.path, "{}", reason->text);
     if (!protections.empty())
         return fail(ErrorKind::Refused, checkpoint.path, "protected: {}", describe(protections));
+    if (const auto reason = liesBehindLink(checkpoint))
+        return fail(ErrorKind::Refused, checkpoint.path, "{}", reason->text);
+    if (checkpoint.hasFinding("doubtful-base"))
+        return fail(ErrorKind::Refused, checkpoint.path, "{}", gravestMessage(checkpoint.findings));
     if (verdictOf(checkpoint.findings) == Verdict::Corrupt)
         return fail(ErrorKind::Refused, checkpoint.path, "damaged: {}", gravestMessage(checkpoint.findings));
     Stripping result;
@@ -123,6 +127,10 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
         const Run& run = selection.run;
         CAIRN_TRY(requireKnownState(run));
         KeepReasons protections = force ? KeepReasons() : CAIRN_TRY(selection.protections(context));
+        if (!force && !run.holds.empty()) {
+            plan.skipped.push_back({run.path, run.bytes, {{Why::Held, describeHolds(run, run.holds)}}});
+            continue;
+        }
         RunChange change{run.home};
         std::uint64_t written = 0;
         for (const Checkpoint& checkpoint : run.checkpoints) {
@@ -135,12 +143,18 @@ Result<Plan> planStrip(const std::vector<Selection>& selections, bool force, boo
                 continue;
             }
             CAIRN_TRY(expect(context.fs, change, checkpoint));
-            std::ranges::move(stripping->steps, std::back_inserter(change.steps));
             plan.items.push_back({checkpoint.path, checkpoint.bytes, describeDropped(stripping->dropped),
                                   checkpoint.path, checkpoint.bytes - stripping->saved});
+            for (const Step& step : stripping->steps) {
+                if (step.kind == StepKind::Trash)
+                    plan.items.back().parts.push_back(step.path);
+            }
+            std::ranges::move(stripping->steps, std::back_inserter(change.steps));
             written += stripping->written;
         }
-        if (const std::uint64_t free = CAIRN_TRY(roomIn(context.fs, run.path)); free < written)
+        if (const std::uint64_t free =
+                CAIRN_TRY(roomIn(context.fs, run.mounts.empty() ? run.path : run.mounts[0].target));
+            free < written)
             return fail(ErrorKind::NoSpace, run.path, "the stripped files need {}, and only {} is free",
                         formatBytes(written), formatBytes(free));
         if (change.steps.empty())

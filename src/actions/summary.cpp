@@ -57,6 +57,8 @@ std::string nothingToDo(Operation operation)
 {
     if (operation == Operation::EmptyTrash)
         return "The trash is empty.";
+    if (operation == Operation::DropOrphans)
+        return "No packed data has lost its checkpoint.";
     const bool converts = operation == Operation::Increment || operation == Operation::StandAlone;
     return fmt::format("There is nothing to {}.", converts ? "convert" : replaceAll(nameOf(operation), "-", " "));
 }
@@ -90,6 +92,9 @@ std::string summarize(const Plan& plan)
     case Operation::EmptyTrash:
         return fmt::format("Emptying the trash deletes {} for good, which frees {}.",
                            countOf(plan.items.size(), "item"), formatBytes(plan.freedBytes));
+    case Operation::DropOrphans:
+        return fmt::format("Deletes {} for good, which frees {}.", countOf(plan.items.size(), "pack"),
+                           formatBytes(plan.freedBytes));
     case Operation::Keep:
         return fmt::format("Copies {} out of the trainer's reach.", amount(plan.items, "checkpoint"));
     case Operation::PutBack:
@@ -140,6 +145,9 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
     case Operation::EmptyTrash:
         return fmt::format("Deleted {} from the trash, freeing {}.", countOf(items.size(), "item"),
                            formatBytes(plan.freedBytes));
+    case Operation::DropOrphans:
+        return fmt::format("Deleted {} for good, freeing {}.", countOf(items.size(), "pack"),
+                           formatBytes(plan.freedBytes));
     case Operation::Keep:
         return fmt::format("Copied {} out of the trainer's reach.", countOf(items.size(), "checkpoint"));
     case Operation::PutBack:
@@ -188,6 +196,7 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
     case Operation::Undo:
         return "Undo";
     case Operation::EmptyTrash:
+    case Operation::DropOrphans:
         return "Delete";
     case Operation::Keep:
         return "Copy";
@@ -196,6 +205,10 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
     case Operation::Repair:
         if (item.reasons.front().why == Why::Damaged)
             return plan.permanent ? "Delete" : "Remove";
+        if (item.reasons.front().why == Why::Pinned)
+            return "Pin";
+        if (item.reasons.front().why == Why::Held)
+            return "Move";
         return item.output.empty() ? "Unlist" : "Rename";
     case Operation::Note:
         return "Note";

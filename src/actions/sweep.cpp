@@ -11,7 +11,7 @@ namespace cairn {
 namespace {
 
 struct Entrant {
-    const Run* run;
+    const Run* run = nullptr;
     std::deque<const Checkpoint*> ranked; ///< never empty
 };
 
@@ -27,13 +27,15 @@ std::optional<Reason> reasonToSpareRun(const Run& run, const PlanContext& contex
 /// Best first, with each checkpoint's copies after it, since one of them may be sound where it is not.
 std::deque<const Checkpoint*> candidatesOf(const Run& run, const RankingMetric& metric)
 {
+    std::map<Path, Sequence> copies;
+    for (const Checkpoint& copy : run.checkpoints) {
+        if (!copy.source.empty() && copy.metric(metric.name))
+            copies[copy.source].push_back(&copy);
+    }
     std::deque<const Checkpoint*> candidates;
     for (const Checkpoint* checkpoint : rankBy(run, metric)) {
         candidates.push_back(checkpoint);
-        for (const Checkpoint& copy : run.checkpoints) {
-            if (!copy.source.empty() && copy.source == checkpoint->path && copy.metric(metric.name))
-                candidates.push_back(&copy);
-        }
+        std::ranges::copy(copies[checkpoint->path], std::back_inserter(candidates));
     }
     return candidates;
 }
@@ -51,8 +53,9 @@ KeepReasons markedIn(const Run& run, const PlanContext& context)
         if (isUnreadable(c))
             marked[c.path].push_back({Why::Other, "it cannot be read"});
     }
-    for (const Link& link : context.links) {
-        if (const Checkpoint* target = run.owner(link.target))
+    const CheckpointIndex index(run);
+    for (const Link& link : context.links.into(run)) {
+        if (const Checkpoint* target = index.owner(link.target))
             marked[target->path].push_back(
                 {Why::LinkTarget, relativePath(link.path, run.path).native() + " refers to it"});
     }
@@ -93,33 +96,37 @@ Result<Standings> rankRuns(const std::vector<Run>& runs, std::size_t count, cons
     }
 
     const auto scoreOf = [&](const Entrant& entrant) { return *entrant.ranked.front()->metric(metric.name); };
-    const auto better = [&](double a, double b) { return isBetter(a, b, metric.direction); };
+    const auto keyOf = [&](const Entrant& entrant) {
+        return std::pair(metric.direction == Direction::Min ? scoreOf(entrant) : -scoreOf(entrant), entrant.run);
+    };
+    std::map<std::pair<double, const Run*>, Entrant> queue;
+    for (const Entrant& entrant : waiting)
+        queue[keyOf(entrant)] = entrant;
     std::size_t place = 0;
     double lastKept = 0;
-    while (!waiting.empty()) {
-        const auto next = std::ranges::min_element(waiting, better, scoreOf);
-        const Run& run = *next->run;
+    while (!queue.empty()) {
+        Entrant next = std::move(queue.extract(queue.begin()).mapped());
+        const Run& run = *next.run;
         if (place < count) {
             // A score wins a place only if its checkpoint can be used.
-            const Validation validation = CAIRN_TRY(context.validate(*next->ranked.front()));
+            const Validation validation = CAIRN_TRY(context.validate(*next.ranked.front()));
             if (validation.verdict == Verdict::Corrupt || !validation.finiteWeights) {
-                next->ranked.pop_front();
-                if (next->ranked.empty()) {
+                next.ranked.pop_front();
+                if (next.ranked.empty())
                     standings.spared.push_back(
                         {run.path, run.bytes, {{Why::Damaged, "its scored checkpoints are all damaged"}}});
-                    waiting.erase(next);
-                }
+                else
+                    queue[keyOf(next)] = next;
                 continue;
             }
-            lastKept = scoreOf(*next);
+            lastKept = scoreOf(next);
         } else if (const auto reason = reasonToSpareRun(run, context)) {
             standings.spared.push_back({run.path, run.bytes, {*reason}});
-        } else if (scoreOf(*next) != lastKept) {
+        } else if (scoreOf(next) != lastKept) {
             standings.losers[&run] =
-                fmt::format("its run is number {} by {} ({})", place + 1, metric.name, formatNumber(scoreOf(*next)));
+                fmt::format("its run is number {} by {} ({})", place + 1, metric.name, formatNumber(scoreOf(next)));
         }
         ++place;
-        waiting.erase(next);
     }
     return standings;
 }

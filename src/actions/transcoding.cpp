@@ -12,7 +12,7 @@ namespace {
 /// Each output is complete before its original goes. The pack of a reference goes only at the end.
 Result<> requireRoom(FileSystem& fs, const Plan& plan, const Run& run, const std::vector<Transcoding>& transcodings)
 {
-    const std::uint64_t free = CAIRN_TRY(roomIn(fs, run.path));
+    const std::uint64_t free = CAIRN_TRY(roomIn(fs, transcodings[0].item.path.parent_path()));
     std::uint64_t written = bytesAfterOf(plan.items);
     std::uint64_t released = bytesOf(plan.items);
     // What earlier runs free or take counts only if they are on this disk.
@@ -33,7 +33,9 @@ Result<> requireRoom(FileSystem& fs, const Plan& plan, const Run& run, const std
 
 bool Selection::includes(const Path& file) const
 {
-    return std::ranges::any_of(paths, [&](const Path& path) { return isWithin(file, path); });
+    if (sortedPaths.empty())
+        sortedPaths.insert(paths.begin(), paths.end());
+    return liesInAny(file, sortedPaths);
 }
 
 Result<KeepReasons> Selection::protections(const PlanContext& context) const
@@ -44,6 +46,14 @@ Result<KeepReasons> Selection::protections(const PlanContext& context) const
 void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason)
 {
     plan.skipped.push_back({path, bytes, {{Why::Other, std::move(reason)}}});
+}
+
+std::optional<Reason> liesBehindLink(const Checkpoint& checkpoint)
+{
+    if (checkpoint.linkTarget.empty())
+        return std::nullopt;
+    return Reason{Why::Other,
+                  fmt::format("it is a link to {}; name it to change what is there", checkpoint.linkTarget.native())};
 }
 
 std::vector<TreeEntry> selectedFiles(const Selection& selection, const Checkpoint& checkpoint)

@@ -9,6 +9,9 @@ namespace cairn {
 
 void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason);
 
+/// A reason to leave the files of a checkpoint alone, if it is only a link to a folder somewhere else.
+std::optional<Reason> liesBehindLink(const Checkpoint& checkpoint);
+
 std::vector<TreeEntry> selectedFiles(const Selection& selection, const Checkpoint& checkpoint);
 
 /// Whether a file may be replaced by `output`. If not, since that would free nothing or overwrite something, the plan

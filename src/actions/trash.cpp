@@ -60,7 +60,7 @@ std::uint64_t addUnusedPacks(const FreedSpace& freed, const Path& home, Plan& pl
     const std::uint64_t unused = freed.unusedPacksIn(home);
     if (unused > 0) {
         plan.items.push_back(
-            {pack::storeOf(home), unused, {{Why::Other, "the packed data of checkpoints that are gone"}}});
+            {pack::storeOf(home), unused, {{Why::Other, "the packed data of checkpoints that Cairn has removed"}}});
         plan.add({home});
     }
     return unused;
@@ -68,14 +68,26 @@ std::uint64_t addUnusedPacks(const FreedSpace& freed, const Path& home, Plan& pl
 
 void noteUnusedPacks(FileSystem& fs, Plan& plan, const Task& task)
 {
+    std::set<std::string_view> listed;
+    for (const PlanItem& item : plan.items)
+        listed.insert(item.path.native());
     for (const RunChange& change : plan.changes) {
-        const bool isListed = std::ranges::count(plan.items, pack::storeOf(change.run), &PlanItem::path) > 0;
+        const bool isListed = listed.contains(pack::storeOf(change.run).native());
         if (const std::uint64_t unused = isListed ? 0 : FreedSpace(fs, {change.run}, task).unusedPacksIn(change.run);
             unused > 0)
             plan.notes.push_back(
-                fmt::format("This also clears {} of packed data in {}, whose checkpoints are no longer there.",
+                fmt::format("This also clears {} of packed data in {}, whose checkpoints Cairn has removed.",
                             formatBytes(unused), nameOf(change.run)));
     }
+}
+
+void addKeepersOfPacks(const FreedSpace& freed, Plan& plan)
+{
+    std::set<Path> homes = freed.homesOfPacks();
+    for (const RunChange& change : plan.changes)
+        homes.erase(change.run);
+    for (const Path& home : homes)
+        plan.add({.run = home, .isWitness = true});
 }
 
 void noteRebasings(const FreedSpace& freed, Plan& plan)
@@ -113,13 +125,14 @@ Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::
             continue;
         CAIRN_TRY(addPurge(fs, batches[i], plan));
         std::ranges::copy(batches[i].items, std::back_inserter(plan.items));
-        std::ranges::find(plan.changes, batches[i].run, &RunChange::run)->freedBytes += freed.gainFrom(files[i]);
+        plan.add({.run = batches[i].run, .freedBytes = freed.gainFrom(files[i])});
         freed.add(files[i]);
         held -= sizes[i];
     }
     plan.freedBytes = freed.bytes();
     for (const Path& run : limit ? std::vector<Path>() : runs)
         plan.freedBytes += addUnusedPacks(freed, run, plan);
+    addKeepersOfPacks(freed, plan);
     noteRebasings(freed, plan);
     CAIRN_TRY(task.check());
     return plan;

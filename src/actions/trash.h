@@ -20,10 +20,13 @@ struct TrashBatch {
 /// Oldest first.
 Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs);
 
-/// Makes a plan clear the packs of `home` whose references have gone already. Returns what that frees.
+/// Makes a plan clear the packs of `home` whose references Cairn has removed. Returns what that frees.
 std::uint64_t addUnusedPacks(const FreedSpace& freed, const Path& home, Plan& plan);
 /// Every change clears those, so its plan says so.
 void noteUnusedPacks(FileSystem& fs, Plan& plan, const Task& task);
+
+/// Brings into the plan the homes whose packs it frees by deleting references that lie behind a mount.
+void addKeepersOfPacks(const FreedSpace& freed, Plan& plan);
 
 /// Says so if freeing the plan's bytes means re-basing packs.
 void noteRebasings(const FreedSpace& freed, Plan& plan);

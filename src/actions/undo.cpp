@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/journal.h"
 #include "actions/planners.h"
+#include "actions/reconcile.h"
 #include "actions/staging.h"
 #include "catalog/runstate.h"
 #include "formats/open.h"
@@ -10,27 +11,70 @@
 namespace cairn {
 namespace {
 
+bool isInEffect(const JournalEntry& entry)
+{
+    return entry.status != JournalStatus::Undone && !onlyAnnotates(entry.operation);
+}
+
 /// The latest change in a run that is in effect, wholly or in part.
 Result<std::optional<JournalEntry>> latestChange(FileSystem& fs, const Path& run)
 {
     std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
-    std::erase_if(journal, [](const JournalEntry& entry) {
-        return entry.status == JournalStatus::Undone || onlyAnnotates(entry.operation);
-    });
+    std::erase_if(journal, std::not_fn(isInEffect));
     if (journal.empty())
         return std::nullopt;
     return std::move(journal.back());
 }
 
+/// Where the pinned checkpoints really are that the state of some folders speaks of.
+class Pins {
+public:
+    explicit Pins(FileSystem& fs)
+        : m_fs(fs)
+    {
+    }
+
+    Result<> read(const Path& keeper)
+    {
+        if (!m_keepers.insert(keeper).second)
+            return {};
+        for (const Path& key : CAIRN_TRY(readRunState(m_fs, keeper)).pins)
+            m_pinned.insert(realPlaceOf(m_fs, keeper / key));
+        return {};
+    }
+
+    /// Whether `path` is a pinned checkpoint or lies in one. The pins of a registry's run are in its own folder.
+    Result<bool> cover(const Path& path, const Path& home)
+    {
+        for (Path part = path; part != home && isWithin(part, home); part = part.parent_path()) {
+            CAIRN_TRY(read(part.parent_path()));
+            if (m_pinned.contains(home / stateKey(home, part)))
+                return true;
+        }
+        return false;
+    }
+
+private:
+    FileSystem& m_fs;
+    std::set<Path> m_keepers;
+    std::set<Path> m_pinned;
+};
+
 class UndoPlanner {
 public:
-    UndoPlanner(FileSystem& fs, const JournalEntry& entry, Plan& plan, Task& task)
+    UndoPlanner(FileSystem& fs, const JournalEntry& entry, Pins& pins, Plan& plan, Task& task)
         : m_fs(fs)
         , m_entry(entry)
+        , m_pins(pins)
         , m_plan(plan)
         , m_task(task)
         , m_change{entry.run, entry.steps}
     {
+        m_change.isWitness = entry.steps.empty();
+        for (const Step& step : entry.steps) {
+            if (step.kind == StepKind::Move)
+                m_movedTo.insert(step.output);
+        }
     }
 
     Result<> plan()
@@ -40,6 +84,7 @@ public:
                                                nameOf(m_entry.run)));
         for (std::size_t i = 0; i < m_entry.steps.size() && m_entry.status == JournalStatus::Done; ++i)
             CAIRN_TRY(check(i));
+        CAIRN_TRY(expect(m_fs, m_change, pinsFile(m_entry.run)));
         m_plan.changes.push_back(std::move(m_change));
         return {};
     }
@@ -59,10 +104,14 @@ private:
             if (occupied && CAIRN_TRY(digestOfTree(m_fs, step.path, m_task)) != step.digest)
                 return fail(ErrorKind::Refused, step.path,
                             "it has been rewritten since {}, and undoing would replace it", m_entry.title());
+            if (occupied && !bringsBackMore())
+                CAIRN_TRY(requireUnpinned(step.path, step.partner ? "replace it" : "take it away"));
             add(step.path, {}, "the copy is taken away");
             return {};
         case StepKind::Compress:
         case StepKind::Restore:
+            if (step.kind == StepKind::Restore && canBeReversed(step) && !occupied)
+                CAIRN_TRY(requireUnpinned(step.output, "compress it"));
             if (!canBeReversed(step))
                 m_plan.skipped.push_back(
                     {step.output, 0, {{Why::Other, "it stays unpacked, since Cairn writes no zstd"}}});
@@ -96,29 +145,37 @@ private:
             return fail(ErrorKind::Refused, step.output,
                         "it has been rewritten since {}, and undoing would take it away", m_entry.title());
         const bool goesToTrash = isWithin(step.path, trashFolder(m_entry.run));
-        if (goesToTrash && CAIRN_TRY(isPinned(step.output)))
-            return fail(ErrorKind::Refused, step.output, "it is pinned, and undoing would move it to the trash");
+        if (goesToTrash)
+            CAIRN_TRY(requireUnpinned(step.output, "move it to the trash"));
         add(step.output, {}, goesToTrash ? "goes back to the trash" : "is named " + nameOf(step.path) + " again");
         return expect(m_fs, m_change, step.output);
     }
 
-    /// The pins of a registry's run are in its own folder.
-    Result<bool> isPinned(const Path& checkpoint) const
+    /// Whether what returns from the trash has all that the file now has.
+    bool bringsBackMore() const
     {
-        for (const Path& run : {m_entry.run, checkpoint.parent_path()}) {
-            if (CAIRN_TRY(readRunState(m_fs, run)).pins.contains(stateKey(run, checkpoint)))
-                return true;
-        }
-        return false;
+        return m_entry.operation == Operation::Strip || m_entry.operation == Operation::Increment;
+    }
+
+    Result<> requireUnpinned(const Path& path, std::string_view fate)
+    {
+        if (CAIRN_TRY(m_pins.cover(path, m_entry.run)))
+            return fail(ErrorKind::Refused, path, "it is pinned, and undoing would {}", fate);
+        return {};
     }
 
     /// A file that stands alone must not give way to an incremental one that could not be loaded.
     Result<> requireBase(const Path& trashed, const Path& path) const
     {
-        const auto stored = storedBaseOf(CAIRN_TRY(openFile(m_fs, trashed, m_task)));
+        Contents contents = CAIRN_TRY(openFile(m_fs, trashed, m_task));
+        const auto stored = storedBaseOf(contents);
         if (stored && findBases(m_fs, path, *stored).empty())
             return fail(ErrorKind::Refused, path, "undoing would make it depend on {}, which is gone",
                         nameOf(Path(*stored)));
+        CAIRN_TRY(addBaseTensors(m_fs, path, contents, m_task));
+        if (!contents.problems.empty())
+            return fail(ErrorKind::Refused, path, "undoing would make it incremental again, and {}",
+                        contents.problems[0].cause);
         return {};
     }
 
@@ -129,10 +186,7 @@ private:
         if (!CAIRN_TRY(exists(m_fs, place)))
             return fail(ErrorKind::Refused, step.path, "it is no longer in the trash, so {} cannot be undone",
                         m_entry.title());
-        const bool makesWay = std::ranges::any_of(m_entry.steps, [&](const Step& other) {
-            return (other.kind == StepKind::Install && other.path == step.path)
-                   || (other.kind == StepKind::Move && other.output == step.path);
-        });
+        const bool makesWay = step.partner || m_movedTo.contains(step.path);
         if (occupied && !makesWay)
             return fail(ErrorKind::Refused, step.path, "something newer has this name, and undoing would overwrite it");
         if (m_entry.operation == Operation::StandAlone)
@@ -150,10 +204,40 @@ private:
 
     FileSystem& m_fs;
     const JournalEntry& m_entry;
+    Pins& m_pins;
     Plan& m_plan;
     Task& m_task;
     RunChange m_change;
+    std::set<Path> m_movedTo;
 };
+
+/// Adds the latest change of every run that an operation touched, following the entries from one to the next.
+Result<> addOtherRuns(FileSystem& fs, const std::string& id, std::map<Path, JournalEntry>& latest)
+{
+    std::vector<Path> pending;
+    std::set<Path> seen;
+    for (const auto& [run, entry] : latest) {
+        seen.insert(run);
+        if (entry.id == id)
+            std::ranges::copy(entry.runs, std::back_inserter(pending));
+    }
+    while (!pending.empty()) {
+        Path run = std::move(pending.back());
+        pending.pop_back();
+        // Its state may have been moved out of a folder that a trainer reads strictly.
+        if (!seen.contains(run) && nameOf(run) == "checkpoints" && !CAIRN_TRY(exists(fs, stateFolder(run))))
+            run = run.parent_path();
+        if (!seen.insert(run).second)
+            continue;
+        for (JournalEntry& entry : CAIRN_TRY(readJournal(fs, run))) {
+            if (entry.id == id)
+                std::ranges::copy(entry.runs, std::back_inserter(pending));
+            if (isInEffect(entry))
+                latest[run] = std::move(entry);
+        }
+    }
+    return {};
+}
 
 } // namespace
 
@@ -171,9 +255,11 @@ Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path
     if (newest.permanent && newest.status != JournalStatus::Started)
         return fail(ErrorKind::Refused, folder, "the latest change, {}, deleted for good and cannot be undone",
                     newest.title());
-    for (const Path& other : newest.runs) {
-        if (auto entry = latest.contains(other) ? std::nullopt : CAIRN_TRY(latestChange(fs, other)))
-            latest[other] = std::move(*entry);
+    CAIRN_TRY(addOtherRuns(fs, newest.id, latest));
+    Pins pins(fs);
+    for (const auto& [run, entry] : latest) {
+        if (entry.id == newest.id)
+            CAIRN_TRY(pins.read(run));
     }
 
     Plan plan{Operation::Undo};
@@ -184,11 +270,12 @@ Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path
         plan.notes.emplace_back("Only the record goes. The artifact stays in W&B.");
     for (const auto& [run, entry] : latest) {
         if (entry.id == newest.id)
-            CAIRN_TRY(UndoPlanner(fs, entry, plan, task).plan());
+            CAIRN_TRY(UndoPlanner(fs, entry, pins, plan, task).plan());
         else if (entry.id > newest.id)
             return fail(ErrorKind::Refused, run, "{} touched this run too; first undo {} there", newest.title(),
                         entry.title());
     }
+    std::ranges::stable_partition(plan.changes, std::not_fn(&RunChange::isWitness));
     return plan;
 }
 

@@ -9,6 +9,10 @@ std::string_view adviceFor(const Finding& finding)
 {
     constexpr std::string_view useAnother =
         "Fetch it again if it has a source. Otherwise use an earlier one, and remove this.";
+    constexpr std::string_view diverged =
+        "Training diverged. Resume from the newest sound checkpoint, perhaps with a lower learning rate.";
+    if (finding.verdict == Verdict::Corrupt && finding.needsWhatIsElsewhere)
+        return "Bring back the file or the run that it needs. This file itself may be sound.";
     static const std::map<std::string_view, std::string_view> byCode{
         {"truncated", "Its save or copy was cut off. Copy it again, or resume from an earlier one."},
         {"damaged", useAnother},
@@ -18,8 +22,11 @@ std::string_view adviceFor(const Finding& finding)
         {"unreadable", "Check its permissions, and that its disk is mounted. It may well be sound."},
         {"unsupported", "Check it with the library that wrote it. Cairn never counts it as damaged."},
         {"incomplete", "Its weights can still be used. To resume, take an earlier one."},
-        {"non-finite",
-         "Training diverged. Resume from the newest sound checkpoint, perhaps with a lower learning rate."},
+        {"non-finite", diverged},
+        {"nan-weights", diverged},
+        {"undersized", "Check that it loads. Until then, Cairn keeps the save before it too."},
+        {"doubtful-base", "Leave only its true base within its reach, beside it and with its own time."},
+        {"data-elsewhere", "It is lost if that run is deleted."},
         {"placeholder", "Gather the sharded weights before saving, or convert the full checkpoint."},
         {"runs-code", "Load it only if you trust its source, or with weights_only=True."},
         {"needs-classes", "Load it where those classes can be imported, with weights_only=False."},

@@ -16,6 +16,8 @@ Result<Contents> openWhole(FileSystem& fs, const Checkpoint& checkpoint, const T
 {
     Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
     for (const Error& problem : contents.problems) {
+        if (problem.kind == ErrorKind::Refused) // comparing is how a doubt about its base gets settled
+            continue;
         if (problem.kind != ErrorKind::Unsupported || roleOfFile(nameOf(problem.path)) == Role::Weights
             || !checkpoint.isFolder)
             return Failure(problem);

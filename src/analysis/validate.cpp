@@ -31,8 +31,10 @@ public:
         const Contents contents = CAIRN_TRY(openCheckpoint(m_fs, m_checkpoint, m_task));
         for (const auto& findings :
              {m_checkpoint.findings, structuralFindings(m_checkpoint, contents), importFindings(contents, m_folder)}) {
-            for (const Finding& finding : findings)
-                add(finding);
+            for (const Finding& finding : findings) {
+                if (finding.code != "nan-weights") // that is from a sample, and the tensors are counted below
+                    add(finding);
+            }
         }
         checkKeys(contents, requiredKeys);
         checkHollowWeights(contents);
@@ -58,7 +60,7 @@ public:
         m_result.device = m_calculator.device();
         m_result.tensors = contents.tensors.size();
         m_result.verdict = verdictOf(m_result.findings);
-        m_result.complete = !m_counts.contains("incomplete");
+        m_result.complete = !m_counts.contains("incomplete") && !m_counts.contains("doubtful-base");
         m_result.resumable = m_result.isSound() && m_finiteOptimizer && holdsOptimizerState(contents);
         return std::move(m_result);
     }

@@ -142,7 +142,7 @@ void Changes::remove()
 PruneOptions* Changes::openRules(bool watches)
 {
     const Path run = m_session.currentRunPath();
-    const Path folder = isWithin(run, m_session.folder()) ? m_session.folder() : run;
+    const Path folder = isWithin(m_session.shownPathOf(run), m_session.folder()) ? m_session.folder() : run;
     PlanDialog* dialog = openPlan({}, watches ? tr("Start Watching") : tr("Move to Trash"), run);
     auto* form = new PruneOptions(m_session.current()->run, m_session.runs().size() > 1,
                                   watches ? PruneOptions::Use::Watch : PruneOptions::Use::Once, dialog);
@@ -201,19 +201,58 @@ void Changes::toggleWatch()
 
 void Changes::repair()
 {
-    openPlan(tr("Repair %1").arg(shown(nameOf(m_session.folder()))), tr("Repair"), m_session.folder())
-        ->replan([&workspace = m_workspace, folder = m_session.folder(),
-                  options = m_session.changeOptions()](const Consent& consent, Task& task) {
+    openRepair(m_session.folder());
+}
+
+void Changes::repairRun()
+{
+    openRepair(m_session.currentRunPath());
+}
+
+void Changes::openRepair(const Path& folder)
+{
+    openPlan(tr("Repair %1").arg(shown(nameOf(folder))), tr("Repair"), folder)
+        ->replan([&workspace = m_workspace, folder, options = m_session.changeOptions()](const Consent& consent,
+                                                                                         Task& task) {
             return workspace.planRepair(folder, consent.permanent, options, task);
+        });
+}
+
+void Changes::unpinLost()
+{
+    applyAtOnce(
+        [&workspace = m_workspace, pins = m_session.current()->run.lostPins,
+         options = m_session.changeOptions()](Task& task) { return workspace.planPin(pins, false, options, task); });
+}
+
+std::vector<Path> Changes::orphanedPacks() const
+{
+    const Run& run = m_session.current()->run;
+    std::vector<Path> packs(run.orphans.size());
+    std::ranges::transform(run.orphans, packs.begin(), [&](const Orphan& orphan) { return run.knownAs(orphan.pack); });
+    return packs;
+}
+
+void Changes::restoreOrphans()
+{
+    openPlan(tr("Restore from packed data"), tr("Restore"), m_session.currentRunPath())
+        ->replan([&workspace = m_workspace, packs = orphanedPacks(), options = m_session.changeOptions()](
+                     const Consent&, Task& task) { return workspace.planRestore(packs, options, task); });
+}
+
+void Changes::deleteOrphans()
+{
+    openPlan(tr("Delete packed data that has lost its checkpoint"), tr("Delete for Good"), m_session.currentRunPath())
+        ->replan([&workspace = m_workspace, packs = orphanedPacks()](const Consent&, Task& task) {
+            return workspace.planDropOrphans(packs, task);
         });
 }
 
 void Changes::undo()
 {
     openPlan(tr("Undo the latest change"), tr("Undo"), m_session.folder())
-        ->replan([&workspace = m_workspace, folder = m_session.folder()](const Consent&, Task& task) {
-            return workspace.planUndo(folder, task);
-        });
+        ->replan([&workspace = m_workspace, folder = m_session.folder(), run = m_session.linkedRun()](
+                     const Consent&, Task& task) { return workspace.planUndo(folder, task, run); });
 }
 
 void Changes::showTrash()
@@ -222,9 +261,8 @@ void Changes::showTrash()
         openPlan(tr("The trash of %1").arg(shown(nameOf(m_session.folder()))), tr("Empty Trash"), m_session.folder());
     dialog->addItemAction(tr("&Put Back Selected…"),
                           [this](const std::vector<PlanItem>& items) { openPutBack(items); });
-    dialog->replan([&workspace = m_workspace, folder = m_session.folder()](const Consent&, Task& task) {
-        return workspace.planEmptyTrash(folder, task);
-    });
+    dialog->replan([&workspace = m_workspace, folder = m_session.folder(), run = m_session.linkedRun()](
+                       const Consent&, Task& task) { return workspace.planEmptyTrash(folder, task, {}, run); });
 }
 
 void Changes::openPutBack(const std::vector<PlanItem>& items)
@@ -233,9 +271,8 @@ void Changes::openPutBack(const std::vector<PlanItem>& items)
     std::ranges::transform(items, paths.begin(),
                            [](const PlanItem& item) { return item.output.empty() ? item.path : item.output; });
     openPlan(tr("Put back from the trash"), tr("Put Back"), m_session.folder())
-        ->replan([&workspace = m_workspace, folder = m_session.folder(), paths](const Consent&, Task& task) {
-            return workspace.planPutBack(folder, paths, task);
-        });
+        ->replan([&workspace = m_workspace, folder = m_session.folder(), paths, run = m_session.linkedRun()](
+                     const Consent&, Task& task) { return workspace.planPutBack(folder, paths, task, run); });
 }
 
 void Changes::togglePin()

@@ -43,6 +43,12 @@ public:
     void undo();
     void showTrash();
 
+    // These put right what is amiss in the current run.
+    void repairRun();
+    void unpinLost();
+    void restoreOrphans();
+    void deleteOrphans();
+
     Watcher& watcher() { return m_watcher; }
 
     QString describeSelection() const;
@@ -53,6 +59,8 @@ private:
     PruneOptions* openRules(bool watches);
     void openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths);
     void openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths);
+    void openRepair(const Path& folder);
+    std::vector<Path> orphanedPacks() const;
     void openKeep(const std::vector<Path>& checkpoints);
     void openPutBack(const std::vector<PlanItem>& items);
     void applyAtOnce(std::function<Result<Plan>(Task&)> planner);

@@ -4,6 +4,7 @@
 #include "app/strings.h"
 #include "app/views/devicechooser.h"
 #include "app/views/jobstatus.h"
+#include "app/views/problemsbar.h"
 #include "ui_mainwindow.h"
 
 #include <QDragEnterEvent>
@@ -83,6 +84,11 @@ void MainWindow::connectPages()
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::pruneRequested, m_ui->pruneAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::rankingChosen, &m_changes, &Changes::rank);
+    const ProblemsBar* problems = &m_ui->runPage->problems();
+    connect(problems, &ProblemsBar::repairRequested, &m_changes, &Changes::repairRun);
+    connect(problems, &ProblemsBar::unpinningRequested, &m_changes, &Changes::unpinLost);
+    connect(problems, &ProblemsBar::restoringRequested, &m_changes, &Changes::restoreOrphans);
+    connect(problems, &ProblemsBar::deletionRequested, &m_changes, &Changes::deleteOrphans);
     connect(m_ui->diskPage, &DiskPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, false); });
     connect(m_ui->diskPage, &DiskPage::leftoversRequested, this, [this] { m_changes.pruneFolder(false, true); });
     connect(m_ui->diskPage, &DiskPage::stripRequested, &m_changes, &Changes::stripFolder);

@@ -25,7 +25,7 @@ void Session::announceSoon()
         m_announcement.start(m_runs.size() < 2 || !isLoading() ? 0 : 100);
 }
 
-std::shared_ptr<const RunSummary> Session::summarize(const Run& run) const
+std::shared_ptr<RunSummary> Session::summarize(const Run& run) const
 {
     return std::make_shared<RunSummary>(RunSummary{run, likelyFates(run), savingsOf(run),
                                                    liveUntil(run, defaultSettleSeconds),
@@ -68,6 +68,10 @@ void Session::scan(const Path& folder, JobKind kind)
             const auto observe = [&](const Run& run) {
                 job.post([this, found, summary = summarize(run)] {
                     found->insert(summary->path);
+                    if (!summary->via.path.empty())
+                        m_shownPaths.try_emplace(summary->path, isWithin(summary->path, summary->via.target)
+                                                                    ? summary->shownAs(summary->path)
+                                                                    : summary->via.path);
                     if (summary->path != m_currentPath) // of which more is known
                         update(summary);
                 });
@@ -87,6 +91,7 @@ void Session::adoptFolder(const Path& folder)
         return;
     m_folder = folder;
     m_runs.clear();
+    m_shownPaths.clear();
     m_health.clear();
     m_stale.clear();
     m_reload.abandon();
@@ -120,8 +125,34 @@ void Session::finishScan(const Result<std::vector<Error>>& problems, const std::
     m_announcement.start(0);
 }
 
-void Session::update(const std::shared_ptr<const RunSummary>& run)
+Path Session::shownPathOf(const Path& run) const
 {
+    const auto found = m_shownPaths.find(run);
+    return found == m_shownPaths.end() ? run : found->second;
+}
+
+Path Session::linkedRun() const
+{
+    const bool hasMounts = m_current && !m_current->run.mounts.empty();
+    return hasMounts || m_shownPaths.contains(m_currentPath) ? m_currentPath : Path();
+}
+
+/// The root if it is part of none.
+Path Session::runOwning(const Path& folder) const
+{
+    Path owner = m_current ? m_current->run.knownAs(folder) : folder;
+    for (const auto& [run, shownPath] : m_shownPaths) {
+        if (isWithin(folder, shownPath))
+            owner = rebased(folder, shownPath, run);
+    }
+    while (owner.has_relative_path() && !m_runs.contains(owner))
+        owner = owner.parent_path();
+    return owner;
+}
+
+void Session::update(const std::shared_ptr<RunSummary>& run)
+{
+    run->shownPath = shownPathOf(run->path);
     m_runs[run->path] = run;
     m_health.erase(run->path);
     for (const Validation& validation : run->remembered)
@@ -137,9 +168,7 @@ void Session::reload(const std::vector<Path>& folders)
     bool mayHoldNewRuns = false;
     for (const Path& folder : folders) {
         const Path changed = nameOf(folder) == stateFolder({}) ? folder.parent_path() : folder;
-        Path owner = changed;
-        while (owner.has_relative_path() && !m_runs.contains(owner))
-            owner = owner.parent_path();
+        const Path owner = runOwning(changed);
         if (m_runs.contains(owner))
             m_stale.insert(owner);
         else if (m_current && (isWithin(m_currentPath, changed) || isWithin(changed, m_current->run.home)))

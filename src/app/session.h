@@ -24,6 +24,7 @@ struct RunSummary : Run {
     Savings savings;
     Timestamp liveUntil = 0;
     std::vector<Validation> remembered;
+    Path shownPath; ///< as Session::shownPathOf()
 };
 
 using RunSummaries = std::map<Path, std::shared_ptr<const RunSummary>>;
@@ -57,6 +58,10 @@ public:
     /// Whether a runsChanged() is due.
     bool hasNews() const { return m_announcement.isActive(); }
     const RunSummaries& runs() const { return m_runs; }
+    /// Where a run is as seen from the folder, by the link that leads to it if there is one.
+    Path shownPathOf(const Path& run) const;
+    /// The current run if some of it lies behind a link, which a change aimed at the folder would not reach.
+    Path linkedRun() const;
 
     Page page() const { return m_page; }
     void showPage(Page page);
@@ -119,11 +124,11 @@ Q_SIGNALS:
 private:
     struct Loaded {
         std::shared_ptr<const RunData> data;
-        std::shared_ptr<const RunSummary> summary;
+        std::shared_ptr<RunSummary> summary;
     };
 
     // These two run on a worker.
-    std::shared_ptr<const RunSummary> summarize(const Run& run) const;
+    std::shared_ptr<RunSummary> summarize(const Run& run) const;
     Result<Loaded> load(const Path& run, Depth depth, Task& task) const;
 
     void scan(const Path& folder, JobKind kind);
@@ -132,7 +137,8 @@ private:
     void loadCurrent(bool isNew);
     void loadStale();
     void adopt(const Loaded& loaded);
-    void update(const std::shared_ptr<const RunSummary>& run);
+    Path runOwning(const Path& folder) const;
+    void update(const std::shared_ptr<RunSummary>& run);
     void assignColors();
     void announceSoon();
 
@@ -148,6 +154,7 @@ private:
     bool m_isNewFolder = false; ///< its first scan has not ended
     Page m_page = Page::Overview;
     RunSummaries m_runs;
+    std::map<Path, Path> m_shownPaths; ///< of the runs behind links
     std::set<Path> m_stale;
     Path m_currentPath;
     std::shared_ptr<const RunData> m_current;

@@ -27,6 +27,11 @@ Path relativePath(const Path& path, const Path& base)
     return path.lexically_relative(base);
 }
 
+Path rebased(const Path& path, const Path& from, const Path& to)
+{
+    return path == from ? to : to / relativePath(path, from);
+}
+
 std::string nameOf(const Path& path)
 {
     return path.native().substr(path.native().rfind('/') + 1);

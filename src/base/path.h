@@ -17,6 +17,9 @@ bool isWithin(const Path& path, const Path& folder);
 /// `path` as seen from `base`; "." if they are the same.
 Path relativePath(const Path& path, const Path& base);
 
+/// What `path` becomes if the folder `from` is called `to`.
+Path rebased(const Path& path, const Path& from, const Path& to);
+
 /// The last component.
 std::string nameOf(const Path& path);
 

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/assemble.h"
 
-#include "base/json.h"
 #include "base/text.h"
-#include "catalog/incremental.h"
+#include "catalog/doubts.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
+#include "catalog/opener.h"
 #include "catalog/packeddata.h"
+#include "catalog/packledger.h"
 #include "catalog/parameters.h"
 #include "catalog/pointers.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
-#include "catalog/storedfacts.h"
 #include "catalog/timeline.h"
-#include "codec/pack/container.h"
-#include "codec/wrapper.h"
-#include "formats/roles.h"
+#include "codec/pack/stores.h"
 #include "metrics/logs.h"
 
 #include <algorithm>
@@ -26,11 +24,11 @@ namespace {
 
 class Assembler {
 public:
-    Assembler(FolderTree& tree, Depth depth, FactsCache& facts, const Task& task)
-        : m_tree(tree)
-        , m_depth(depth)
-        , m_facts(facts)
-        , m_task(task)
+    explicit Assembler(const Opener& opener)
+        : m_opener(opener)
+        , m_tree(opener.tree)
+        , m_depth(opener.depth)
+        , m_task(opener.task)
     {
     }
 
@@ -38,6 +36,7 @@ public:
     {
         const Layout& layout = *parts.holdings.front().layout;
         gather(parts);
+        findAnnexes(parts);
         m_run.layout = layout.name();
         m_run.home = layout.homeOf(m_run.path);
         if (m_depth == Depth::Names)
@@ -45,36 +44,41 @@ public:
         layout.describe(m_tree, m_data, parts.logs, m_task);
         CAIRN_TRY(m_task.check());
         const std::vector<std::string> namedMetrics = m_run.metricNames();
-        findLastChange(parts.logs);
+        findLastChange();
         addKeptCopies();
         measurePacks();
+        measureTrash();
 
-        if (m_data.history.series.empty())
-            m_data.history =
-                CAIRN_TRY(readLogs(m_tree.fs(), parts.logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
-        std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
-        if (m_depth >= Depth::Headers && !m_run.checkpoints.empty()
-            && std::ranges::all_of(m_run.checkpoints, [this](const Checkpoint& c) { return isCheapToOpen(c); }))
+        CAIRN_TRY(readHistory(parts.logs));
+        const bool readsAll =
+            m_depth >= Depth::Headers
+            && std::ranges::all_of(m_run.checkpoints, [this](const auto& c) { return m_opener.isCheapToOpen(c); });
+        if (readsAll)
             CAIRN_TRY(readAllInside(layout));
-        for (const Holding& holding : parts.holdings)
-            followPointers(m_tree, holding.folder, m_run);
-        CAIRN_TRY(traceCopies());
-        CAIRN_TRY(applyState());
+        for (const Holding& holding : parts.holdings) {
+            followTrackedStep(m_tree, holding.folder, m_run);
+            if (!holding.checkpoints.empty())
+                holdForSnapshotAbove(m_tree, holding.folder, m_run);
+        }
+        addDanglingLinks(parts.dangling, m_run);
+        CAIRN_TRY(traceCopies(m_opener, m_run));
+        m_chosen = CAIRN_TRY(applyState(m_opener, m_run));
         placeOnTimeline(m_data);
+        const bool latestIsRecorded = !m_run.latest.empty();
         orderCheckpoints(m_run);
+        if (m_depth == Depth::Newest && !latestIsRecorded)
+            CAIRN_TRY(weighLastCopies());
+        followAllPointers(parts.holdings);
+        if (readsAll || m_depth == Depth::Newest)
+            markUndersized(m_run);
         m_run.isUnfinished = m_run.isUnfinished || showsACrash();
-        Path namedBest;
-        for (const Checkpoint& checkpoint : m_run.checkpoints) // each new best is saved as `best_epoch_<n>`
-            namedBest = checkpoint.isOriginal() && (checkpoint.step || checkpoint.epoch)
-                                && hasWord(nameOf(checkpoint.path), {"best"})
-                            ? checkpoint.path
-                            : namedBest;
         if (m_run.trainerBest.empty() && namedMetrics.empty())
-            m_run.trainerBest = namedBest;
+            m_run.trainerBest = lastNamedBest();
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
         CAIRN_TRY(chooseBest(m_run));
-        traceTrend();
-        if (m_depth != Depth::Names)
+        std::ranges::move(problemsOfRecordedBests(m_run), std::back_inserter(m_run.problems));
+        traceCurves();
+        if (m_depth >= Depth::Shallow)
             m_run.parameters = readParameters(m_tree, m_run, m_task);
         return std::move(m_data);
     }
@@ -86,6 +90,15 @@ private:
         m_run.bytes = parts.bytes;
         m_run.links = std::move(parts.links);
         m_run.problems = std::move(parts.problems);
+        m_run.mounts = std::move(parts.mounts);
+        m_run.via = std::move(parts.via);
+        for (Link& link : m_run.links)
+            link.target = m_run.knownAs(link.target);
+        for (const Path& log : parts.logs) {
+            const DirEntry* entry = m_tree.find(log.parent_path(), nameOf(log));
+            const bool isPlain = entry && entry->info.type == FileType::File;
+            m_run.logs.push_back({log, isPlain ? entry->info : statTarget(m_tree.fs(), log).value_or(FileInfo())});
+        }
         for (Holding& holding : parts.holdings) {
             const std::string place =
                 holding.folder == m_run.path ? "" : relativePath(holding.folder, m_run.path).native() + "/";
@@ -97,43 +110,103 @@ private:
         }
     }
 
-    void findLastChange(const std::vector<Path>& logs)
+    void findAnnexes(const RunParts& parts)
+    {
+        const auto consider = [&](const Path& folder) {
+            if (m_tree.find(folder, stateFolderName) && std::ranges::count(m_run.annexes, folder) == 0)
+                m_run.annexes.push_back(folder);
+        };
+        for (const Mount& mount : m_run.mounts) {
+            consider(mount.home);
+            consider(mount.target);
+        }
+        for (const Holding& holding : parts.holdings) {
+            if (!holding.isReadStrictly)
+                continue;
+            m_run.strictFolders.push_back(holding.folder);
+            consider(behind(m_run.mounts, holding.folder));
+            if (m_tree.find(holding.folder, stateFolderName))
+                m_run.problems.push_back({ErrorKind::Refused, stateFolder(holding.folder),
+                                          "Accelerate fails on it; a repair, or any other change, moves it out"});
+        }
+    }
+
+    void findLastChange()
     {
         for (const Checkpoint& checkpoint : m_run.checkpoints)
             m_run.modified = std::max(m_run.modified, checkpoint.modified);
         for (const Leftover& leftover : m_run.leftovers)
             m_run.modified = std::max(m_run.modified, leftover.modified);
-        for (const Path& log : logs) {
-            if (const DirEntry* entry = m_tree.find(log.parent_path(), nameOf(log)))
-                m_run.modified = std::max(m_run.modified, entry->info.modified);
-        }
+        for (const TreeEntry& log : m_run.logs)
+            m_run.modified = std::max(m_run.modified, log.info.modified);
     }
 
-    /// Whether the last thing that the trainer did was a save that failed.
+    Result<> readHistory(const std::vector<Path>& logs)
+    {
+        if (!m_data.history.series.empty()) {
+            std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
+            return {};
+        }
+        m_data.history = CAIRN_TRY(readLogs(m_tree.fs(), logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
+        if (m_depth != Depth::Names)
+            holdForLogs(m_tree, m_data.history, m_run);
+        return {};
+    }
+
+    /// Whether the last thing that the trainer did was a save that failed, or one that it made on being preempted.
     bool showsACrash() const
     {
         const Checkpoint* latest = m_run.find(m_run.latest);
-        return latest
-               && (verdictOf(latest->findings) == Verdict::Corrupt || latest->kind == CheckpointKind::Backup
-                   || std::ranges::count(latest->findings, "incomplete", &Finding::code) > 0
-                   || std::ranges::any_of(m_run.leftovers, [&](const Leftover& leftover) {
-                          return leftover.modified + 2 * nanosPerSecond >= latest->modified;
-                      }));
+        if (!latest)
+            return false;
+        const auto isNoOlder = [&](Timestamp time) { return time + 2 * nanosPerSecond >= latest->modified; };
+        const auto showsPreemption = [&](const Checkpoint& c) {
+            return isNoOlder(c.modified)
+                   && hasWord(nameOf(c.path), {"hpc", "preempt", "preempted", "interrupt", "interrupted", "exception"});
+        };
+        return verdictOf(latest->findings) == Verdict::Corrupt || latest->kind == CheckpointKind::Backup
+               || latest->hasFinding("incomplete") || std::ranges::any_of(m_run.checkpoints, showsPreemption)
+               || std::ranges::any_of(m_run.leftovers, isNoOlder, &Leftover::modified);
+    }
+
+    /// Some loops save each new best as `best_epoch_<n>`.
+    Path lastNamedBest() const
+    {
+        Path last;
+        for (const Checkpoint& c : m_run.checkpoints) {
+            if (c.isOriginal() && (c.step || c.epoch) && hasWord(nameOf(c.path), {"best"}))
+                last = c.path;
+        }
+        return last;
+    }
+
+    /// The folders that have the run's state, by the names that the run has for them.
+    std::vector<Path> ownStateHolders() const
+    {
+        std::vector<Path> folders{m_run.path};
+        for (const Path& annex : m_run.annexes) {
+            if (const Path known = m_run.knownAs(annex); isWithin(known, m_run.path))
+                folders.push_back(known);
+        }
+        return folders;
     }
 
     void addKeptCopies()
     {
-        const Path folder = m_run.path / keptFolderName;
-        if (!m_tree.find(m_run.path, keptFolderName))
-            return;
-        Holding kept = discoverByName(m_tree, folder);
-        for (const DirEntry& entry : m_tree.list(folder)) {
-            if (!entry.name.starts_with('.') && !kept.owns(folder / entry.name))
-                kept.checkpoints.push_back(checkpointAt(m_tree, folder / entry.name, entry.info, CheckpointKind::Kept));
-        }
-        for (Checkpoint& copy : kept.checkpoints) {
-            copy.kind = CheckpointKind::Kept;
-            m_run.checkpoints.push_back(std::move(copy));
+        for (const Path& holder : ownStateHolders()) {
+            if (!m_tree.find(holder, keptFolderName))
+                continue;
+            const Path folder = holder / keptFolderName;
+            Holding kept = discoverByName(m_tree, folder);
+            for (const DirEntry& entry : m_tree.list(folder)) {
+                if (!entry.name.starts_with('.') && !kept.owns(folder / entry.name))
+                    kept.checkpoints.push_back(
+                        checkpointAt(m_tree, folder / entry.name, entry.info, CheckpointKind::Kept));
+            }
+            for (Checkpoint& copy : kept.checkpoints) {
+                copy.kind = CheckpointKind::Kept;
+                m_run.checkpoints.push_back(std::move(copy));
+            }
         }
     }
 
@@ -147,192 +220,115 @@ private:
         std::vector<std::shared_ptr<const StoredFacts>> held;
         std::vector<const StoredFacts*> all;
         for (Checkpoint& checkpoint : m_run.checkpoints) {
-            const StoredFacts* facts = held.emplace_back(CAIRN_TRY(readInside(checkpoint))).get();
+            const StoredFacts* facts = held.emplace_back(CAIRN_TRY(m_opener.readInto(checkpoint))).get();
             all.push_back(facts);
-            if (facts->storedBase)
-                checkpoint.bases = findBases(m_tree.fs(), checkpoint.path, *facts->storedBase);
+            for (const Path& base : facts->bases)
+                checkpoint.bases.push_back(m_run.knownAs(base));
             if (facts->value("is_full") && &layout == &plainLayout())
                 m_run.layout = "incremental";
         }
-        layout.interpret(all, m_run);
+        adoptCallbackRecords(all, m_run);
         return {};
     }
 
-    /// Names and records come first; what is stored inside fills the gaps.
-    Result<std::shared_ptr<const StoredFacts>> readInside(Checkpoint& checkpoint)
+    /// Settles by what they store whether a `last.*` is later than the newest save, where names left it to times.
+    Result<> weighLastCopies()
     {
-        auto facts = CAIRN_TRY(m_facts.read(m_tree.fs(), checkpoint, m_task));
-        checkpoint.step = checkpoint.step || checkpoint.counterIsIndex ? checkpoint.step : facts->step;
-        checkpoint.epoch = checkpoint.epoch ? checkpoint.epoch : facts->epoch;
-        for (const auto& [name, value] : facts->metrics) // a name has it rounded
-            checkpoint.metrics[name] = value;
-        const bool incomplete = std::ranges::count(checkpoint.findings, "incomplete", &Finding::code) > 0;
-        checkpoint.resumable = facts->hasOptimizer && !incomplete;
-        checkpoint.optimizerBytes =
-            std::min(std::max(checkpoint.optimizerBytes, facts->optimizerBytes), checkpoint.bytes);
-        for (const Finding& finding : facts->findings) {
-            if (std::ranges::count(checkpoint.findings, finding) == 0)
-                checkpoint.findings.push_back(finding);
+        const auto isLast = [](const Checkpoint& c) { return c.kind == CheckpointKind::LastCopy; };
+        if (std::ranges::none_of(m_run.checkpoints, isLast))
+            return {};
+        const Checkpoint* latest = lastSaveOf(m_run);
+        for (const Checkpoint& copy : m_run.checkpoints) {
+            if (isLast(copy) && (!latest || CAIRN_TRY(isLater(copy, *latest))))
+                latest = &copy;
         }
-        return facts;
-    }
-
-    Result<> traceCopies()
-    {
-        const Checkpoint* bestCopy = nullptr;
-        for (Checkpoint& copy : m_run.checkpoints) {
-            if (copy.isOriginal() || copy.kind == CheckpointKind::Export)
-                continue;
-            if (copy.hasFile(bestModelInfoName))
-                traceByRecord(copy);
-            else if (copy.source.empty() && m_depth != Depth::Names && isCheapToOpen(copy))
-                CAIRN_TRY(traceByContent(copy));
-            // Where each new best has its score in its name, the last to be written stands.
-            if (copy.kind == CheckpointKind::BestCopy
-                && (!bestCopy
-                    || (copy.modified > bestCopy->modified
-                        && wordsOf(copy.path.native()) == wordsOf(bestCopy->path.native()))))
-                bestCopy = &copy;
-        }
-        if (bestCopy && m_run.trainerBest.empty())
-            m_run.trainerBest = bestCopy->source;
-        // A link says more than a copy of nothing in the run, which may be an average of the best few.
-        for (const Link& link : m_run.links) {
-            const Checkpoint* target = m_run.owner(link.target);
-            if (target && m_run.trainerBest.empty()
-                && copyKindOf(stemOf(nameOf(link.path))) == CheckpointKind::BestCopy)
-                m_run.trainerBest = target->path;
-        }
-        if (bestCopy && m_run.trainerBest.empty())
-            m_run.trainerBest = bestCopy->path;
+        m_run.latest = latest->path;
         return {};
     }
 
-    void traceByRecord(Checkpoint& copy)
+    Result<bool> isLater(const Checkpoint& copy, const Checkpoint& other) const
     {
-        const auto info = readJsonFile(m_tree.fs(), copy.path / bestModelInfoName);
-        if (!info) {
-            m_run.problems.push_back(info.error());
-            return;
-        }
-        copy.step = copy.step ? copy.step : integerAt(*info, "step");
-        if (const Checkpoint* source = findByStoredPath(m_run, stringAt(*info, "source_checkpoint").value_or("")))
-            copy.source = source->path;
+        const auto own = CAIRN_TRY(m_opener.read(copy));
+        const auto its = CAIRN_TRY(m_opener.read(other));
+        if (own->epoch && its->epoch && own->epoch != its->epoch)
+            return own->epoch > its->epoch;
+        if (const auto step = its->step ? its->step : other.step; own->step && step)
+            return own->step > step;
+        if (const auto epoch = its->epoch ? its->epoch : other.epoch; own->epoch && epoch && own->epoch != epoch)
+            return own->epoch > epoch && own->weightsSample != its->weightsSample;
+        const bool isCopyOfIt = !own->weightsSample.empty() && own->weightsSample == its->weightsSample;
+        return !isCopyOfIt && copy.modified > other.modified + 2 * nanosPerSecond;
     }
 
-    bool isCheapToOpen(const Checkpoint& checkpoint) const
+    /// Those beside the checkpoints, and in each folder from there up to the run.
+    void followAllPointers(const std::vector<Holding>& holdings)
     {
-        const auto isStream = [](const TreeEntry& file) {
-            return hasWrapperSuffix(file.path.native()) && !hasPackSuffix(file.path.native());
-        };
-        return m_depth == Depth::Deep || checkpoint.bytes < 16 * MiB
-               || std::ranges::none_of(checkpoint.files, isStream);
-    }
-
-    /// Finds the original with the same weights, trying first those whose number or time is nearest.
-    Result<> traceByContent(Checkpoint& copy)
-    {
-        constexpr std::size_t shallowTries = 4;
-        const auto own = CAIRN_TRY(readInside(copy));
-        std::vector<const Checkpoint*> candidates;
-        for (const Checkpoint& checkpoint : m_run.checkpoints) {
-            if (checkpoint.isOriginal() && isCheapToOpen(checkpoint) && !own->weightsSample.empty())
-                candidates.push_back(&checkpoint);
+        std::set<Path> folders{m_run.path};
+        if (isCheckpointContainer(nameOf(m_run.path)))
+            folders.insert(m_run.path.parent_path());
+        for (const Holding& holding : holdings) {
+            for (Path folder = holding.folder; folder != m_run.path && isWithin(folder, m_run.path);
+                 folder = folder.parent_path())
+                folders.insert(folder);
         }
-        std::ranges::stable_sort(candidates, {}, [&](const Checkpoint* c) {
-            double gap = HUGE_VAL;
-            for (const std::optional<double> named :
-                 {std::optional<double>(c->step), c->epoch, std::optional<double>(c->counter)}) {
-                for (const std::optional<double> stored : {std::optional<double>(own->step), own->epoch})
-                    gap = named && stored ? std::min(gap, std::abs(*named - *stored)) : gap;
-            }
-            return std::pair(gap, std::abs(c->modified - copy.modified));
-        });
-        if (m_depth == Depth::Shallow)
-            candidates.resize(std::min(candidates.size(), shallowTries));
-        for (const Checkpoint* candidate : candidates) {
-            const auto other = CAIRN_TRY(m_facts.read(m_tree.fs(), *candidate, m_task));
-            if (other->weightsSample == own->weightsSample
-                && (!own->step || !other->step || own->step == other->step)) {
-                copy.source = candidate->path;
-                break;
-            }
-        }
-        return {};
+        for (const Path& folder : folders)
+            followPointers(m_tree, folder, m_run);
     }
 
     void measurePacks()
     {
-        std::set<Path> own;
+        std::set<FileIdentity> own;
         for (Checkpoint& checkpoint : m_run.checkpoints) {
             for (const TreeEntry& file : addPackedData(m_tree.fs(), checkpoint))
-                own.insert(file.path);
+                own.emplace(file.info.device, file.info.inode);
         }
-        if (!m_tree.find(m_run.path, stateFolderName))
-            return;
-        for (const TreeEntry& file : m_tree.filesUnder(pack::storeOf(m_run.path)))
-            (own.contains(file.path) ? m_run.bytes : m_run.trashBytes) += file.info.size;
+        for (const Path& keeper : ownStateHolders()) {
+            if (!m_tree.find(keeper, stateFolderName))
+                continue;
+            std::vector<TreeEntry> others;
+            const std::vector<TreeEntry> packs = m_tree.filesUnder(pack::storeOf(keeper));
+            for (const TreeEntry& file : packs) {
+                const bool isOwn = own.contains({file.info.device, file.info.inode});
+                (isOwn ? m_run.bytes : m_run.trashBytes) += file.info.size;
+                if (!isOwn)
+                    others.push_back(file);
+            }
+            const Path real = behind(m_run.mounts, keeper);
+            if (!others.empty())
+                addOrphans(real, std::move(others));
+            if (!packs.empty() && (!m_run.orphans.empty() || !m_run.mounts.empty()))
+                pack::rememberStore(pack::storeOf(real));
+        }
+    }
+
+    void addOrphans(const Path& keeper, std::vector<TreeEntry> candidates)
+    {
+        for (TreeEntry& file : candidates)
+            file.path = behind(m_run.mounts, file.path);
+        const Path home = keeper == m_run.path ? m_run.home : keeper;
+        for (Orphan& orphan : orphansAmong(m_tree.fs(), keeper, home, candidates)) {
+            m_run.trashBytes -= orphan.bytes;
+            m_run.bytes += orphan.bytes;
+            orphan.reference = m_run.knownAs(orphan.reference);
+            m_run.orphans.push_back(std::move(orphan));
+        }
     }
 
     void measureTrash()
     {
-        if (!m_tree.find(m_run.home, stateFolderName))
+        measureTrashOf(m_run.path, m_run.home);
+        for (const Mount& mount : m_run.mounts)
+            measureTrashOf(mount.target, mount.home);
+    }
+
+    void measureTrashOf(const Path& folder, const Path& home)
+    {
+        if (!m_tree.find(home, stateFolderName))
             return;
-        for (const DirEntry& operation : m_tree.list(trashFolder(m_run.home))) {
-            const Path own =
-                absolutePath(trashFolder(m_run.home) / operation.name / relativePath(m_run.path, m_run.home));
-            for (const TreeEntry& file : m_tree.filesUnder(own))
+        for (const DirEntry& operation : m_tree.list(trashFolder(home))) {
+            for (const TreeEntry& file : m_tree.filesUnder(rebased(folder, home, trashFolder(home) / operation.name)))
                 m_run.trashBytes += file.info.size;
         }
-    }
-
-    /// Whether the trainer has since saved other weights under the name that was promoted.
-    Result<bool> wasSavedAnew(const Checkpoint& source, const Checkpoint& copy) const
-    {
-        if (m_depth == Depth::Names || source.modified <= copy.modified || !isCheapToOpen(source))
-            return false;
-        return CAIRN_TRY(m_facts.read(m_tree.fs(), source, m_task))->weightsSample
-               != CAIRN_TRY(m_facts.read(m_tree.fs(), copy, m_task))->weightsSample;
-    }
-
-    Result<> applyState()
-    {
-        measureTrash();
-        if (!m_tree.find(m_run.path, stateFolderName))
-            return {};
-        const auto state = readRunState(m_tree.fs(), m_run.path);
-        if (!state) {
-            m_run.stateProblem = m_run.problems.emplace_back(state.error());
-            return {};
-        }
-        std::map<Path, Checkpoint*> byKey;
-        for (Checkpoint& checkpoint : m_run.checkpoints) {
-            const Path key = stateKey(m_run.path, checkpoint.path);
-            checkpoint.pinned = state->pins.contains(key);
-            if (const auto note = state->notes.find(key); note != state->notes.end())
-                checkpoint.note = note->second.text;
-            if (const auto published = state->publications.find(key); published != state->publications.end())
-                checkpoint.publication = published->second;
-            byKey[key] = &checkpoint;
-        }
-        m_chosen = state->ranking;
-        m_run.promotions = state->promotions;
-        if (m_run.promotions.empty())
-            return {};
-        const Promotion& promotion = m_run.promotions.back();
-        const Checkpoint* source = byKey[promotion.source];
-        Checkpoint* copy = byKey[promotion.destination];
-        if (source && copy && CAIRN_TRY(wasSavedAnew(*source, *copy))) {
-            if (copy->source == source->path)
-                copy->source.clear();
-            source = m_run.find(copy->source);
-        }
-        if (source || copy)
-            m_run.promoted = (source ? source : copy)->path;
-        // Unless the trainer has saved a new best since, the copy now shows the promotion and not its choice.
-        if (const Checkpoint* earlier = byKey[promotion.trainerBest]; earlier && m_run.trainerBest == m_run.promoted)
-            m_run.trainerBest = earlier->path;
-        return {};
     }
 
     /// The trainer's own metric; else one that it put in the names; else the likeliest.
@@ -349,6 +345,24 @@ private:
             m_run.metric = m_chosen;
     }
 
+    void traceCurves()
+    {
+        for (const auto& [name, series] : m_data.history.series) {
+            const auto first = std::ranges::find_if(series, [](const Point& p) { return std::isfinite(p.value); });
+            const bool mayRank = isValidationMetric(name) || (m_run.metric && m_run.metric->name == name);
+            if (first == series.end() || !mayRank || !m_data.hasLog)
+                continue;
+            Extremes& extremes = m_run.extremes[name] = {*first, *first};
+            for (const Point& point : series) {
+                if (isBetter(point.value, extremes.lowest.value, Direction::Min))
+                    extremes.lowest = point;
+                if (isBetter(point.value, extremes.highest.value, Direction::Max))
+                    extremes.highest = point;
+            }
+        }
+        traceTrend();
+    }
+
     void traceTrend()
     {
         constexpr std::size_t most = 48;
@@ -361,9 +375,9 @@ private:
             m_run.trend.push_back(all[count > 1 ? i * (all.size() - 1) / (count - 1) : 0]);
     }
 
+    const Opener& m_opener;
     FolderTree& m_tree;
     Depth m_depth;
-    FactsCache& m_facts;
     const Task& m_task;
     std::optional<RankingMetric> m_chosen;
     RunData m_data;
@@ -374,7 +388,8 @@ private:
 
 Result<RunData> assembleRun(FolderTree& tree, RunParts parts, Depth depth, FactsCache& facts, const Task& task)
 {
-    return Assembler(tree, depth, facts, task).assemble(std::move(parts));
+    const Opener opener{tree, depth, facts, task};
+    return Assembler(opener).assemble(std::move(parts));
 }
 
 } // namespace cairn

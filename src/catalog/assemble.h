@@ -9,6 +9,7 @@ class FactsCache;
 
 enum class Depth {
     Names,   ///< only the checkpoints at or beside the path, and what they lack; no logs
+    Newest,  ///< names, logs and records; a checkpoint is opened only to tell whether `last.*` is the latest
     Shallow, ///< names, logs and records; a checkpoint is opened only to find what `best.*` is a copy of
     Headers, ///< as Deep, except in a run that has a checkpoint which would take long to decompress
     Deep,    ///< also the values stored inside every checkpoint
@@ -22,6 +23,9 @@ struct RunParts {
     std::vector<Link> links;
     std::vector<Error> problems;
     std::uint64_t bytes = 0;
+    std::vector<Link> dangling;
+    std::vector<Mount> mounts;
+    Link via;
 };
 
 /// Reads the records, logs and state of a run. What cannot be read becomes a problem or a finding; only a stop fails.

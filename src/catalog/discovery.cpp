@@ -2,6 +2,7 @@
 #include "catalog/discovery.h"
 
 #include "base/text.h"
+#include "catalog/links.h"
 #include "catalog/names.h"
 #include "catalog/seriesevidence.h"
 #include "codec/wrapper.h"
@@ -44,6 +45,19 @@ std::string_view stagedName(std::string_view name)
                                                                                       : "";
 }
 
+/// "100 3 " for `ckpt_step100_rank3.pt`
+std::string numbersOf(std::string_view name)
+{
+    std::string numbers;
+    for (const char c : name) {
+        if (isDigit(c))
+            numbers += c;
+        else if (!numbers.empty() && isDigit(numbers.back()))
+            numbers += ' ';
+    }
+    return numbers;
+}
+
 bool saysCheckpoint(std::string_view name)
 {
     return hasWord(name, {"checkpoint", "ckpt"});
@@ -69,13 +83,14 @@ public:
                 continue;
             if (entry.info.type == FileType::Folder)
                 considerFolder(entry, focus);
-            else
+            else if (entry.info.type != FileType::Link || !considerLinkedFolder(entry))
                 considerFile(entry);
         }
         admitHollowFolders();
         attachCompanions();
         if (m_holding.checkpoints.empty() && m_loneModel && !m_tree.logsIn(m_folder).empty())
             add(*m_loneModel, CheckpointKind::Export);
+        m_holding.isReadStrictly = isNumberedByAccelerate();
         return std::move(m_holding);
     }
 
@@ -132,6 +147,38 @@ private:
                      }))
                 m_hollow.push_back(&entry);
         }
+    }
+
+    /// A save that was moved to another disk and linked back is still one. False if the link leads to no folder.
+    bool considerLinkedFolder(const DirEntry& entry)
+    {
+        const Path path = m_folder / entry.name;
+        if (!parseName(entry.name).labelled)
+            return false;
+        const auto target = linkedFolder(m_tree.fs(), path);
+        if (!target)
+            return false;
+        const Path here = m_tree.fs().resolve(m_folder).value_or(m_folder);
+        const bool isAlias = isWithin(*target, here) || isWithin(here, *target);
+        if (isAlias || namesSomethingElse(entry.name) || isRunItself(path) || !holdsWeights(path, 3))
+            return true;
+        DirEntry folder = entry;
+        folder.info.type = FileType::Folder;
+        m_holding.checkpoints.emplace_back(make(folder, CheckpointKind::Save)).linkTarget = *target;
+        return true;
+    }
+
+    /// Accelerate takes a number from the name of every entry of `checkpoints/`, to rotate its saves and to resume.
+    bool isNumberedByAccelerate()
+    {
+        const auto isItsSave = [](const Checkpoint& c) {
+            const auto isRandomState = [](const TreeEntry& file) {
+                return nameOf(file.path).starts_with("random_states_");
+            };
+            return c.series == "checkpoint_*/" && std::ranges::any_of(c.files, isRandomState);
+        };
+        return nameOf(m_folder) == "checkpoints" && std::ranges::any_of(m_holding.checkpoints, isItsSave)
+               && m_tree.logsIn(m_folder).empty();
     }
 
     void addBackup(const DirEntry& entry)
@@ -257,16 +304,21 @@ private:
 
     void addFile(const DirEntry& entry, CheckpointKind kind)
     {
-        addOrPairTwin(roleOfFile(entry.name) == Role::Weights ? m_holding.checkpoints : m_companions,
-                      make(entry, kind));
+        if (roleOfFile(entry.name) == Role::Weights)
+            addOrPairTwin(m_holding.checkpoints, make(entry, kind));
+        else if (namesTrainerState(entry.name))
+            addOrPairTwin(m_companions, make(entry, kind));
     }
 
     /// A folder with no weights is a failed save if others like it have them.
     void admitHollowFolders()
     {
+        std::set<std::string> series;
+        for (std::size_t i = 0; !m_hollow.empty() && i < m_holding.checkpoints.size(); ++i)
+            series.insert(m_holding.checkpoints[i].series);
         for (const DirEntry* entry : m_hollow) {
             Checkpoint hollow = make(*entry, CheckpointKind::Save);
-            if (std::ranges::count(m_holding.checkpoints, hollow.series, &Checkpoint::series) > 0)
+            if (series.contains(hollow.series))
                 m_holding.checkpoints.push_back(std::move(hollow));
         }
     }
@@ -274,20 +326,29 @@ private:
     /// `optim_7` goes with `model_7`, and `optim_G_7` with `G_7`. One that has no weights beside it is left alone.
     void attachCompanions()
     {
+        if (m_companions.empty())
+            return;
+        const auto placeOf = [](const Checkpoint& c) { return std::tuple(c.kind, c.step, c.epoch, c.counter); };
+        // Names that differ only in their numbers have the same words, so the numbers choose among those.
+        using ByNumbers = std::map<std::string, Checkpoint*>;
+        std::map<decltype(placeOf(m_companions[0])), std::map<std::vector<std::string>, ByNumbers>> weights;
+        for (Checkpoint& c : m_holding.checkpoints) {
+            if (!c.isFolder)
+                weights[placeOf(c)][wordsOf(nameOf(c.path))].emplace(numbersOf(nameOf(c.path)), &c);
+        }
         for (const Checkpoint& companion : m_companions) {
-            const std::vector<std::string> words = wordsOf(nameOf(companion.path));
+            const std::string name = nameOf(companion.path);
+            const std::vector<std::string> own = wordsOf(name);
             Checkpoint* closest = nullptr;
             std::ptrdiff_t mostShared = -1;
-            for (Checkpoint& c : m_holding.checkpoints) {
-                if (c.isFolder
-                    || std::tie(c.kind, c.step, c.epoch, c.counter)
-                           != std::tie(companion.kind, companion.step, companion.epoch, companion.counter))
+            for (const auto& [words, byNumbers] : weights[placeOf(companion)]) {
+                const auto shared = std::ranges::count_if(
+                    words, [&](const std::string& word) { return std::ranges::count(own, word) > 0; });
+                if (shared <= mostShared)
                     continue;
-                const auto shared = std::ranges::count_if(wordsOf(nameOf(c.path)), [&](const std::string& word) {
-                    return std::ranges::count(words, word) > 0;
-                });
-                if (shared > mostShared)
-                    std::tie(closest, mostShared) = std::pair(&c, shared);
+                const auto alike = byNumbers.find(numbersOf(name));
+                closest = (alike == byNumbers.end() ? byNumbers.begin() : alike)->second;
+                mostShared = shared;
             }
             if (closest)
                 addCompanion(*closest, companion);
@@ -348,14 +409,16 @@ Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info
 
 void addOrPairTwin(std::vector<Checkpoint>& checkpoints, Checkpoint checkpoint)
 {
-    const Path plain = withoutWrapperSuffix(checkpoint.path.native());
-    const auto twin =
-        std::find_if(checkpoints.rbegin(), checkpoint.compressed ? checkpoints.rend() : checkpoints.rbegin(),
-                     [&](const Checkpoint& other) { return other.path == plain; });
-    if (checkpoint.compressed && twin != checkpoints.rend())
-        addCompanion(*twin, checkpoint);
-    else
-        checkpoints.push_back(std::move(checkpoint));
+    const std::string_view plain = withoutWrapperSuffix(checkpoint.path.native());
+    // They come in the order of their names, so only names that begin alike lie between twins.
+    for (std::size_t i = checkpoints.size(); checkpoint.compressed && i-- > 0;) {
+        const std::string& other = checkpoints[i].path.native();
+        if (other == plain)
+            return addCompanion(checkpoints[i], checkpoint);
+        if (!other.starts_with(plain))
+            break;
+    }
+    checkpoints.push_back(std::move(checkpoint));
 }
 
 Leftover leftoverAt(FolderTree& tree, const Path& path, const FileInfo& info, std::string reason)

@@ -14,6 +14,7 @@ struct Holding {
     const Layout* layout = nullptr;
     std::vector<Checkpoint> checkpoints;
     std::vector<Leftover> leftovers;
+    bool isReadStrictly = false; ///< its trainer fails on any entry that is not a save
 
     bool owns(const Path& path) const;
 };

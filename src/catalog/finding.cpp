@@ -32,8 +32,12 @@ Finding findingOf(const Error& error, const Path& folder)
     const std::string message = Error{error.kind, relativePath(error.path, folder), error.cause}.text();
     if (error.kind == ErrorKind::Unsupported)
         return {Verdict::Unsupported, "unsupported", message};
-    if (error.kind == ErrorKind::Corrupt)
-        return {Verdict::Corrupt, error.cause.starts_with("truncated") ? "truncated" : "damaged", message};
+    if (error.kind == ErrorKind::Refused && error.needsWhatIsElsewhere)
+        return {Verdict::Warning, "doubtful-base", message, {}, true};
+    if (error.kind == ErrorKind::Corrupt) {
+        const char* code = error.cause.starts_with("truncated") ? "truncated" : "damaged";
+        return {Verdict::Corrupt, code, message, {}, error.needsWhatIsElsewhere};
+    }
     return {Verdict::Corrupt, "unreadable", message};
 }
 

@@ -16,7 +16,8 @@ struct Finding {
     Verdict verdict = Verdict::Ok; ///< Ok for a note that leaves the verdict alone
     std::string code;
     std::string message;
-    std::string tensor; ///< where one applies
+    std::string tensor;                ///< where one applies
+    bool needsWhatIsElsewhere = false; ///< as for an Error
 
     bool operator==(const Finding&) const = default;
 };

@@ -3,14 +3,28 @@
 
 #include "base/digest.h"
 #include "catalog/foldertree.h"
+#include "catalog/links.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
+namespace {
+
+/// Whether a link leads to a folder that is not among those `followed` so far, to which it then adds it.
+bool mayLeadToSaves(FileSystem& fs, const Path& link, std::set<Path>& followed)
+{
+    const auto target = leadsToInput(link) ? std::nullopt : linkedFolder(fs, link);
+    const auto overlaps = [&](const Path& known) { return isWithin(*target, known) || isWithin(known, *target); };
+    return target && std::ranges::none_of(followed, overlaps) && followed.insert(*target).second;
+}
+
+} // namespace
 
 Result<Fingerprints> fingerprintsOf(FileSystem& fs, const Path& folder, const Task& task)
 {
     Fingerprints prints;
+    std::set<Path> followed{folder};
     for (std::vector<Path> pending{folder}; !pending.empty();) {
         CAIRN_TRY(task.check());
         const Path current = std::move(pending.back());
@@ -22,6 +36,8 @@ Result<Fingerprints> fingerprintsOf(FileSystem& fs, const Path& folder, const Ta
         FastDigest digest;
         for (const DirEntry& entry : entries) {
             digest.add(entry.name);
+            if (entry.info.type == FileType::Link && mayLeadToSaves(fs, current / entry.name, followed))
+                pending.push_back(current / entry.name);
             if (entry.info.type != FileType::Folder || isState) {
                 digest.add(fmt::format("/{} {}/", entry.info.size, entry.info.modified));
                 print.newest = std::max(print.newest, entry.info.modified);

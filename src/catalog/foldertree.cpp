@@ -104,7 +104,8 @@ const std::vector<Path>& FolderTree::logsIn(const Path& folder)
         for (const DirEntry& entry : known.entries) {
             const bool worthALook =
                 known.entries.size() < crowded || containsAny(entry.name, {"log", "metric", "events"});
-            if (entry.info.type != FileType::Folder && worthALook && isLog(m_fs, folder / entry.name))
+            const bool mayBeFile = entry.info.type == FileType::File || entry.info.type == FileType::Link;
+            if (mayBeFile && worthALook && isLog(m_fs, folder / entry.name))
                 known.logs->push_back(folder / entry.name);
         }
     }

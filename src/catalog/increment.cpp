@@ -88,6 +88,8 @@ Result<Increment> incrementOver(const SourcePtr& full, const SourcePtr& base, Ta
             increment.omitted.insert(key);
     }
     increment.savedBytes = bytesSaved(own, increment.omitted);
+    if (increment.savedBytes > 0)
+        increment.baseDigest = CAIRN_TRY(baseDigestOf(under, task));
     return increment;
 }
 
@@ -105,10 +107,11 @@ Result<> writeIncrement(const SourcePtr& full, const Increment& increment, ByteS
         }
     };
     keepUnless(graph.get(graph.root, weightsKey), increment.omitted);
-    keepUnless(graph.root, {"is_full", "base_checkpoint"});
+    keepUnless(graph.root, {"is_full", "base_checkpoint", std::string(baseDigestKey)});
     pickle::Builder added;
-    for (const pickle::Value value : {added.text("is_full"), pickle::Builder::boolean(false),
-                                      added.text("base_checkpoint"), added.text(increment.base)})
+    for (const pickle::Value value :
+         {added.text("is_full"), pickle::Builder::boolean(false), added.text("base_checkpoint"),
+          added.text(increment.base), added.text(std::string(baseDigestKey)), added.text(increment.baseDigest)})
         recipe.entries[recipe.root].push_back({&added.pickle, value});
     return writeTorchZip({&document}, recipe, sink, task);
 }

@@ -2,6 +2,7 @@
 #include "catalog/names.h"
 
 #include "base/text.h"
+#include "formats/roles.h"
 
 #include <algorithm>
 #include <cmath>
@@ -241,7 +242,9 @@ bool namesSomethingElse(std::string_view stem)
 {
     const std::vector<std::string> words = wordsOf(stem);
     const ParsedName name = parseName(stem);
-    const bool followsAVersion = name.padded && !words.empty() && words.back() == "v"; // `style_v2-000001`
+    // `style_v2-000001`, and Lightning's `best-v1`
+    const bool followsAVersion =
+        !words.empty() && words.back() == "v" && (name.padded || (copyKindOf(stem) && contains(stem, "-v")));
     return contains(stem, "-of-")
            || hasWord(stem,
                       {"data",     "dataset", "batch",   "chunk",       "embedding",   "embeddings", "emb",
@@ -263,6 +266,24 @@ bool isCheckpointContainer(std::string_view folderName)
 {
     return isOneOf(lowered(folderName), {"checkpoints", "checkpoint", "ckpts", "ckpt", "chkpts", "weights", "models",
                                          "model", "saved_models", "saves", "snapshots", "artifacts"});
+}
+
+bool mayHoldOutput(std::string_view folderName)
+{
+    return isCheckpointContainer(folderName)
+           || hasWord(folderName, {"checkpoints", "ckpts", "out", "output", "outputs", "results", "scratch", "save"});
+}
+
+bool namesTrainerState(std::string_view fileName)
+{
+    const std::string_view stem = stemOf(fileName);
+    const bool namesMeasurements =
+        hasWord(stem, {"metrics", "losses", "stats", "history", "log", "logs", "results", "args", "config"});
+    if (namesMeasurements || roleOfFile(fileName) == Role::Weights)
+        return false;
+    const bool isRandomState = hasWord(stem, {"random"}) && hasWord(stem, {"state", "states"});
+    return roleOfFile(fileName) == Role::Optimizer || isRandomState
+           || hasWord(stem, {"scheduler", "schedulers", "sched", "rng", "scaler", "sampler", "dataloader"});
 }
 
 bool isLogContainer(std::string_view folderName)

@@ -37,6 +37,10 @@ bool numbersPartsOfASave(std::string_view series);
 
 /// Folders that a run keeps its checkpoints in, such as `checkpoints/` and `weights/`.
 bool isCheckpointContainer(std::string_view folderName);
+/// Those, and other names that people give the link to where a run writes, such as `output`.
+bool mayHoldOutput(std::string_view folderName);
+/// Whether a file beside the weights holds what a trainer resumes with: optimizer, scheduler, scaler or random state.
+bool namesTrainerState(std::string_view fileName);
 /// Folders that a run keeps its logs in, such as `logs/` and `tb/`.
 bool isLogContainer(std::string_view folderName);
 

@@ -2,6 +2,7 @@
 #include "catalog/packeddata.h"
 
 #include "codec/pack/reader.h"
+#include "codec/pack/stores.h"
 #include "codec/wrapper.h"
 
 #include <algorithm>
@@ -45,8 +46,16 @@ std::vector<TreeEntry> addPackedData(FileSystem& fs, Checkpoint& checkpoint)
     std::vector<TreeEntry> own;
     for (const TreeEntry& file : checkpoint.files) {
         std::vector<TreeEntry> chain = packsBehind(fs, file);
-        if (!chain.empty())
-            checkpoint.bytes += own.emplace_back(chain[0]).info.size;
+        if (chain.empty())
+            continue;
+        checkpoint.bytes += own.emplace_back(chain[0]).info.size;
+        const Path keeper = chain[0].path.parent_path().parent_path().parent_path();
+        const bool isAway = !isWithin(file.path, keeper) && !isWithin(fs.resolve(file.path).value_or(keeper), keeper);
+        if (isAway && !checkpoint.hasFinding("data-elsewhere"))
+            checkpoint.findings.push_back(
+                {Verdict::Warning, "data-elsewhere",
+                 fmt::format("it is only a reference, and its data is in {}; restore it to make it whole",
+                             keeper.native())});
         std::ranges::move(chain, std::back_inserter(checkpoint.packs));
     }
     return own;

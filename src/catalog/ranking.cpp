@@ -5,8 +5,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace cairn {
+namespace {
+
+/// The checkpoint if it can be used, or else a copy of it that can.
+const Checkpoint* usableForm(const Run& run, const Checkpoint* checkpoint)
+{
+    if (!checkpoint || !checkpoint->isUnusable())
+        return checkpoint;
+    const auto copy = std::ranges::find_if(
+        run.checkpoints, [&](const Checkpoint& c) { return c.source == checkpoint->path && !c.isUnusable(); });
+    return copy == run.checkpoints.end() ? nullptr : &*copy;
+}
+
+std::string faultOf(const Checkpoint& checkpoint)
+{
+    return verdictOf(checkpoint.findings) == Verdict::Corrupt ? "is damaged" : "has weights that are not finite";
+}
+
+} // namespace
 
 Result<RankingMetric> resolveMetric(const Run& run, const MetricChoice& choice)
 {
@@ -21,6 +40,8 @@ Result<RankingMetric> resolveMetric(const Run& run, const MetricChoice& choice)
         return RankingMetric{name, *choice.direction};
     if (run.metric && run.metric->name == name)
         return *run.metric;
+    if (const auto recorded = run.directions.find(name); recorded != run.directions.end())
+        return RankingMetric{name, recorded->second};
     if (const auto direction = guessDirection(name))
         return RankingMetric{name, *direction};
     return fail(ErrorKind::Usage, run.path,
@@ -51,21 +72,71 @@ Result<> chooseBest(Run& run, const MetricChoice& choice)
     const std::optional metric = choice.isEmpty() ? run.metric : CAIRN_TRY(resolveMetric(run, choice));
     run.best.clear();
     run.whyBest.clear();
-    if (!run.promoted.empty()) {
-        run.best = run.promoted;
-        run.whyBest = "promoted by hand";
-    } else if (choice.isEmpty() && !run.metricIsChosen && !run.trainerBest.empty()) {
-        run.best = run.trainerBest;
-        run.whyBest = "recorded by the trainer";
-    } else if (metric) {
-        std::vector<const Checkpoint*> ranked = rankBy(run, *metric);
-        std::erase_if(ranked, [](const Checkpoint* c) { return verdictOf(c->findings) == Verdict::Corrupt; });
-        if (!ranked.empty()) {
-            run.best = ranked[0]->path;
-            run.whyBest = describeRank(*ranked[0], *metric);
+    std::string passedOver;
+    if (const Checkpoint* promoted = run.find(run.promoted)) {
+        // Weights that are not finite can be promoted only by force, which stands.
+        const bool isDamaged = verdictOf(promoted->findings) == Verdict::Corrupt;
+        if (const Checkpoint* best = isDamaged ? usableForm(run, promoted) : promoted) {
+            run.best = best->path;
+            run.whyBest = "promoted by hand";
+            return {};
         }
+        passedOver = fmt::format("; the promoted {} is damaged", nameOf(run.promoted));
+    }
+    if (const bool trainerDecides = choice.isEmpty() && !run.metricIsChosen; trainerDecides) {
+        const Checkpoint* recorded = run.find(run.trainerBest);
+        if (const Checkpoint* best = usableForm(run, recorded)) {
+            run.best = best->path;
+            run.whyBest = "recorded by the trainer" + passedOver;
+            return {};
+        }
+        if (recorded)
+            passedOver += fmt::format("; the trainer's best, {}, {}", nameOf(recorded->path), faultOf(*recorded));
+        else if (!run.missingBests.empty())
+            passedOver += fmt::format("; the trainer's best, {}, is gone", run.missingBests[0]);
+    }
+    for (const Checkpoint* ranked : metric ? rankBy(run, *metric) : std::vector<const Checkpoint*>()) {
+        if (const Checkpoint* best = usableForm(run, ranked)) {
+            const std::string few = describeFewScores(run, metric->name);
+            run.best = best->path;
+            run.whyBest = describeRank(*ranked, *metric) + passedOver + (few.empty() ? "" : "; only " + few);
+            break;
+        }
+        if (passedOver.empty())
+            passedOver = fmt::format(" after {}, which {}", nameOf(ranked->path), faultOf(*ranked));
     }
     return {};
+}
+
+std::vector<Error> problemsOfRecordedBests(const Run& run)
+{
+    std::vector<Error> problems;
+    problems.reserve(run.missingBests.size());
+    for (const std::string& name : run.missingBests)
+        problems.push_back({ErrorKind::NotFound, run.path, fmt::format("the trainer's best, {}, is gone", name)});
+    std::set<Path> recorded{run.trainerBest};
+    for (const RecordedBest& other : run.otherBests)
+        recorded.insert(other.path);
+    for (const Path& path : recorded) {
+        if (const Checkpoint* best = run.find(path); best && best->isUnusable())
+            problems.push_back({ErrorKind::Corrupt, run.path,
+                                fmt::format("the trainer's best, {}, {}", nameOf(path), faultOf(*best))});
+    }
+    return problems;
+}
+
+std::string describeFewScores(const Run& run, const std::string& metric)
+{
+    constexpr std::size_t fewestWorthARemark = 3;
+    std::size_t saves = 0;
+    std::size_t scored = 0;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        saves += checkpoint.isOriginal() ? 1 : 0;
+        scored += checkpoint.isOriginal() && checkpoint.metrics.contains(metric) ? 1 : 0;
+    }
+    if (saves < fewestWorthARemark || 2 * scored > saves)
+        return {};
+    return fmt::format("{} of {} saves {} a score", scored, saves, scored == 1 ? "has" : "have");
 }
 
 Result<Pick> pickAtStep(const Run& run, std::int64_t step)
@@ -93,20 +164,23 @@ std::string commonestMetric(const std::vector<Run>& runs)
     return std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
 }
 
-Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice)
+Result<Pick> bestAmong(std::vector<Run>& runs, MetricChoice choice)
 {
     if (runs.size() == 1) {
         Run& run = runs[0];
         CAIRN_TRY(chooseBest(run, choice));
+        const std::vector<Error> problems = problemsOfRecordedBests(run);
         if (run.best.empty())
-            return fail(ErrorKind::NotFound, run.path,
-                        "it has no record of a best checkpoint, and no finite metric to find one by");
-        return Pick{run.best, run.whyBest};
+            return fail(ErrorKind::NotFound, run.path, "{}, and no finite metric to find one by",
+                        problems.empty() ? "it has no record of a best checkpoint"
+                                         : problems[0].cause + "; it has no other record");
+        return Pick{run.best, run.whyBest, problems};
     }
     if (choice.name.empty())
         choice.name = commonestMetric(runs);
     std::optional<RankingMetric> metric;
     const Checkpoint* winner = nullptr;
+    bool winnerIsPromoted = false;
     Error lastError{ErrorKind::NotFound, {}, "no checkpoint has a finite value of " + choice.name};
     for (Run& run : runs) {
         const auto own = resolveMetric(run, choice);
@@ -118,12 +192,20 @@ Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice)
         CAIRN_TRY(chooseBest(run, {metric->name, metric->direction}));
         const Checkpoint* best = run.find(run.best);
         const auto valueOf = [&](const Checkpoint* c) { return c ? c->metric(metric->name).value_or(NAN) : NAN; };
-        if (isBetter(valueOf(best), valueOf(winner), metric->direction))
+        if (isBetter(valueOf(best), valueOf(winner), metric->direction)) {
             winner = best;
+            winnerIsPromoted = run.best == run.promoted;
+        }
     }
     if (!winner)
         return Failure(lastError);
-    return Pick{winner->path, fmt::format("{} among {} runs", describeRank(*winner, *metric), runs.size())};
+    const std::string rank = describeRank(*winner, *metric);
+    if (winnerIsPromoted)
+        return Pick{winner->path,
+                    fmt::format("promoted by hand, with the {} among the bests of {} runs", rank, runs.size())};
+    const bool anyIsPromoted = std::ranges::any_of(runs, [](const Run& run) { return !run.promoted.empty(); });
+    return Pick{winner->path, fmt::format("{} among {} runs{}", rank, runs.size(),
+                                          anyIsPromoted ? ", with each promotion standing for its run" : "")};
 }
 
 } // namespace cairn

@@ -24,13 +24,20 @@ std::vector<const Checkpoint*> rankBy(const Run& run, const RankingMetric& metri
 std::string describeRank(const Checkpoint& checkpoint, const RankingMetric& metric);
 
 /// Sets `best` and `whyBest`: the promoted one; else the best by `choice` or by the user's stored choice; else the
-/// trainer's; else by the run's metric.
+/// trainer's; else by the run's metric. What is known to be unusable is passed over, and `whyBest` says so.
 Result<> chooseBest(Run& run, const MetricChoice& choice = {});
+
+/// What is wrong with the bests that the trainer recorded: one problem for each that is gone or unusable.
+std::vector<Error> problemsOfRecordedBests(const Run& run);
+
+/// "2 of 20 saves have a score", if no more than half of them have one by `metric`; otherwise empty.
+std::string describeFewScores(const Run& run, const std::string& metric);
 
 /// A checkpoint that was looked up, and why it is the answer.
 struct Pick {
     Path path;
     std::string why;
+    std::vector<Error> warnings;
 };
 
 /// Of several at that step, the latest attempt. The error names the nearest steps that have one.
@@ -40,6 +47,6 @@ Result<Pick> pickAtStep(const Run& run, std::int64_t step);
 std::string commonestMetric(const std::vector<Run>& runs);
 
 /// The best of one run; or of several, the run's best that has the best value of one metric.
-Result<Pick> bestAmong(std::vector<Run> runs, MetricChoice choice);
+Result<Pick> bestAmong(std::vector<Run>& runs, MetricChoice choice);
 
 } // namespace cairn

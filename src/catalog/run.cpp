@@ -46,10 +46,15 @@ const TreeEntry* Checkpoint::twin() const
 std::vector<std::pair<Path, Path>> Checkpoint::twins() const
 {
     std::vector<std::pair<Path, Path>> pairs;
-    for (std::size_t i = 0; compressed && i < files.size(); ++i) {
-        const Path plain = withoutWrapperSuffix(files[i].path.native());
-        if (plain != files[i].path && std::ranges::count(files, plain, &TreeEntry::path) > 0)
-            pairs.emplace_back(plain, files[i].path);
+    if (!compressed)
+        return pairs;
+    std::set<std::string_view> names;
+    for (const TreeEntry& file : files)
+        names.insert(file.path.native());
+    for (const TreeEntry& file : files) {
+        const std::string_view plain = withoutWrapperSuffix(file.path.native());
+        if (plain != file.path.native() && names.contains(plain))
+            pairs.emplace_back(plain, file.path);
     }
     return pairs;
 }
@@ -72,6 +77,25 @@ std::optional<double> Checkpoint::metric(const std::string& name) const
     return found == metrics.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool Checkpoint::hasFinding(std::string_view code) const
+{
+    return std::ranges::count(findings, code, &Finding::code) > 0;
+}
+
+bool Checkpoint::isUnusable() const
+{
+    return verdictOf(findings) == Verdict::Corrupt || hasFinding("nan-weights");
+}
+
+Path behind(const std::vector<Mount>& mounts, const Path& path)
+{
+    for (const Mount& mount : mounts) {
+        if (isWithin(path, mount.link))
+            return rebased(path, mount.link, mount.target);
+    }
+    return path;
+}
+
 std::string describe(const Promotion& promotion)
 {
     return fmt::format("{}: {} promoted {}{}", replaceAll(promotion.time.substr(0, 16), "T", " "), promotion.user,
@@ -87,8 +111,29 @@ const Checkpoint* Run::find(const Path& checkpoint) const
 
 const Checkpoint* Run::owner(const Path& file) const
 {
-    const auto found = std::ranges::find_if(checkpoints, [&](const Checkpoint& c) { return c.owns(file); });
+    const Path known = knownAs(file);
+    const auto found = std::ranges::find_if(checkpoints, [&](const Checkpoint& c) { return c.owns(known); });
     return found == checkpoints.end() ? nullptr : &*found;
+}
+
+Path Run::knownAs(const Path& real) const
+{
+    for (const Mount& mount : mounts) {
+        if (isWithin(real, mount.target))
+            return rebased(real, mount.target, mount.link);
+    }
+    return real;
+}
+
+Path Run::shownAs(const Path& file) const
+{
+    return via.path.empty() || file.empty() ? file : rebased(file, via.target, via.path);
+}
+
+void Run::hold(Error why)
+{
+    problems.push_back(why);
+    holds.push_back(std::move(why));
 }
 
 std::vector<std::string> Run::metricNames() const
@@ -99,6 +144,40 @@ std::vector<std::string> Run::metricNames() const
             names.insert(name);
     }
     return byRelevance({names.begin(), names.end()});
+}
+
+std::string describe(const Run& run, const Orphan& orphan)
+{
+    if (orphan.reference.empty())
+        return "packed data whose checkpoint is unknown, and is not in the run";
+    return fmt::format("the data of {}, which is no longer there", relativePath(orphan.reference, run.path).native());
+}
+
+CheckpointIndex::CheckpointIndex(const Run& run)
+    : m_run(run)
+{
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        m_byRoot.emplace(checkpoint.path.native(), &checkpoint);
+        for (const Path& companion : checkpoint.companions)
+            m_byRoot.emplace(companion.native(), &checkpoint);
+    }
+}
+
+const Checkpoint* CheckpointIndex::find(const Path& checkpoint) const
+{
+    const auto found = m_byRoot.find(checkpoint.native());
+    const bool isItself = found != m_byRoot.end() && found->second->path.native() == checkpoint.native();
+    return isItself ? found->second : nullptr;
+}
+
+const Checkpoint* CheckpointIndex::owner(const Path& file) const
+{
+    const Path known = m_run.knownAs(file);
+    for (std::string_view path = known.native(); path.starts_with('/'); path = path.substr(0, path.rfind('/'))) {
+        if (const auto found = m_byRoot.find(path); found != m_byRoot.end())
+            return found->second;
+    }
+    return nullptr;
 }
 
 } // namespace cairn

@@ -22,6 +22,9 @@ enum class CheckpointKind {
 
 std::string_view nameOf(CheckpointKind kind);
 
+/// A file, whatever its name: its device and its inode.
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+
 using Metrics = std::map<std::string, double>;
 
 /// Where a checkpoint was uploaded to W&B.
@@ -32,9 +35,10 @@ struct Publication {
 
 struct Checkpoint {
     Path path;
-    /// Files beside it that go with it: a compressed twin, or the optimizer state of the same step.
+    /// Files beside it that go with it: a compressed twin, or the trainer's state of the same step.
     std::vector<Path> companions;
     bool isFolder = false;
+    Path linkTarget; ///< if `path` is a link to a folder: that folder, which is not the run's to change
     CheckpointKind kind = CheckpointKind::Save;
     std::string series; ///< retention rules apply to each series separately
 
@@ -76,6 +80,9 @@ struct Checkpoint {
     /// Whether it has a file of that name, compressed or not.
     bool hasFile(std::string_view name) const;
     std::optional<double> metric(const std::string& name) const;
+    bool hasFinding(std::string_view code) const;
+    /// Whether it is known to be damaged, or to have weights that are not finite.
+    bool isUnusable() const;
 };
 
 /// What a crash left behind.
@@ -87,9 +94,41 @@ struct Leftover {
     Timestamp modified = 0;
 };
 
+/// A link or a pointer file, and one thing that it leads to or through.
 struct Link {
     Path path;
     Path target;
+};
+
+/// A link by which a run keeps its checkpoints somewhere else, such as `checkpoints/` on a scratch disk.
+struct Mount {
+    Path link;
+    Path target; ///< free of links
+    Path home;   ///< where changes behind the link are recorded, so that the trash is on the same disk
+
+    bool operator==(const Mount&) const = default;
+};
+
+/// Where `path` really is, if it lies behind one of the mounts.
+Path behind(const std::vector<Mount>& mounts, const Path& path);
+
+/// A pack whose reference is not where it was, and was not removed by Cairn.
+struct Orphan {
+    Path pack;
+    Path reference; ///< where that was; empty if it is not known
+    std::uint64_t bytes = 0;
+};
+
+/// A checkpoint that one of the trainer's records calls the best.
+struct RecordedBest {
+    Path path;
+    std::string by; ///< the metric, if the trainer has a record for each of several
+};
+
+/// The finite extremes of a logged metric.
+struct Extremes {
+    Point lowest;
+    Point highest;
 };
 
 struct RankingMetric {
@@ -117,7 +156,7 @@ struct Run {
     std::vector<StoredValue> parameters; ///< the settings that it was started with
     std::uint64_t bytes =
         0; ///< of everything in it but runs nested inside, and of `.cairn/` only its checkpoints' packs
-    std::uint64_t trashBytes = 0; ///< with the packs that no checkpoint stands for
+    std::uint64_t trashBytes = 0; ///< with the packs that only the trash needs
     Axis axis = Axis::Step;
     bool epochsFromZero = false; ///< its trainer is known to count so
     bool stepsFromZero = false;
@@ -125,26 +164,63 @@ struct Run {
     bool isUnfinished = false;           ///< its records show that training had further to go
     std::vector<Checkpoint> checkpoints; ///< oldest first
     std::vector<Leftover> leftovers;
+    std::vector<Orphan> orphans;
+    std::vector<TreeEntry> logs;
+    std::map<std::string, Extremes> extremes; ///< of the validation metrics, and of `metric`
+
     std::vector<Link> links;
+    std::vector<Mount> mounts;
+    Link via;                        ///< the link that the scan followed to reach it; empty if none
+    std::vector<Path> strictFolders; ///< those in which its trainer tolerates nothing but saves
+    std::vector<Path> annexes;       ///< other folders whose `.cairn/` speaks of its checkpoints; free of links
+    bool uploadsItsFolder = false;   ///< its trainer sends all that is in it to a hub
+
+    std::vector<Path> lostPins;        ///< where pinned checkpoints were that are no longer there
+    std::vector<Error> holds;          ///< why no rule may remove anything from it; also among the problems
     std::vector<Error> problems;       ///< logs, records and folders that could not be read
     std::optional<Error> stateProblem; ///< pins or the promotion could not be read, so nothing may be changed
 
     std::optional<RankingMetric> metric;    ///< the user's choice, or else `ownMetric`
     std::optional<RankingMetric> ownMetric; ///< the trainer's, or else the likeliest
     bool metricIsChosen = false;
-    Series trend; ///< a few dozen points of `metric`, the last among them
+    std::map<std::string, Direction> directions; ///< of the metrics for which the trainer recorded one
+    Series trend;                                ///< a few dozen points of `metric`, the last among them
     // Each of these is a checkpoint's path, or empty.
     Path promoted;
     Path trainerBest;
     Path best;
     Path latest;
     std::string whyBest;
-    std::vector<Promotion> promotions; ///< oldest first; the last is in effect
+    std::vector<RecordedBest> otherBests;  ///< beside `trainerBest`
+    std::vector<std::string> missingBests; ///< the names of those that the trainer recorded, and that are gone
+    std::vector<Promotion> promotions;     ///< oldest first; the last is in effect
+
+    // These two search the checkpoints in turn. For many questions, use a CheckpointIndex.
+    const Checkpoint* find(const Path& checkpoint) const;
+    const Checkpoint* owner(const Path& file) const;
+    /// The run's own name for a path that may lie behind one of its mounts.
+    Path knownAs(const Path& real) const;
+    /// A path of the run as it is reached from where the scan began.
+    Path shownAs(const Path& file) const;
+    void hold(Error why);
+    /// The names of its checkpoints' metrics, the most telling first.
+    std::vector<std::string> metricNames() const;
+};
+
+/// "the data of step_3.pt.cairn, which is no longer there"
+std::string describe(const Run& run, const Orphan& orphan);
+
+/// Finds a run's checkpoints by path. They must stay where they are while it is in use.
+class CheckpointIndex {
+public:
+    explicit CheckpointIndex(const Run& run);
 
     const Checkpoint* find(const Path& checkpoint) const;
     const Checkpoint* owner(const Path& file) const;
-    /// The names of its checkpoints' metrics, the most telling first.
-    std::vector<std::string> metricNames() const;
+
+private:
+    const Run& m_run;
+    std::map<std::string_view, const Checkpoint*> m_byRoot;
 };
 
 struct RunData {

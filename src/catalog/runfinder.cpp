@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/links.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
 
@@ -12,6 +13,12 @@ namespace cairn {
 namespace {
 
 constexpr int maxClimb = 4;
+
+bool isLink(FolderTree& tree, const Path& path)
+{
+    const DirEntry* entry = tree.find(path.parent_path(), nameOf(path));
+    return entry && entry->info.type == FileType::Link;
+}
 
 void addLogs(FolderTree& tree, const Path& folder, int depth, std::vector<Path>& logs)
 {
@@ -35,7 +42,7 @@ bool showsARun(FolderTree& tree, const Path& folder)
     if (const auto holding = findHolding(tree, folder))
         return std::ranges::none_of(holding->checkpoints, &Checkpoint::isOriginal);
     return std::ranges::any_of(tree.list(folder), [](const DirEntry& entry) {
-        return entry.info.type == FileType::Link && copyKindOf(entry.name);
+        return entry.info.type == FileType::Link && copyKindOf(entry.name) && !isCheckpointContainer(entry.name);
     });
 }
 
@@ -75,7 +82,10 @@ bool hasStateAbout(FolderTree& tree, const Path& run, const Path& folder)
 /// The nearest folder at or above `start` that is a run by its logs, or if `heedsState` by Cairn's state in it.
 Path climbToRun(FolderTree& tree, const Path& start, bool heedsState)
 {
-    const auto hasState = [&](const Path& folder) { return heedsState && tree.find(folder, stateFolderName); };
+    // What lies behind a link has state of its own, since the trash must be on its disk.
+    const auto hasState = [&](const Path& folder) {
+        return heedsState && tree.find(folder, stateFolderName) && !isLink(tree, folder);
+    };
     Path folder = start;
     for (int level = 0; level < maxClimb; ++level) {
         const Path parent = folder.parent_path();
@@ -95,6 +105,8 @@ Path climbToRun(FolderTree& tree, const Path& start, bool heedsState)
 
 Path runOf(FolderTree& tree, const Holding& holding)
 {
+    if (holding.isReadStrictly)
+        return holding.folder.parent_path();
     if (holding.layout->keepsOwnLog())
         return holding.folder;
     // Whatever has appeared around them since, checkpoints stay in the run that has their pins.
@@ -107,6 +119,25 @@ Path runOf(FolderTree& tree, const Holding& holding)
             return folder;
     }
     return climbToRun(tree, holding.folder, true);
+}
+
+std::optional<Mount> mountAt(FolderTree& tree, const Path& link)
+{
+    const Path parent = link.parent_path();
+    if (!mayHoldOutput(nameOf(link)))
+        return std::nullopt;
+    const auto target = linkedFolder(tree.fs(), link);
+    if (!target || tree.fs().resolve(parent) != parent || isWithin(parent, *target))
+        return std::nullopt;
+    const auto holding = findHolding(tree, link);
+    const Path run = holding ? runOf(tree, *holding) : link;
+    if (run == link)
+        return std::nullopt;
+    const auto far = findHolding(tree, *target);
+    const Path farRun = far ? runOf(tree, *far) : *target;
+    if (farRun == run || !logsOf(tree, farRun).empty())
+        return std::nullopt;
+    return Mount{link, *target, holding->isReadStrictly ? target->parent_path() : *target};
 }
 
 std::vector<Path> logsOfRun(FolderTree& tree, const Path& run, const Layout& layout)
@@ -131,7 +162,8 @@ std::vector<Path> logsOf(FolderTree& tree, const Path& folder)
 {
     std::vector<Path> logs = tree.logsIn(folder);
     for (const DirEntry& entry : tree.list(folder)) {
-        if (entry.info.type == FileType::Folder
+        const bool mayBeFolder = entry.info.type == FileType::Folder || entry.info.type == FileType::Link;
+        if (mayBeFolder
             && (isLogContainer(entry.name) || (entry.name == "csv" && tree.find(folder / entry.name, "version_0"))))
             addLogs(tree, folder / entry.name, 2, logs);
         else if (entry.info.type == FileType::Folder && isOneOf(entry.name, {"train", "validation", "val", "eval"}))

@@ -14,6 +14,9 @@ std::vector<Path> logsOf(FolderTree& tree, const Path& folder);
 /// The run that `path` is part of, or else `path` itself.
 Path runAround(FolderTree& tree, const Path& path);
 
+/// What a link to a folder is to the run around it. Nothing if what lies behind it is a run in its own right.
+std::optional<Mount> mountAt(FolderTree& tree, const Path& link);
+
 /// The logs that give a run its history.
 std::vector<Path> logsOfRun(FolderTree& tree, const Path& run, const Layout& layout);
 

@@ -6,13 +6,14 @@
 #include "catalog/names.h"
 #include "codec/wrapper.h"
 
+#include <algorithm>
+
 namespace cairn {
 namespace {
 
-/// The list under `key`, each item of which has a `path`. Empty if the file does not exist.
-Result<std::vector<std::pair<Path, Json>>> readItems(FileSystem& fs, const Path& file, std::string_view key)
+/// The list under `key`, each item of which has a `path`. Empty if the document is null.
+Result<std::vector<std::pair<Path, Json>>> itemsOf(const Json& document, const Path& file, std::string_view key)
 {
-    const Json document = CAIRN_TRY(readVersionedFile(fs, file));
     if (!document.is_null() && !member(document, key).is_array())
         return corrupt(file, "it has no list of {}", key);
     std::vector<std::pair<Path, Json>> items;
@@ -25,6 +26,11 @@ Result<std::vector<std::pair<Path, Json>>> readItems(FileSystem& fs, const Path&
     return items;
 }
 
+Result<std::vector<std::pair<Path, Json>>> readItems(FileSystem& fs, const Path& file, std::string_view key)
+{
+    return itemsOf(CAIRN_TRY(readVersionedFile(fs, file)), file, key);
+}
+
 std::string itemsText(std::string_view key, const Json& items)
 {
     return pythonJson({{"version", stateVersion}, {key, items}}) + '\n';
@@ -33,6 +39,19 @@ std::string itemsText(std::string_view key, const Json& items)
 std::string textAt(const Json& object, std::string_view key)
 {
     return stringAt(object, key).value_or("");
+}
+
+Result<std::vector<Promotion>> promotionsOf(const Json& document, const Path& file)
+{
+    std::vector<Promotion> promotions;
+    for (const auto& [path, promotion] : CAIRN_TRY(itemsOf(document, file, "promotions"))) {
+        const auto destination = pathFromJson(member(promotion, "destination"));
+        if (!destination)
+            return corrupt(file, "one of its promotions has no destination");
+        promotions.push_back({path, *destination, pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
+                              textAt(promotion, "time"), textAt(promotion, "user"), textAt(promotion, "note")});
+    }
+    return promotions;
 }
 
 } // namespace
@@ -72,6 +91,11 @@ Path trashFolder(const Path& run)
     return stateFolder(run) / "trash";
 }
 
+Path journalFolder(const Path& run)
+{
+    return stateFolder(run) / "journal";
+}
+
 Path stateKey(const Path& run, const Path& checkpoint)
 {
     std::string key(withoutWrapperSuffix(relativePath(checkpoint, run).native()));
@@ -79,7 +103,7 @@ Path stateKey(const Path& run, const Path& checkpoint)
     return key;
 }
 
-Result<Json> readVersionedFile(FileSystem& fs, const Path& file)
+Result<Json> readVersionedFile(FileSystem& fs, const Path& file, int newestVersion)
 {
     auto document = readJsonFile(fs, file);
     if (!document)
@@ -87,7 +111,7 @@ Result<Json> readVersionedFile(FileSystem& fs, const Path& file)
     const auto version = integerAt(*document, "version");
     if (!version)
         return corrupt(file, "it has no version");
-    if (*version > stateVersion)
+    if (*version > newestVersion)
         return fail(ErrorKind::Unsupported, file, "a later Cairn wrote it (version {}); upgrade to use it", *version);
     return document;
 }
@@ -99,20 +123,67 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run)
         state.pins.insert(path);
     for (const auto& [path, note] : CAIRN_TRY(readItems(fs, notesFile(run), "notes")))
         state.notes[path] = {textAt(note, "text"), textAt(note, "time"), textAt(note, "user")};
-    for (const auto& [path, promotion] : CAIRN_TRY(readItems(fs, promotionFile(run), "promotions"))) {
-        const auto destination = pathFromJson(member(promotion, "destination"));
-        if (!destination)
-            return corrupt(promotionFile(run), "one of its promotions has no destination");
-        state.promotions.push_back({path, *destination,
-                                    pathFromJson(member(promotion, "trainer_best")).value_or(Path()),
-                                    textAt(promotion, "time"), textAt(promotion, "user"), textAt(promotion, "note")});
-    }
+    state.promotions =
+        CAIRN_TRY(promotionsOf(CAIRN_TRY(readVersionedFile(fs, promotionFile(run))), promotionFile(run)));
     for (const auto& [path, item] : CAIRN_TRY(readItems(fs, publicationsFile(run), "publications")))
         state.publications[path] = {textAt(item, "artifact"), textAt(item, "run_id")};
     const Json ranking = CAIRN_TRY(readVersionedFile(fs, rankingFile(run)));
     if (const auto metric = stringAt(ranking, "metric"))
         state.ranking = {*metric, textAt(ranking, "mode") == "max" ? Direction::Max : Direction::Min};
     return state;
+}
+
+Result<RunState> readRunState(FileSystem& fs, const Run& run)
+{
+    RunState state = CAIRN_TRY(readRunState(fs, run.path));
+    for (const Path& annex : run.annexes) {
+        merge(state, rekeyed(CAIRN_TRY(readRunState(fs, annex)), [&](const Path& key) {
+                  const Path path = run.knownAs(absolutePath(annex / key));
+                  return isWithin(path, run.path) ? relativePath(path, run.path) : Path();
+              }));
+    }
+    return state;
+}
+
+RunState rekeyed(const RunState& state, const std::function<Path(const Path&)>& rekey)
+{
+    RunState result{.ranking = state.ranking};
+    for (const Path& pin : state.pins)
+        result.pins.insert(rekey(pin));
+    for (const auto& [key, note] : state.notes)
+        result.notes[rekey(key)] = note;
+    for (const auto& [key, publication] : state.publications)
+        result.publications[rekey(key)] = publication;
+    result.pins.erase(Path());
+    result.notes.erase(Path());
+    result.publications.erase(Path());
+    for (Promotion promotion : state.promotions) {
+        for (Path* key : {&promotion.source, &promotion.destination, &promotion.trainerBest})
+            *key = key->empty() ? Path() : rekey(*key);
+        if (!promotion.source.empty())
+            result.promotions.push_back(std::move(promotion));
+    }
+    return result;
+}
+
+void merge(RunState& state, RunState other)
+{
+    state.pins.merge(other.pins);
+    state.notes.merge(other.notes);
+    state.publications.merge(other.publications);
+    if (!state.ranking)
+        state.ranking = other.ranking;
+    for (Promotion& promotion : other.promotions) {
+        if (std::ranges::count(state.promotions, promotion.time, &Promotion::time) > 0)
+            continue;
+        const auto later = std::ranges::upper_bound(state.promotions, promotion.time, {}, &Promotion::time);
+        state.promotions.insert(later, std::move(promotion));
+    }
+}
+
+Result<std::vector<Promotion>> parsePromotions(std::string_view text, const Path& file)
+{
+    return promotionsOf(CAIRN_TRY(parseJson(text, file)), file);
 }
 
 std::string publicationsText(const std::map<Path, Publication>& publications)

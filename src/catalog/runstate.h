@@ -20,6 +20,7 @@ Path rankingFile(const Path& run);
 Path promotionFile(const Path& run);
 Path publicationsFile(const Path& run);
 Path trashFolder(const Path& run);
+Path journalFolder(const Path& run);
 
 /// How the state names a checkpoint: relative to the run, and the same when it is compressed or a `.backup`.
 Path stateKey(const Path& run, const Path& checkpoint);
@@ -41,6 +42,14 @@ struct RunState {
 
 /// Missing files mean an empty state. Damaged ones, and those of a later version, are errors.
 Result<RunState> readRunState(FileSystem& fs, const Path& run);
+/// The same with what the run's annexes say of its checkpoints.
+Result<RunState> readRunState(FileSystem& fs, const Run& run);
+/// Gives each path in `state` the key that `rekey` returns, and drops it if that is empty.
+RunState rekeyed(const RunState& state, const std::function<Path(const Path&)>& rekey);
+/// Where both speak of the same thing, `state` stays as it is.
+void merge(RunState& state, RunState other);
+/// The promotions in the text of their file.
+Result<std::vector<Promotion>> parsePromotions(std::string_view text, const Path& file);
 
 std::string pinsText(const std::set<Path>& pins);
 std::string notesText(const std::map<Path, Note>& notes);
@@ -49,6 +58,6 @@ std::string rankingText(const std::optional<RankingMetric>& ranking);
 std::string promotionsText(const std::vector<Promotion>& promotions);
 
 /// A state file, checked to be of a version that this Cairn knows. Null if it does not exist.
-Result<nlohmann::json> readVersionedFile(FileSystem& fs, const Path& file);
+Result<nlohmann::json> readVersionedFile(FileSystem& fs, const Path& file, int newestVersion = stateVersion);
 
 } // namespace cairn

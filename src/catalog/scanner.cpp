@@ -4,163 +4,16 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/links.h"
+#include "catalog/names.h"
 #include "catalog/runfinder.h"
+#include "catalog/walk.h"
 
 #include <algorithm>
-#include <deque>
 #include <mutex>
-#include <set>
-#include <utility>
 
 namespace cairn {
 namespace {
-
-constexpr std::size_t crowdedFolder = 2000;
-
-template <typename T>
-void moveInto(std::vector<T>& to, std::vector<T>& from)
-{
-    std::ranges::move(from, std::back_inserter(to));
-    from.clear();
-}
-
-void absorb(RunParts& parts, RunParts inner)
-{
-    parts.bytes += inner.bytes;
-    moveInto(parts.holdings, inner.holdings);
-    moveInto(parts.links, inner.links);
-    moveInto(parts.problems, inner.problems);
-}
-
-/// Walks down a tree, and hands over each run once all that is beneath it has been seen.
-class Walk {
-public:
-    /// The tree and the task are those of the thread that calls it. If the walk's tree has several workers, it is
-    /// called on several threads at once, and `stateOwners` is incomplete.
-    using Receiver = std::function<Result<>(RunParts, FolderTree&, const Task&)>;
-
-    Walk(FolderTree& tree, Task& task, Receiver receiver)
-        : m_tree(tree)
-        , m_task(task)
-        , m_receiver(std::move(receiver))
-    {
-    }
-
-    /// Returns what belongs to no run.
-    Result<RunParts> run(const Path& start)
-    {
-        RunParts rest = CAIRN_TRY(visit(start, true));
-        for (Holding& holding : rest.holdings) // their run begins above the start
-            CAIRN_TRY(deliver({runOf(m_tree, holding), {holding}}));
-        return rest;
-    }
-
-    std::vector<Path> stateOwners;
-    /// If set, only the folders on the way to it and beneath it are entered. Sizes and links are then incomplete.
-    Path focus;
-
-private:
-    bool isInFocus(const Path& folder) const
-    {
-        return focus.empty() || isWithin(focus, folder) || isWithin(folder, focus);
-    }
-
-    Result<RunParts> visit(const Path& folder, bool seeksRuns)
-    {
-        CAIRN_TRY(m_task.check());
-        RunParts parts{folder};
-        if (const auto& problem = m_tree.problem(folder))
-            parts.problems.push_back(*problem);
-        std::set<std::string> owned{std::string(keptFolderName)};
-        if (auto holding = seeksRuns ? findHolding(m_tree, folder) : std::nullopt) {
-            for (const Checkpoint& checkpoint : holding->checkpoints)
-                owned.insert(nameOf(checkpoint.path));
-            for (const Leftover& leftover : holding->leftovers)
-                owned.insert(nameOf(leftover.path));
-            parts.holdings.push_back(std::move(*holding));
-        }
-
-        const std::size_t runsBefore = m_runs;
-        std::vector<Path> others; // the folders that may hold runs
-        const std::vector<DirEntry>& entries = m_tree.list(folder);
-        for (const DirEntry& entry : entries) {
-            if (entry.info.type == FileType::File) {
-                parts.bytes += entry.info.size;
-            } else if (entry.info.type == FileType::Link
-                       && (entries.size() < crowdedFolder || !parts.holdings.empty())) {
-                if (auto target = m_tree.fs().resolve(folder / entry.name))
-                    parts.links.push_back({folder / entry.name, std::move(*target)});
-            } else if (entry.name == stateFolderName) {
-                stateOwners.push_back(folder);
-            } else if (isWorthEntering(entry) && isInFocus(folder / entry.name)) {
-                if (seeksRuns && !owned.contains(entry.name))
-                    others.push_back(folder / entry.name);
-                else
-                    absorb(parts, CAIRN_TRY(visit(folder / entry.name, false)));
-            }
-        }
-        CAIRN_TRY(visitAll(others, parts));
-
-        // A run whose checkpoints were all pruned still has its curves.
-        if (seeksRuns && parts.holdings.empty() && m_runs == runsBefore && m_tree.find(folder, stateFolderName)
-            && (m_tree.find(folder, keptFolderName) || !logsOf(m_tree, folder).empty())) {
-            parts.holdings.push_back({folder, &plainLayout()});
-            CAIRN_TRY(deliver(std::exchange(parts, {folder})));
-        }
-        const auto foreign =
-            std::ranges::stable_partition(parts.holdings, [&](const Holding& h) { return runOf(m_tree, h) == folder; });
-        if (foreign.begin() != parts.holdings.begin()) {
-            RunParts rest{folder, {std::move_iterator(foreign.begin()), std::move_iterator(foreign.end())}};
-            parts.holdings.erase(foreign.begin(), foreign.end());
-            CAIRN_TRY(deliver(std::exchange(parts, std::move(rest))));
-        }
-        if (parts.holdings.empty())
-            m_tree.forgetBeneath(folder);
-        return parts;
-    }
-
-    Result<> visitAll(const std::vector<Path>& folders, RunParts& parts)
-    {
-        const std::size_t workers = m_tree.workersFor(folders.size());
-        if (workers == 1) {
-            for (const Path& folder : folders)
-                absorb(parts, CAIRN_TRY(visit(folder, true)));
-            return {};
-        }
-        std::deque<FolderTree> trees;
-        std::deque<Task> tasks;
-        std::deque<Walk> walks;
-        for (std::size_t worker = 0; worker < workers; ++worker) {
-            Task& task = worker == 0 ? m_task : tasks.emplace_back(m_task.quiet());
-            walks.emplace_back(trees.emplace_back(m_tree.fs(), &m_tree), task, m_receiver).focus = focus;
-        }
-        std::vector<RunParts> found(folders.size());
-        CAIRN_TRY(runInAnyOrder(folders.size(), workers, [&](std::size_t job, std::size_t worker) -> Result<> {
-            found[job] = CAIRN_TRY(walks[worker].visit(folders[job], true));
-            return {};
-        }));
-        for (RunParts& inner : found)
-            absorb(parts, std::move(inner));
-        for (const Walk& walk : walks)
-            m_runs += walk.m_runs;
-        return {};
-    }
-
-    Result<> deliver(RunParts parts)
-    {
-        // The folder with the most checkpoints gives the run its layout.
-        std::ranges::stable_sort(parts.holdings, std::greater(), [](const Holding& h) { return h.checkpoints.size(); });
-        parts.logs = logsOfRun(m_tree, parts.path, *parts.holdings.front().layout);
-        m_task.describe("Reading " + nameOf(parts.path));
-        ++m_runs;
-        return m_receiver(std::move(parts), m_tree, m_task);
-    }
-
-    FolderTree& m_tree;
-    Task& m_task;
-    Receiver m_receiver;
-    std::size_t m_runs = 0;
-};
 
 Result<Path> startOfScan(FolderTree& tree, const Path& path)
 {
@@ -173,54 +26,122 @@ Result<Path> startOfScan(FolderTree& tree, const Path& path)
     return start;
 }
 
+/// Whether it is where the folder `aim` keeps its output, as `aim/checkpoints` is.
+bool isOutputOf(const Link& link, const Path& aim)
+{
+    return link.path.parent_path() == aim && isCheckpointContainer(nameOf(link.path));
+}
+
+/// Gathers the runs of a scan from its threads.
+class Collector {
+public:
+    explicit Collector(const RunReceiver& receiver)
+        : m_receiver(receiver)
+    {
+    }
+
+    void add(Run run)
+    {
+        // One with no log may yet prove to be what another run keeps behind a mount.
+        const bool mayBeMounted = run.logs.empty() && run.mounts.empty() && !layoutNamed(run.layout).keepsOwnLog();
+        if (m_receiver && !mayBeMounted)
+            m_receiver(run);
+        const std::scoped_lock lock(m_mutex);
+        for (const Mount& mount : run.mounts)
+            m_mounted.insert(mount.target);
+        if (mayBeMounted)
+            m_waiting.push_back(std::move(run));
+        else if (!m_receiver)
+            result.runs.push_back(std::move(run));
+    }
+
+    void addLinks(std::vector<Link> links)
+    {
+        const std::scoped_lock lock(m_mutex);
+        std::ranges::move(links, std::back_inserter(result.links));
+    }
+
+    void finish()
+    {
+        for (Run& run : m_waiting) {
+            if (isMounted(run))
+                addLinks(std::move(run.links));
+            else if (m_receiver)
+                m_receiver(run);
+            else
+                result.runs.push_back(std::move(run));
+        }
+    }
+
+    ScanResult result;
+
+private:
+    bool isMounted(const Run& run) const
+    {
+        const auto isBehindMount = [&](const Checkpoint& c) {
+            return c.kind == CheckpointKind::Kept || m_mounted.contains(c.path.parent_path());
+        };
+        if (m_mounted.empty() || run.checkpoints.empty())
+            return m_mounted.contains(run.path);
+        return std::ranges::all_of(run.checkpoints, isBehindMount)
+               && std::ranges::any_of(run.checkpoints, &Checkpoint::isOriginal);
+    }
+
+    const RunReceiver& m_receiver;
+    std::mutex m_mutex;
+    std::vector<Run> m_waiting;
+    std::set<Path> m_mounted;
+};
+
 } // namespace
 
-std::vector<Link> linksIn(FolderTree& tree, const Path& folder)
+const Path* barringLink(const Run& run, const Path& aim)
 {
-    std::vector<Link> links;
-    if (tree.list(folder).size() >= crowdedFolder)
-        return links;
-    for (const DirEntry& entry : tree.list(folder)) {
-        if (entry.info.type != FileType::Link)
-            continue;
-        if (auto target = tree.fs().resolve(folder / entry.name))
-            links.push_back({folder / entry.name, std::move(*target)});
+    if (!run.via.path.empty()) {
+        const bool isTheOutput = isOutputOf(run.via, aim) && run.path == run.via.target;
+        return isTheOutput ? nullptr : &run.via.path;
     }
-    return links;
+    return run.mounts.empty() || isWithin(aim, run.path) ? nullptr : &run.mounts.front().link;
 }
 
 Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, const RunReceiver& receiver) const
 {
     FolderTree tree(m_fs);
     tree.workers = streamWorkers();
-    ScanResult result;
-    std::mutex mutex;
+    Collector collector(receiver);
     const Path start = CAIRN_TRY(startOfScan(tree, path));
     Walk walk(tree, task, [&](RunParts parts, FolderTree& ownTree, const Task& ownTask) -> Result<> {
         // Climbing to the run around `path` must not bring in the other runs that lie in that one.
-        if (!isWithin(parts.path, path) && !isWithin(start, parts.path)) {
-            const std::scoped_lock lock(mutex);
-            moveInto(result.links, parts.links);
-            return {};
-        }
-        Run run = CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run;
-        if (receiver) {
-            receiver(run);
-        } else {
-            const std::scoped_lock lock(mutex);
-            result.runs.push_back(std::move(run));
-        }
+        const Path& asked = parts.via.path.empty() ? path : parts.via.target;
+        if (isWithin(parts.path, asked) || isWithin(parts.via.path.empty() ? start : asked, parts.path))
+            collector.add(CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run);
+        else
+            collector.addLinks(std::move(parts.links));
         return {};
     });
     walk.focus = depth == Depth::Names ? path : Path();
     RunParts rest = CAIRN_TRY(walk.run(start));
-    result.problems = std::move(rest.problems);
-    moveInto(result.links, rest.links);
-    if (const Path above = rest.path.parent_path(); above != rest.path)
-        std::ranges::move(linksIn(tree, above), std::back_inserter(result.links));
+    CAIRN_TRY(walk.followLinks([&](const Link& link) { return isWithin(link.path, path); }, rest));
+    collector.finish();
 
-    std::ranges::sort(result.runs, naturalLess, [](const Run& run) { return std::string_view(run.path.native()); });
-    return result;
+    ScanResult& result = collector.result;
+    result.problems = std::move(rest.problems);
+    for (const Link& link : rest.dangling)
+        result.problems.push_back(danglingProblem(link));
+    collector.addLinks(std::move(rest.links));
+    if (depth != Depth::Names)
+        collector.addLinks(linksAbove(tree, start));
+    std::set<Path> farFolders;
+    for (const Run& run : result.runs) {
+        if (!run.via.path.empty() && !barringLink(run, path))
+            farFolders.insert(run.path);
+        for (const Mount& mount : barringLink(run, path) ? std::vector<Mount>() : run.mounts)
+            farFolders.insert(mount.target);
+    }
+    for (const Path& folder : depth == Depth::Names ? std::set<Path>() : farFolders)
+        collector.addLinks(linksAbove(tree, folder));
+    std::ranges::sort(result.runs, naturalLess, [](const Run& run) { return run.shownAs(run.path).native(); });
+    return std::move(result);
 }
 
 Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
@@ -234,7 +155,9 @@ Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
             found = std::move(parts);
         return Result<>();
     });
-    CAIRN_TRY(walk.run(start));
+    RunParts rest = CAIRN_TRY(walk.run(start));
+    if (!found)
+        CAIRN_TRY(walk.followLinks([](const Link&) { return true; }, rest));
     if (!found)
         return fail(ErrorKind::NotFound, path, "no checkpoints were found there");
     if (count > 1 && found->path != start)
@@ -242,21 +165,40 @@ Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
     return assembleRun(tree, std::move(*found), depth, m_facts, task);
 }
 
-Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task) const
+Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task, std::vector<Path>* strays) const
 {
     FolderTree tree(m_fs);
     std::set<Path> homes;
+    const auto consider = [&](const Path& folder) {
+        if (tree.find(folder, stateFolderName))
+            homes.insert(folder);
+    };
     Walk walk(tree, task, [&](const RunParts& parts, FolderTree&, const Task&) {
-        if (const Path home = parts.holdings.front().layout->homeOf(parts.path); tree.find(home, stateFolderName))
-            homes.insert(home);
+        consider(parts.holdings.front().layout->homeOf(parts.path));
+        for (const Mount& mount : isWithin(path, parts.path) ? parts.mounts : std::vector<Mount>()) {
+            consider(mount.home);
+            consider(mount.target);
+        }
+        for (const Holding& holding : parts.holdings) {
+            const Path real = behind(parts.mounts, holding.folder);
+            const bool isWithinReach = real == holding.folder || isWithin(path, parts.path);
+            if (strays && holding.isReadStrictly && isWithinReach && tree.find(real, stateFolderName))
+                strays->push_back(real);
+        }
         return Result<>();
     });
     walk.focus = path;
     const auto start = startOfScan(tree, path);
-    if (!start.failedAs(ErrorKind::NotFound) || !m_fs.stat(path))
-        CAIRN_TRY(walk.run(CAIRN_TRY(start)));
-    else if (const Path home = surroundingsOf(tree, path.parent_path()).home; tree.find(home, stateFolderName))
-        homes.insert(home); // of a file that is no checkpoint
+    if (start.failedAs(ErrorKind::NotFound) && m_fs.stat(path)) {
+        consider(surroundingsOf(tree, path.parent_path()).home); // of a file that is no checkpoint
+    } else {
+        RunParts rest = CAIRN_TRY(walk.run(CAIRN_TRY(start)));
+        const auto isOwnOutput = [&](const Link& link) {
+            return isOutputOf(link, path) && findHolding(tree, link.target)
+                   && runAround(tree, link.target) == link.target;
+        };
+        CAIRN_TRY(walk.followLinks(isOwnOutput, rest));
+    }
     homes.insert(walk.stateOwners.begin(), walk.stateOwners.end());
     return std::vector(homes.begin(), homes.end());
 }

@@ -7,14 +7,15 @@ namespace cairn {
 
 struct ScanResult {
     std::vector<Run> runs;       ///< in the order of their paths
-    std::vector<Error> problems; ///< folders outside any run that could not be listed
-    std::vector<Link> links;     ///< those outside these runs, and those in the folder above
+    std::vector<Error> problems; ///< outside any run: folders that could not be listed, and links that dangle
+    std::vector<Link> links;     ///< those outside these runs, and those in the folders above
 };
 
 /// It may be called on several threads at once.
 using RunReceiver = std::function<void(const Run&)>;
 
-/// Finds runs. It changes nothing, and follows no link to a folder. Paths given to it are absolute and free of links.
+/// Finds runs, also behind links to folders, and each only once. It changes nothing.
+/// Paths given to it are absolute, and free of links other than a run's mounts.
 class Scanner {
 public:
     Scanner(FileSystem& fs, FactsCache& facts)
@@ -31,14 +32,17 @@ public:
     Result<RunData> load(const Path& path, Depth depth, Task& task) const;
 
     /// Every folder with a `.cairn/` that holds state for what is at or beneath `path`. Reads no run.
-    Result<std::vector<Path>> findStateOwners(const Path& path, Task& task) const;
+    /// It looks behind a link only as far as a change aimed at `path` may reach.
+    /// `strays` receives those among them that a trainer reads strictly.
+    Result<std::vector<Path>> findStateOwners(const Path& path, Task& task, std::vector<Path>* strays = nullptr) const;
 
 private:
     FileSystem& m_fs;
     FactsCache& m_facts;
 };
 
-/// The links directly in a folder that lead somewhere. None if it is as full as a data set.
-std::vector<Link> linksIn(FolderTree& tree, const Path& folder);
+/// The link that a change aimed at `aim` would have to reach through to get at the run; null if it may go ahead.
+/// It may if it is aimed at that run or at the link.
+const Path* barringLink(const Run& run, const Path& aim);
 
 } // namespace cairn

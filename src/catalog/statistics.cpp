@@ -46,7 +46,7 @@ std::map<std::string, ModelStatistics> statisticsOf(FileSystem& fs, const Path& 
         if (run.layout == "registry")
             homes.insert(run.home);
         else
-            models[keyOf(run.path)] = statisticsOf(run);
+            models[keyOf(run.shownAs(run.path))] = statisticsOf(run);
     }
     FolderTree tree(fs);
     for (const Path& home : homes) {

@@ -3,7 +3,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "catalog/incremental.h"
+#include "catalog/sameness.h"
 #include "codec/wrapper.h"
 #include "formats/fileset.h"
 #include "formats/open.h"
@@ -31,6 +31,9 @@ std::string_view withinFile(std::string_view name, bool isFolder)
 {
     if (!isFolder)
         return name;
+    // Lightning's records lie deeper where DeepSpeed writes the files.
+    if (const std::size_t records = name.find(".pt/callbacks/"); records != std::string_view::npos)
+        return name.substr(name.find('/', records) + 1);
     const std::size_t slash = name.find('/');
     const std::string_view file = name.substr(0, slash);
     return slash == std::string_view::npos || roleOfFile(file) != Role::Weights || contains(file, "config")
@@ -41,7 +44,7 @@ std::string_view withinFile(std::string_view name, bool isFolder)
 void keepValues(StoredFacts& facts, const Contents& contents, bool isFolder)
 {
     const auto wanted = [&](std::string_view name) {
-        return !name.empty() && facts.values.size() < maxKeptValues
+        return !name.empty() && facts.values.size() < maxKeptValues && !contains(name, "/best_k_models/")
                && (std::ranges::count(name, '/') == 0 || name.starts_with("callbacks/") || name.starts_with("meta/")
                    || name.starts_with("metrics/"));
     };
@@ -84,14 +87,30 @@ void deriveProgress(StoredFacts& facts)
     }
 }
 
-std::string sampleWeights(const Contents& contents, const Task& task)
+std::vector<const Tensor*> denseWeights(const Contents& contents)
 {
-    constexpr std::size_t maxSamples = 256;
     std::vector<const Tensor*> weights;
     for (const Tensor& tensor : contents.tensors) {
         if (tensor.kind == TensorKind::Dense && roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights)
             weights.push_back(&tensor);
     }
+    return weights;
+}
+
+bool holdsNan(const Tensor& tensor, std::string_view elements)
+{
+    const std::size_t size = sizeOf(tensor.dtype);
+    for (std::size_t at = 0; isFloating(tensor.dtype) && at + size <= elements.size(); at += size) {
+        if (std::isnan(elementValue(tensor.dtype, elements.data() + at)))
+            return true;
+    }
+    return false;
+}
+
+void sampleWeights(StoredFacts& facts, const Contents& contents, const Task& task)
+{
+    constexpr std::size_t maxSamples = 256;
+    const std::vector<const Tensor*> weights = denseWeights(contents);
     // Read in the order of storage, since going backwards in a compressed file is slow, and digested in their own.
     std::vector<std::size_t> chosen;
     for (std::size_t i = 0; i < weights.size(); i += weights.size() / maxSamples + 1)
@@ -101,17 +120,22 @@ std::string sampleWeights(const Contents& contents, const Task& task)
     for (const std::size_t i : chosen) {
         std::string& sample = samples[i] = std::string(std::min<std::uint64_t>(weights[i]->bytes(), 64), '\0');
         if (!TensorReader(*weights[i], task, sample.size()).read(sample))
-            return {};
+            return;
     }
     FastDigest digest;
-    for (const auto& [i, sample] : samples)
+    bool anyNan = false;
+    for (const auto& [i, sample] : samples) {
         digest.add(sample);
-    return weights.empty() ? std::string() : digest.hex();
+        anyNan = anyNan || holdsNan(*weights[i], sample);
+    }
+    facts.weightsSample = weights.empty() ? std::string() : digest.hex();
+    if (anyNan)
+        facts.findings.push_back({Verdict::Warning, "nan-weights", "its weights hold NaN"});
 }
 
 } // namespace
 
-Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task)
+Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task, BaseCheck check)
 {
     if (checkpoint.isFolder) {
         std::vector<Path> files(checkpoint.files.size());
@@ -132,7 +156,7 @@ Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, co
         else
             all.absorb(std::move(*contents), name);
     }
-    CAIRN_TRY(addBaseTensors(fs, checkpoint.path, all, task));
+    CAIRN_TRY(addBaseTensors(fs, checkpoint.path, all, task, check));
     return all;
 }
 
@@ -195,7 +219,7 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
             known != m_known.end() && known->second.first == signature)
             return known->second.second;
     }
-    const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task, BaseCheck::Quick));
     auto facts = std::make_shared<StoredFacts>();
     keepValues(*facts, contents, checkpoint.isFolder);
     deriveProgress(*facts);
@@ -204,13 +228,34 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
     for (const Tensor& tensor : contents.tensors)
         facts->optimizerBytes += roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer ? tensor.bytes() : 0;
     facts->storedBase = storedBaseOf(contents);
-    facts->weightsSample = sampleWeights(contents, task);
+    if (facts->storedBase) {
+        facts->bases = findBases(fs, checkpoint.path, *facts->storedBase);
+        std::ranges::stable_partition(facts->bases, [&](const Path& base) { return base == contents.base; });
+    }
+    sampleWeights(*facts, contents, task);
     CAIRN_TRY(task.check());
 
     const std::scoped_lock lock(m_mutex);
     if (!facts->storedBase) // the signature does not cover a base
         m_known[checkpoint.path] = {signature, facts};
     return facts;
+}
+
+Result<std::string> FactsCache::weightsDigest(FileSystem& fs, const Checkpoint& checkpoint, const Task& task)
+{
+    const std::string signature = signatureOf(checkpoint);
+    {
+        const std::scoped_lock lock(m_mutex);
+        if (const auto known = m_digests.find(signature); known != m_digests.end())
+            return known->second;
+    }
+    const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    std::string digest = digestOfTensors(denseWeights(contents), false, task).value_or("");
+    CAIRN_TRY(task.check());
+    const std::scoped_lock lock(m_mutex);
+    if (!storedBaseOf(contents))
+        m_digests[signature] = digest;
+    return digest;
 }
 
 } // namespace cairn

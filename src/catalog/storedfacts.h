@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/run.h"
+#include "catalog/incremental.h"
 #include "formats/value.h"
 
 #include <mutex>
@@ -11,7 +11,8 @@ namespace cairn {
 struct Contents;
 
 /// Opens a checkpoint with its companions as one set of tensors. A file that cannot be opened goes in `problems`.
-Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
+Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task,
+                                BaseCheck check = BaseCheck::Full);
 
 /// The damage that opening shows: unreadable files, and missing weights. Names files as validation does.
 std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Contents& contents);
@@ -27,7 +28,8 @@ struct StoredFacts {
     bool hasOptimizer = false;
     std::uint64_t optimizerBytes = 0;
     std::optional<std::string> storedBase; ///< of an incremental file
-    std::string weightsSample;             ///< equal for copies of the same weights; empty if there are none
+    std::vector<Path> bases;               ///< all that it may depend on, the likeliest first
+    std::string weightsSample;             ///< differs only between different weights; empty if there are none
 
     const Scalar* value(std::string_view name) const;
 };
@@ -40,9 +42,12 @@ class FactsCache {
 public:
     /// Only a stop fails the call.
     Result<std::shared_ptr<const StoredFacts>> read(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
+    /// Of every byte of its weights, whatever their names. Empty if they cannot be read.
+    Result<std::string> weightsDigest(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
 
 private:
     std::mutex m_mutex;
+    std::map<std::string, std::string> m_digests; ///< by signature
     std::map<Path, std::pair<std::string, std::shared_ptr<const StoredFacts>>> m_known;
 };
 

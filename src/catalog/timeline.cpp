@@ -227,13 +227,18 @@ void placeOnTimeline(RunData& data)
     data.run.axis = data.history.axis;
 
     for (Checkpoint& copy : data.run.checkpoints) {
-        if (const Checkpoint* source = data.run.find(copy.source)) {
+        if (const Checkpoint* source = copy.source.empty() ? nullptr : data.run.find(copy.source)) {
             copy.step = source->step;
             copy.epoch = source->epoch;
             copy.counter = source->counter;
             copy.metrics = source->metrics;
         }
     }
+}
+
+const Checkpoint* lastSaveOf(const Run& run)
+{
+    return lastSaveOf(run, measureOf(run));
 }
 
 void orderCheckpoints(Run& run)

@@ -12,4 +12,7 @@ void placeOnTimeline(RunData& data);
 /// Sorts the checkpoints, oldest first, and names the latest unless the trainer's records have.
 void orderCheckpoints(Run& run);
 
+/// The last save of the main series of a run that is in order; null if it has only copies.
+const Checkpoint* lastSaveOf(const Run& run);
+
 } // namespace cairn

@@ -68,7 +68,8 @@ Result<int> promote(const Context& c)
         c, [&] { return c.workspace.planPromote(c.arguments.paths[0], options, c.arguments.change, c.task); },
         [](const Console& console, const Plan& plan, const std::vector<PlanItem>&) -> Json {
             return {{"source", console.spell(plan.items[0].path)},
-                    {"destination", console.spell(plan.items[0].output)}};
+                    {"destination", console.spell(plan.items[0].output)},
+                    {"remove", listWithReasons(console, {plan.items.begin() + 1, plan.items.end()})}};
         });
 }
 
@@ -89,6 +90,20 @@ Result<int> restore(const Context& c)
 {
     return recoverAndCarryOut(
         c, [&] { return c.workspace.planRestore(c.arguments.paths, c.arguments.change, c.task); }, transcodeFields);
+}
+
+Result<int> orphans(const Context& c)
+{
+    const bool agreed = c.arguments.empty && c.arguments.yes;
+    if (agreed)
+        CAIRN_TRY(c.workspace.recover(c.arguments.paths, c.task));
+    return carryOut(
+        c, agreed, [&] { return c.workspace.planDropOrphans(c.arguments.paths, c.task); },
+        [](const Console& console, const Plan& plan, const std::vector<PlanItem>& items) -> Json {
+            return {{"items", listWithReasons(console, items)},
+                    {"bytes", bytesOf(items)},
+                    {"freed_bytes", plan.freedBytes}};
+        });
 }
 
 Result<int> strip(const Context& c)

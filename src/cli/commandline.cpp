@@ -226,6 +226,8 @@ private:
             ->type_name("PATH")
             ->allow_extra_args(false)
             ->excludes("--empty");
+        change("orphans", orphans, "PATH", -1, "List packed data whose checkpoint is no longer there, or delete it")
+            .add_flag("--delete", m_arguments.empty, "Delete it for good");
     }
 
     void declareChanging()
@@ -267,7 +269,8 @@ private:
             change("rank", rank, "RUN", 1, "Make a run remember what to rank by, at once; with no metric, forget it"));
         change("undo", undo, "DIR", 1, "Take back the latest change beneath a folder");
         CLI::App& repairVerb =
-            change("repair", repair, "DIR", 1, "Put back backups, and drop registry entries whose files are gone");
+            change("repair", repair, "DIR", 1,
+                   "Put back backups, drop records of files that are gone, and move pins after their files");
         addPermanent(repairVerb, "Delete at once a damaged checkpoint that its backup replaces");
         addDevice(repairVerb);
     }

@@ -81,6 +81,7 @@ Result<int> rank(const Context& context);
 Result<int> restore(const Context& context);
 Result<int> undo(const Context& context);
 Result<int> trash(const Context& context);
+Result<int> orphans(const Context& context);
 
 Result<int> exportWeights(const Context& context);
 Result<int> average(const Context& context);

@@ -21,6 +21,10 @@ void printPlan(Console& console, const Plan& plan, const std::vector<PlanItem>& 
             why += ": " + console.spell(item.output);
         table.add({std::string(verb), console.spell(item.path), formatBytes(item.bytes),
                    item.bytesAfter > 0 ? formatBytes(item.bytesAfter) : "", why});
+        for (const Path& part : item.parts) {
+            if (part != item.path)
+                table.add({"", "+ " + console.spell(part), "", "", ""});
+        }
     };
     for (const PlanItem& item : plan.keep)
         add("keep", item);
@@ -38,10 +42,20 @@ void printPlan(Console& console, const Plan& plan, const std::vector<PlanItem>& 
         console.write(ways.text() + "\n");
 }
 
+Json partsOf(const Console& console, const PlanItem& item)
+{
+    Json parts = Json::array();
+    for (const Path& part : item.parts.empty() ? std::vector{item.path} : item.parts)
+        parts.push_back(console.spell(part));
+    return parts;
+}
+
 std::string howToApply(const Plan& plan)
 {
     if (plan.operation == Operation::EmptyTrash)
         return "Add --empty --yes to do so.";
+    if (plan.operation == Operation::DropOrphans)
+        return "Add --delete --yes to do so.";
     std::vector<std::string> names;
     for (const Why why : plan.overrides)
         names.emplace_back(nameOf(why));
@@ -61,7 +75,10 @@ Json listWithReasons(const Console& console, const std::vector<PlanItem>& items)
         Json reasons = Json::array();
         for (const Reason& reason : item.reasons)
             reasons.push_back(reason.text);
-        list.push_back({{"path", console.spell(item.path)}, {"bytes", item.bytes}, {"reasons", reasons}});
+        list.push_back({{"path", console.spell(item.path)},
+                        {"bytes", item.bytes},
+                        {"reasons", reasons},
+                        {"parts", partsOf(console, item)}});
     }
     return list;
 }
@@ -73,7 +90,8 @@ Json transcodeFields(const Console& console, const Plan& plan, const std::vector
         list.push_back({{"path", console.spell(item.path)},
                         {"output", console.spell(item.output)},
                         {"bytes_before", item.bytes},
-                        {"bytes_after", item.bytesAfter}});
+                        {"bytes_after", item.bytesAfter},
+                        {"parts", partsOf(console, item)}});
     Json json{{"items", list}, {"bytes_before", bytesOf(items)}, {"bytes_after", bytesAfterOf(items)}};
     for (const CompressionEstimate& estimate : plan.estimates)
         json["estimates"][nameOf(estimate.compression)] = {

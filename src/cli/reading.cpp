@@ -24,7 +24,9 @@ std::string formatMegabytes(double megabytes)
 
 Json toJson(const Run& run, const Path& root, const Console& console)
 {
-    const auto name = [&](const Path& path) { return path.empty() ? Json() : Json(relativePath(path, root).native()); };
+    const auto name = [&](const Path& path) {
+        return path.empty() ? Json() : Json(relativePath(run.shownAs(path), root).native());
+    };
     Json json{{"path", name(run.path)},     {"layout", run.layout},
               {"bytes", run.bytes},         {"trash_bytes", run.trashBytes},
               {"best", name(run.best)},     {"why_best", run.best.empty() ? Json() : Json(run.whyBest)},
@@ -47,7 +49,21 @@ Json toJson(const Run& run, const Path& root, const Console& console)
         item["base"] = name(c.bases.empty() ? Path() : c.bases[0]);
         item["twin"] = c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json();
         item["findings"] = cli::toJson(c.findings);
+        Json& parts = item["parts"];
+        parts.push_back(name(c.path));
+        for (const Path& companion : c.companions)
+            parts.push_back(name(companion));
     }
+    json["real_path"] = run.path.native();
+    json["links"] = Json::array();
+    for (const Mount& mount : run.mounts)
+        json["links"].push_back({{"path", name(mount.link)}, {"target", mount.target.native()}});
+    json["orphans"] = Json::array();
+    for (const Orphan& orphan : run.orphans)
+        json["orphans"].push_back({{"path", name(run.knownAs(orphan.pack))},
+                                   {"checkpoint", name(orphan.reference)},
+                                   {"bytes", orphan.bytes}});
+    json["on_hold"] = !run.holds.empty();
     json["problems"] = Json::array();
     for (const Error& problem : run.problems)
         json["problems"].push_back(console.toJson(problem));
@@ -77,6 +93,8 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
         remarks.push_back("note: " + checkpoint.note);
     if (const auto& published = checkpoint.publication)
         remarks.push_back(fmt::format("in W&B as {}, run {}", published->artifact, published->runId));
+    if (!checkpoint.linkTarget.empty())
+        remarks.push_back("a link to " + checkpoint.linkTarget.native());
     if (!checkpoint.source.empty())
         remarks.push_back("copy of " + nameOf(checkpoint.source));
     if (!checkpoint.bases.empty())
@@ -93,8 +111,12 @@ std::string textOf(const Run& run, const Console& console)
 {
     std::string text;
     const auto line = [&](std::string_view words) { text += printable(words) + '\n'; };
-    line(fmt::format("{}  ({}, {}, {})", console.spell(run.path), run.layout,
+    line(fmt::format("{}  ({}, {}, {})", console.spell(run.shownAs(run.path)), run.layout,
                      countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes)));
+    if (!run.via.path.empty())
+        line("  it is really in " + run.path.native());
+    for (const Mount& mount : run.mounts)
+        line(fmt::format("  {} is really in {}", relativePath(mount.link, run.path).native(), mount.target.native()));
     std::vector<std::string> parameters;
     for (const StoredValue& parameter : run.parameters)
         parameters.push_back(parameter.name + "=" + formatScalar(parameter.value));
@@ -119,6 +141,9 @@ std::string textOf(const Run& run, const Console& console)
     for (const Leftover& leftover : run.leftovers)
         line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
                          formatBytes(leftover.bytes), leftover.reason));
+    for (const Orphan& orphan : run.orphans)
+        line(fmt::format("  orphan: {} ({}), {}", relativePath(run.knownAs(orphan.pack), run.path).native(),
+                         formatBytes(orphan.bytes), describe(run, orphan)));
     for (const Promotion& promotion : run.promotions)
         line("  " + describe(promotion));
     return text + '\n';
@@ -144,8 +169,9 @@ std::string jsonItem(const std::string& name, const Series& points)
 Result<int> printPick(const Context& context, const Pick& pick)
 {
     const std::string path = context.console.spell(pick.path);
+    const Json problems = context.console.report(pick.warnings);
     if (context.arguments.json)
-        context.console.writeJson({{"path", path}, {"why", pick.why}});
+        context.console.writeJson({{"path", path}, {"why", pick.why}, {"problems", problems}});
     else if (::isatty(STDOUT_FILENO) != 0)
         context.console.line(path);
     else
@@ -172,7 +198,7 @@ Result<int> scan(const Context& context)
         std::string text =
             context.arguments.json ? cli::jsonItem(toJson(run, root, context.console)) : textOf(run, context.console);
         const std::scoped_lock lock(mutex);
-        reports.push_back({run.path, run.bytes, run.problems, std::move(text)});
+        reports.push_back({run.shownAs(run.path), run.bytes, run.problems, std::move(text)});
     };
     const ScanResult scanned =
         CAIRN_TRY(workspace.scan(root, arguments.deep ? Depth::Deep : Depth::Shallow, task, receive));

@@ -26,8 +26,13 @@ public:
                 m_console.warn(warning);
         }
         const std::string time = replaceAll(formatLocalTime(now()).substr(0, 19), "T", " ");
-        for (const PlanItem& item : round.removed)
+        for (const PlanItem& item : round.removed) {
             say(fmt::format("{}  {}: {}", time, m_console.spell(item.path), describe(item.reasons)));
+            for (const Path& part : item.parts) {
+                if (part != item.path)
+                    say(fmt::format("{}  {}: goes with {}", time, m_console.spell(part), nameOf(item.path)));
+            }
+        }
         if (!round.summary.empty())
             say(fmt::format("{}  {}", time, round.summary));
         std::fflush(stdout);

@@ -149,6 +149,8 @@ bool isLog(FileSystem& fs, const Path& file)
     if (format->namedByTool || (soundsLikeLog(name) && (namedAsCsv(file, name) || name.ends_with(".jsonl"))))
         return true; // so that the user hears of it if it cannot be read
     const auto source = fs.open(file);
+    if (source.failedAs(ErrorKind::Unreadable))
+        return true; // it may be the only record of which checkpoint is best
     const auto head = source ? (*source)->head(64 * KiB) : std::string();
     if (!head)
         return false;

@@ -60,7 +60,8 @@ Result<Plan> Workspace::planExport(const Path& checkpoint, ExportOptions how, co
         extra = CAIRN_TRY(realPath(extra));
     const Origin origin = CAIRN_TRY(originsOf(m_private->locator, m_private->fs, {checkpoint}, task))[0];
     return m_private->complete(options, task,
-                               cairn::planExport(origin, how, options.device, m_private->context(options, task)));
+                               cairn::planExport(origin, how, options.device, m_private->context(options, task)),
+                               {origin.run.get()}, {});
 }
 
 Result<Plan> Workspace::planAverage(const std::vector<Path>& paths, AverageOptions how, const ChangeOptions& options,
@@ -74,23 +75,28 @@ Result<Plan> Workspace::planAverage(const std::vector<Path>& paths, AverageOptio
     const auto from = picks ? std::make_shared<const Run>(CAIRN_TRY(run(paths[0], Depth::Deep, task)).run) : nullptr;
     std::vector<Origin> origins = CAIRN_TRY(from ? pickForAverage(from, how, context)
                                                  : originsOf(m_private->locator, m_private->fs, paths, task));
-    return m_private->complete(options, task, cairn::planAverage(std::move(origins), how, options.device, context));
+    std::set<const Run*> runs;
+    for (const Origin& origin : origins)
+        runs.insert(origin.run.get());
+    return m_private->complete(options, task, cairn::planAverage(origins, how, options.device, context),
+                               {runs.begin(), runs.end()}, {});
 }
 
 Result<Plan> Workspace::planIncrements(const std::vector<Path>& paths, const IncrementOptions& how,
                                        const ChangeOptions& options, Task& task) const
 {
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planIncrements(selections, how, m_private->context(selections, options, task)));
+    return m_private->planFor(
+        CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task)), paths, options, task,
+        [&](const auto& selections, const auto& context) { return cairn::planIncrements(selections, how, context); });
 }
 
 Result<Plan> Workspace::planStandAlone(const std::vector<Path>& paths, bool permanent, const ChangeOptions& options,
                                        Task& task) const
 {
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planStandAlone(selections, permanent, m_private->context(options, task)));
+    return m_private->planFor(CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task)), paths, options, task,
+                              [&](const auto& selections, const auto& context) {
+                                  return cairn::planStandAlone(selections, permanent, context);
+                              });
 }
 
 Result<Plan> Workspace::planRegister(const Path& checkpoint, RegisterOptions how, const ChangeOptions& options,
@@ -107,18 +113,19 @@ Result<Plan> Workspace::planRegister(const Path& checkpoint, RegisterOptions how
     if (!scanned && !scanned.failedAs(ErrorKind::NotFound) && !how.model.empty())
         return Failure(scanned.error());
     for (std::size_t i = 0; scanned && i < scanned->runs.size(); ++i) {
-        context.links = scanned->links;
+        context.links.add(scanned->links);
         if (const Run& found = scanned->runs[i]; found.path == how.registry / how.model && found.home == how.registry)
             existing = &found;
     }
-    return m_private->complete(options, task, cairn::planRegister(origin, existing, how, context));
+    return m_private->complete(options, task, cairn::planRegister(origin, existing, how, context), {}, {});
 }
 
 Result<Plan> Workspace::planPublish(const Path& checkpoint, const PublishOptions& how, const ChangeOptions& options,
                                     Task& task) const
 {
     const Origin origin = CAIRN_TRY(originsOf(m_private->locator, m_private->fs, {checkpoint}, task))[0];
-    return m_private->complete(options, task, cairn::planPublish(origin, how, m_private->context(options, task)));
+    return m_private->complete(options, task, cairn::planPublish(origin, how, m_private->context(options, task)),
+                               {origin.run.get()}, {});
 }
 
 } // namespace cairn

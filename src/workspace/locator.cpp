@@ -2,15 +2,104 @@
 #include "workspace/locator.h"
 
 #include "base/text.h"
+#include "catalog/layouts/layout.h"
+#include "catalog/links.h"
 #include "catalog/packeddata.h"
 #include "catalog/runfinder.h"
 #include "catalog/storedfacts.h"
 #include "formats/roles.h"
 
 #include <algorithm>
+#include <unistd.h>
 #include <utility>
 
 namespace cairn {
+namespace {
+
+/// Absolute, by way of the links through which the user's shell entered its working folder.
+Path asSpelled(const Path& path)
+{
+    if (path.is_absolute())
+        return path;
+    const std::unique_ptr<char, void (*)(void*)> folder(::get_current_dir_name(), std::free);
+    return folder ? folder.get() / path : absolutePath(path);
+}
+
+/// Follows each link in the path of a folder, unless it is a mount.
+Result<Path> keepingMounts(FolderTree& tree, const Path& folder)
+{
+    FileSystem& fs = tree.fs();
+    Path place;
+    for (const Path& part : folder) {
+        if (part == "..")
+            place = CAIRN_TRY(fs.resolve(place)).parent_path();
+        else if (!part.empty() && part != ".")
+            place /= part;
+        if (CAIRN_TRY(fs.stat(place)).type == FileType::Link && !mountAt(tree, place))
+            place = CAIRN_TRY(fs.resolve(place));
+    }
+    return place;
+}
+
+/// Gathers the selections of a request, one for each run.
+class Selections {
+public:
+    void add(Selection selection)
+    {
+        const auto [place, isNew] = m_byRun.try_emplace(selection.run.path, all.size());
+        if (isNew)
+            return all.push_back(std::move(selection));
+        Selection& known = all[place->second];
+        known.paths.push_back(selection.paths[0]);
+        known.isLoose = known.isLoose && selection.isLoose;
+        if (selection.barringLink.empty())
+            known.barringLink.clear();
+        std::ranges::move(selection.outsideLinks, std::back_inserter(known.outsideLinks));
+        // A loose file joins the run that it lies in as a final model would, outside every series.
+        if (!selection.isLoose)
+            std::swap(known.run, selection.run);
+        const CheckpointIndex index(known.run);
+        std::erase_if(selection.run.checkpoints, [&](const Checkpoint& c) { return index.owner(c.path) != nullptr; });
+        for (Checkpoint& checkpoint : selection.run.checkpoints) {
+            checkpoint.kind = CheckpointKind::Export;
+            known.run.checkpoints.push_back(std::move(checkpoint));
+        }
+    }
+
+    /// Adds a path to the selection that has a checkpoint there already, if one has.
+    bool addToOwner(const Path& path)
+    {
+        for (; m_indexed < all.size(); ++m_indexed) {
+            for (const Checkpoint& checkpoint : all[m_indexed].run.checkpoints) {
+                for (const Path& root : checkpoint.roots())
+                    m_byRoot.emplace(root, m_indexed);
+            }
+        }
+        for (Path root = path; root.has_relative_path(); root = root.parent_path()) {
+            if (const auto owner = m_byRoot.find(root); owner != m_byRoot.end()) {
+                all[owner->second].paths.push_back(path);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    std::vector<Selection> all;
+
+private:
+    std::map<Path, std::size_t> m_byRun;
+    std::map<Path, std::size_t> m_byRoot;
+    std::size_t m_indexed = 0;
+};
+
+bool hasAnythingAt(const Run& run, const Path& path)
+{
+    const auto isThere = [&](const Checkpoint& c) { return c.owns(path) || isWithin(c.path, path); };
+    const bool hasOrphans = !run.orphans.empty() && isWithin(run.path, path);
+    return !run.via.path.empty() || hasOrphans || std::ranges::any_of(run.checkpoints, isThere);
+}
+
+} // namespace
 
 std::vector<Link> referencesOutOf(const Run& run)
 {
@@ -19,15 +108,72 @@ std::vector<Link> referencesOutOf(const Run& run)
         for (const Path& base : checkpoint.bases)
             references.push_back({checkpoint.path, base});
     }
-    std::erase_if(references, [&](const Link& link) { return run.owner(link.target) != nullptr; });
+    if (references.empty())
+        return references;
+    const CheckpointIndex index(run);
+    std::erase_if(references, [&](const Link& link) { return index.owner(link.target) != nullptr; });
     return references;
 }
 
 Result<Path> Locator::real(const Path& path) const
 {
-    if (CAIRN_TRY(statTarget(m_fs, path)).type == FileType::Folder)
-        return m_fs.resolve(path);
-    return CAIRN_TRY(m_fs.resolve(path.has_parent_path() ? path.parent_path() : ".")) / path.filename();
+    const bool isFolder = CAIRN_TRY(statTarget(m_fs, path)).type == FileType::Folder;
+    const Path spelled = asSpelled(path);
+    const Path folder = isFolder ? spelled : spelled.parent_path();
+    const auto withName = [&](const Path& place) { return isFolder ? place : place / path.filename(); };
+    const Path resolved = CAIRN_TRY(m_fs.resolve(folder));
+    if (resolved == absolutePath(folder))
+        return withName(resolved);
+    FolderTree tree(m_fs);
+    const Path mounted = CAIRN_TRY(keepingMounts(tree, folder));
+    const Path run = mounted == resolved ? Path() : runAround(tree, withName(mounted));
+    const bool isPartOfTheRun = !run.empty() && m_fs.resolve(run) == run;
+    return withName(isPartOfTheRun ? mounted : resolved);
+}
+
+Result<Path> Locator::named(const Path& path) const
+{
+    const Path spelled = absolutePath(asSpelled(path));
+    if (m_fs.stat(spelled).value_or(FileInfo()).type != FileType::Link || !linkedFolder(m_fs, spelled))
+        return real(path);
+    FolderTree tree(m_fs);
+    Path link = CAIRN_TRY(real(spelled.parent_path())) / spelled.filename();
+    const auto holding = findHolding(tree, link.parent_path());
+    return holding && holding->owns(link) ? link : real(path);
+}
+
+Path Locator::nearestFolder(const Path& path) const
+{
+    Path folder = absolutePath(asSpelled(path)).parent_path();
+    while (folder.has_relative_path() && !statTarget(m_fs, folder))
+        folder = folder.parent_path();
+    return folder;
+}
+
+Path Locator::place(const Path& path) const
+{
+    const Path folder = nearestFolder(path);
+    return rebased(absolutePath(asSpelled(path)), folder, real(folder).value_or(folder));
+}
+
+std::optional<Link> Locator::linkFollowed(const Path& path) const
+{
+    constexpr int levels = 3; // further up it is how the machine is set up, as with a linked /home
+    Path link = absolutePath(asSpelled(path));
+    for (int level = 0; level < levels && link.has_relative_path(); ++level, link = link.parent_path()) {
+        const auto target =
+            m_fs.stat(link).value_or(FileInfo()).type == FileType::Link ? linkedFolder(m_fs, link) : std::nullopt;
+        if (target && real(link) == *target)
+            return Link{link, *target};
+    }
+    return std::nullopt;
+}
+
+std::vector<Link> Locator::linksOnTheWay(const Path& path) const
+{
+    const auto link = linkFollowed(path);
+    FolderTree tree(m_fs);
+    return link ? linksAbove(tree, link->path) : std::vector<Link>();
 }
 
 Result<Checkpoint> Locator::loose(const Path& path) const
@@ -56,11 +202,10 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
     Checkpoint checkpoint = CAIRN_TRY(loose(path));
     if (depth == Depth::Deep) {
         const auto facts = CAIRN_TRY(m_facts.read(m_fs, checkpoint, task));
-        checkpoint.findings = facts->findings;
+        std::ranges::copy(facts->findings, std::back_inserter(checkpoint.findings));
         checkpoint.epoch = facts->epoch ? facts->epoch : checkpoint.epoch;
         checkpoint.metrics.insert(facts->metrics.begin(), facts->metrics.end());
-        if (facts->storedBase)
-            checkpoint.bases = findBases(m_fs, path, *facts->storedBase);
+        checkpoint.bases = facts->bases;
     }
     Selection selection{{}, {path}, true};
     FolderTree tree(m_fs);
@@ -69,7 +214,7 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
     selection.run.path = around.run;
     selection.run.home = around.home;
     if (depth == Depth::Deep)
-        selection.outsideLinks = linksIn(tree, path.parent_path());
+        selection.outsideLinks = linksAbove(tree, path);
     if (depth == Depth::Deep && around.isRun) {
         const Run run = CAIRN_TRY(Scanner(m_fs, m_facts).load(around.run, depth, task)).run;
         std::ranges::copy(referencesOutOf(run), std::back_inserter(selection.outsideLinks));
@@ -80,57 +225,59 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
 
 Result<std::vector<Selection>> Locator::select(const std::vector<Path>& paths, Depth depth, Task& task) const
 {
-    std::vector<Selection> selections;
-    const auto add = [&](Selection selection) {
-        const auto known = std::ranges::find_if(
-            selections, [&](const Selection& other) { return other.run.path == selection.run.path; });
-        if (known == selections.end())
-            return selections.push_back(std::move(selection));
-        known->paths.push_back(selection.paths[0]);
-        known->isLoose = known->isLoose && selection.isLoose;
-        std::ranges::move(selection.outsideLinks, std::back_inserter(known->outsideLinks));
-        // A loose file joins the run that it lies in as a final model would, outside every series.
-        if (!selection.isLoose)
-            std::swap(known->run, selection.run);
-        for (Checkpoint& checkpoint : selection.run.checkpoints) {
-            checkpoint.kind = CheckpointKind::Export;
-            if (!known->run.owner(checkpoint.path))
-                known->run.checkpoints.push_back(std::move(checkpoint));
-        }
-    };
-    for (const Path& given : paths) {
-        const Path path = CAIRN_TRY(real(given));
-        const auto owner =
-            std::ranges::find_if(selections, [&](const Selection& known) { return known.run.owner(path); });
-        if (owner != selections.end()) {
-            owner->paths.push_back(path);
+    std::vector<Path> reals;
+    reals.reserve(paths.size());
+    for (const Path& given : paths)
+        reals.push_back(CAIRN_TRY(real(given)));
+    return selectReal(reals, depth, task);
+}
+
+Result<std::vector<Selection>> Locator::selectReal(const std::vector<Path>& paths, Depth depth, Task& task) const
+{
+    Selections selections;
+    for (const Path& path : paths) {
+        if (selections.addToOwner(path))
             continue;
-        }
         auto scanned = Scanner(m_fs, m_facts).scan(path, depth, task);
         ScanResult result = scanned.failedAs(ErrorKind::NotFound) ? ScanResult() : CAIRN_TRY(std::move(scanned));
-        std::vector<Run>& runs = result.runs;
-        std::erase_if(runs, [&](const Run& run) {
-            return std::ranges::none_of(run.checkpoints,
-                                        [&](const Checkpoint& c) { return c.owns(path) || isWithin(c.path, path); });
-        });
-        if (runs.empty())
-            add(CAIRN_TRY(looseSelection(path, depth, task)));
-        for (Run& run : runs)
-            add({std::move(run), {path}, false, std::exchange(result.links, {})});
+        std::erase_if(result.runs, [&](const Run& run) { return !hasAnythingAt(run, path); });
+        if (result.runs.empty())
+            selections.add(CAIRN_TRY(looseSelection(path, depth, task)));
+        for (Run& run : result.runs) {
+            const Path* link = barringLink(run, path);
+            Selection selection{{},
+                                {run.via.path.empty() ? path : run.path},
+                                false,
+                                std::exchange(result.links, {}),
+                                link ? *link : Path()};
+            selection.run = std::move(run);
+            selections.add(std::move(selection));
+        }
     }
-    return selections;
+    return std::move(selections.all);
 }
 
 Result<std::vector<Checkpoint>> Locator::checkpoints(const std::vector<Path>& paths, Task& task) const
 {
     const std::vector<Selection> selections = CAIRN_TRY(select(paths, Depth::Names, task));
+    std::map<Path, const Checkpoint*> byPath;
+    for (const Selection& selection : selections) {
+        for (const Checkpoint& checkpoint : selection.run.checkpoints)
+            byPath.emplace(checkpoint.path, &checkpoint);
+    }
     std::vector<Checkpoint> found;
     for (const Path& given : paths) {
         const Path path = CAIRN_TRY(real(given));
         const std::size_t before = found.size();
-        for (const Selection& selection : selections)
+        if (const auto itself = byPath.find(path); itself != byPath.end()) {
+            found.push_back(*itself->second);
+            continue;
+        }
+        for (const Selection& selection : selections) {
+            const bool isBehindLink = !selection.run.via.path.empty() && isWithin(selection.run.via.path, path);
             std::ranges::copy_if(selection.run.checkpoints, std::back_inserter(found),
-                                 [&](const Checkpoint& c) { return isWithin(c.path, path); });
+                                 [&](const Checkpoint& c) { return isBehindLink || isWithin(c.path, path); });
+        }
         if (found.size() == before)
             found.push_back(CAIRN_TRY(loose(path)));
     }

@@ -18,10 +18,24 @@ public:
     {
     }
 
-    /// Absolute, with links followed. A link to a file keeps its own name, since it may be a checkpoint of its run.
+    /// Absolute, with links followed, other than a run's mounts. A link to a file keeps its own name, since it may be a
+    /// checkpoint of its run.
     Result<Path> real(const Path& path) const;
+    /// As real(), but a link to a folder keeps its name too if it is a checkpoint of its run.
+    Result<Path> named(const Path& path) const;
+    /// As real(), for a path that may not be there.
+    Path place(const Path& path) const;
+    /// The longest start of `path` that leads somewhere.
+    Path nearestFolder(const Path& path) const;
 
-    /// The runs that `paths` touch, each with the part of it that they name.
+    /// The link to a folder that `path` ends in or near, and that real() follows.
+    std::optional<Link> linkFollowed(const Path& path) const;
+    /// The links and pointers around that one, which a scan of the real path would not meet.
+    std::vector<Link> linksOnTheWay(const Path& path) const;
+
+    /// The runs that `paths` touch, each with the part of it that they name. The paths are as real() or named() gives.
+    Result<std::vector<Selection>> selectReal(const std::vector<Path>& paths, Depth depth, Task& task) const;
+    /// The same, for paths as the user gave them.
     Result<std::vector<Selection>> select(const std::vector<Path>& paths, Depth depth, Task& task) const;
 
     /// Every checkpoint that `paths` name. One file of a folder checkpoint stands alone.

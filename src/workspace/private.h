@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/trash.h"
 #include "catalog/storedfacts.h"
 #include "engine/engine.h"
 #include "workspace/locator.h"
@@ -14,11 +13,8 @@
 
 namespace cairn {
 
-/// A link in one run may point into another, and so may the base of an incremental file.
-inline void addLinks(PlanContext& context, const Run& run)
-{
-    std::ranges::copy(referencesOutOf(run), std::back_inserter(context.links));
-}
+/// The line of a plan for a run that the change may not reach.
+PlanItem itemBehindLink(const Run& run, const Path& link);
 
 struct Workspace::Private {
     Private(FileSystem& fileSystem, const Path& cacheFolder)
@@ -40,12 +36,14 @@ struct Workspace::Private {
     }
 
     /// Planning asks about the same checkpoints whenever a rule is edited, so it reuses answers until a file changes.
+    /// The signature does not cover a base.
     Result<Validation> validateOnce(const Checkpoint& checkpoint, std::string_view device, Task& task)
     {
         {
             const std::scoped_lock lock(mutex);
             if (const auto known = validations.find(checkpoint.path);
-                known != validations.end() && known->second.signature == signatureOf(checkpoint))
+                known != validations.end() && checkpoint.bases.empty()
+                && known->second.signature == signatureOf(checkpoint))
                 return known->second;
         }
         task.begin(checkpoint.bytes);
@@ -64,41 +62,27 @@ struct Workspace::Private {
                 [this, &task](const Run& run) { return scanner.load(run.path, Depth::Deep, task); }};
     }
 
-    PlanContext context(const std::vector<Selection>& selections, const ChangeOptions& options, Task& task)
-    {
-        PlanContext made = context(options, task);
-        for (const Selection& selection : selections) {
-            addLinks(made, selection.run);
-            std::ranges::copy(selection.outsideLinks, std::back_inserter(made.links));
-        }
-        return made;
-    }
+    /// With all that may refer to the checkpoints of the selections, which `given` were made from.
+    PlanContext context(const std::vector<Selection>& selections, const std::vector<Path>& given,
+                        const ChangeOptions& options, Task& task);
 
-    /// Adds what is true of every plan.
-    Result<Plan> complete(const ChangeOptions& options, const Task& task, Result<Plan> plan) const
-    {
-        if (plan) {
-            plan->settleSeconds = options.settleSeconds;
-            noteUnusedPacks(fs, *plan, task);
-        }
-        return plan;
-    }
+    /// Adds what is true of every plan. `given` are the paths that it was aimed at.
+    Result<Plan> complete(const ChangeOptions& options, const Task& task, Result<Plan> plan,
+                          const std::vector<const Run*>& runs, const std::vector<Path>& given) const;
+
+    using Planner = std::function<Result<Plan>(const std::vector<Selection>&, const PlanContext&)>;
+
+    /// Plans for the selections that a change may reach, and lists the others as passed over.
+    Result<Plan> planFor(std::vector<Selection> selections, const std::vector<Path>& given,
+                         const ChangeOptions& options, Task& task, const Planner& planner);
 
     /// The runs that hold these checkpoints, and their paths as the runs know them.
-    Result<std::vector<Selection>> selectWhole(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
-    {
-        std::vector<Selection> selections = CAIRN_TRY(locator.select(checkpoints, depth, task));
-        for (const Selection& selection : selections) {
-            for (const Path& path : selection.paths) {
-                if (const Checkpoint* owner = selection.run.owner(path); owner && owner->path != path)
-                    return fail(ErrorKind::Refused, path, "it is only a part of the checkpoint {}",
-                                owner->path.native());
-                if (selection.isLoose || !selection.run.find(path))
-                    return fail(ErrorKind::Refused, path, "it is not a checkpoint of a run");
-            }
-        }
-        return selections;
-    }
+    Result<std::vector<Selection>> selectWhole(const std::vector<Path>& checkpoints, Depth depth, Task& task) const;
+    /// The run that knows of something at a path that is not there, by `knows`.
+    Result<Selection> selectAbsent(const Path& path, const std::function<bool(const Run&, const Path&)>& knows,
+                                   Task& task) const;
+    /// As Locator::select(), but a path may also be that of an orphan's pack or of its reference.
+    Result<std::vector<Selection>> selectWithOrphans(const std::vector<Path>& paths, Task& task) const;
 
     Result<Selection> selectInOneRun(const std::vector<Path>& checkpoints, Depth depth, Task& task) const
     {
@@ -116,10 +100,11 @@ struct Workspace::Private {
         return scanned;
     }
 
-    Result<std::vector<Path>> stateOwners(const Path& path, Task& task) const
-    {
-        return scanner.findStateOwners(CAIRN_TRY(locator.real(path)), task);
-    }
+    struct StateOwners {
+        std::vector<Path> folders;
+        std::vector<Path> strays;
+    };
+    Result<StateOwners> stateOwners(const std::vector<Path>& paths, Task& task) const;
 
     FileSystem& fs;
     ValidationStore store;

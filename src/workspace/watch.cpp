@@ -38,6 +38,10 @@ public:
             result.summary = plan.isEmpty() ? "" : summarize(plan);
             return {};
         }
+        // A disk that has no room for it is the one that most needs the round.
+        if (const Result<> written = m_workspace.remember(plan); !written)
+            result.warnings.push_back(
+                fmt::format("The watch could not note what it protects ({}).", written.error().text()));
         applyByRun(plan);
         if (m_options.trashLimit)
             CAIRN_TRY(capTrash(*m_options.trashLimit));
@@ -59,24 +63,35 @@ private:
     /// A run that cannot be changed must not let the others fill the disk.
     void applyByRun(const Plan& whole)
     {
+        if (std::ranges::any_of(whole.changes, &RunChange::isWitness)) // the changes of a run with a mount go together
+            return apply(whole);
+        std::map<Path, const PlanItem*> items;
+        for (const PlanItem& item : whole.items)
+            items[item.path] = &item;
         for (const RunChange& change : whole.changes) {
             Plan part{whole.operation};
             part.permanent = whole.permanent;
             part.settleSeconds = whole.settleSeconds;
             part.changes = {change};
-            std::ranges::copy_if(whole.items, std::back_inserter(part.items), [&](const PlanItem& item) {
-                return whole.operation == Operation::Prune
-                       && std::ranges::count(change.steps, item.path, &Step::path) > 0;
-            });
-            Outcome outcome = m_workspace.apply(part, m_task);
-            if (outcome.error && outcome.error->kind == ErrorKind::NoSpace && !std::exchange(part.permanent, true))
-                outcome = m_workspace.apply(part, m_task); // a full disk has no room for a trash of any size
-            std::ranges::move(outcome.items, std::back_inserter(result.removed));
-            if (outcome.error)
-                note(Failure(*outcome.error));
-            else if (part.permanent)
-                result.freedBytes += change.freedBytes;
+            for (const Step& step : change.steps) {
+                if (const auto item = items.find(step.path); item != items.end())
+                    part.items.push_back(*item->second);
+            }
+            apply(std::move(part));
         }
+    }
+
+    void apply(Plan plan)
+    {
+        Outcome outcome = m_workspace.apply(plan, m_task);
+        if (outcome.error && outcome.error->kind == ErrorKind::NoSpace && !std::exchange(plan.permanent, true))
+            outcome = m_workspace.apply(plan, m_task); // a full disk has no room for a trash of any size
+        if (plan.operation == Operation::Prune)
+            std::ranges::move(outcome.items, std::back_inserter(result.removed));
+        if (outcome.error)
+            return note(Failure(*outcome.error));
+        for (const RunChange& change : plan.changes)
+            result.freedBytes += plan.permanent ? change.freedBytes : 0;
     }
 
     Result<> capTrash(std::uint64_t limit)

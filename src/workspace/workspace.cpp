@@ -1,13 +1,33 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "workspace/workspace.h"
 
-#include "actions/apply.h"
 #include "codec/wrapper.h"
 #include "workspace/private.h"
 
 #include <algorithm>
 
 namespace cairn {
+namespace {
+
+/// `path` is that of one of their checkpoints.
+Checkpoint& checkpointAmong(std::vector<Run>& runs, const Path& path)
+{
+    Run& run = *std::ranges::find_if(runs, [&](const Run& each) { return each.find(path) != nullptr; });
+    return *std::ranges::find(run.checkpoints, path, &Checkpoint::path);
+}
+
+/// The findings that make a checkpoint unusable.
+std::vector<Finding> faultsOf(const Validation& validation)
+{
+    if (validation.verdict == Verdict::Corrupt)
+        return validation.findings;
+    const auto nonFinite = std::ranges::find(validation.findings, "non-finite", &Finding::code);
+    if (validation.finiteWeights || nonFinite == validation.findings.end())
+        return {};
+    return {{Verdict::Warning, "nan-weights", nonFinite->message}};
+}
+
+} // namespace
 
 Workspace::Workspace(FileSystem& fs, const Path& cacheFolder)
     : m_private(std::make_unique<Private>(fs, cacheFolder))
@@ -24,7 +44,7 @@ Result<Path> Workspace::realPath(const Path& path) const
 Result<Path> Workspace::realFolder(const Path& path) const
 {
     const Path real = CAIRN_TRY(realPath(path));
-    return CAIRN_TRY(m_private->fs.stat(real)).type == FileType::Folder ? real : real.parent_path();
+    return CAIRN_TRY(statTarget(m_private->fs, real)).type == FileType::Folder ? real : real.parent_path();
 }
 
 Result<ScanResult> Workspace::scan(const Path& folder, Depth depth, Task& task, const RunReceiver& receiver) const
@@ -116,12 +136,27 @@ Result<Fingerprints> Workspace::fingerprints(const Path& folder, Task& task) con
 
 Result<Pick> Workspace::best(const Path& path, const MetricChoice& metric, Task& task) const
 {
-    return bestAmong(CAIRN_TRY(m_private->scanSome(path, task)).runs, metric);
+    std::vector<Run> runs = CAIRN_TRY(m_private->scanSome(path, task)).runs;
+    std::vector<Error> passedOver;
+    for (;;) {
+        Pick pick = CAIRN_TRY(bestAmong(runs, metric));
+        Checkpoint& best = checkpointAmong(runs, pick.path);
+        const auto validation = m_private->validateOnce(best, "cpu", task);
+        CAIRN_TRY(task.check());
+        const std::vector<Finding> faults = validation ? faultsOf(*validation) : std::vector<Finding>();
+        if (!faults.empty())
+            passedOver.push_back({ErrorKind::Corrupt, best.path, gravestMessage(faults)});
+        if (faults.empty() || best.isUnusable()) { // which only a promotion by force can be
+            std::ranges::move(passedOver, std::back_inserter(pick.warnings));
+            return pick;
+        }
+        std::ranges::copy(faults, std::back_inserter(best.findings));
+    }
 }
 
 Result<Pick> Workspace::latest(const Path& path, bool valid, std::string_view device, Task& task) const
 {
-    const Run found = CAIRN_TRY(run(path, Depth::Deep, task)).run;
+    const Run found = CAIRN_TRY(run(path, Depth::Newest, task)).run;
     if (!valid && !found.latest.empty())
         return Pick{found.latest, "newest"};
     std::vector<const Checkpoint*> candidates;
@@ -133,7 +168,7 @@ Result<Pick> Workspace::latest(const Path& path, bool valid, std::string_view de
         candidates.push_back(newest);
     for (; !candidates.empty(); candidates.pop_back()) {
         const Validation validation = CAIRN_TRY(m_private->validateOnce(*candidates.back(), device, task));
-        if (validation.isSound() || (validation.verdict == Verdict::Unsupported && validation.complete))
+        if (validation.isSound() || (validation.isUsable() && !candidates.back()->hasFinding("undersized")))
             return Pick{validation.path, "newest that is sound"};
     }
     return fail(ErrorKind::NotFound, path, "none of its checkpoints is sound");
@@ -172,141 +207,6 @@ Result<std::uint64_t> Workspace::freeSpace(const Path& folder) const
 Result<EngineInfo> Workspace::engine()
 {
     return infoOf(*CAIRN_TRY(loadEngine()));
-}
-
-Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rules, const ChangeOptions& options,
-                                  Task& task) const
-{
-    CAIRN_TRY(checkRules(rules));
-    ScanResult scanned = CAIRN_TRY(m_private->scanSome(folder, task));
-    PlanContext context = m_private->context(options, task);
-    context.links = scanned.links;
-    const Path real = CAIRN_TRY(realPath(folder));
-    for (const Run& run : scanned.runs) {
-        // The rules could remove the very folder that was named, or its neighbours.
-        if (const Checkpoint* whole = run.owner(real); whole && whole->path != real && realFolder(real) == real)
-            return fail(ErrorKind::Refused, folder, "it is only a part of {}; to prune that run, name {}",
-                        whole->path.native(), run.path.native());
-        addLinks(context, run);
-    }
-    if (!rules.nestedRuns && isWithin(scanned.runs.back().path, scanned.runs.front().path))
-        scanned.runs.resize(1);
-    return m_private->complete(options, task, cairn::planPrune(real, scanned.runs, rules, context));
-}
-
-Result<Plan> Workspace::planRemove(const std::vector<Path>& checkpoints, const RemoveOptions& remove,
-                                   const ChangeOptions& options, Task& task) const
-{
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->selectWhole(checkpoints, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planRemove(selections, remove, m_private->context(selections, options, task)));
-}
-
-Result<Plan> Workspace::planRepair(const Path& folder, bool permanent, const ChangeOptions& options, Task& task) const
-{
-    const Path real = CAIRN_TRY(realFolder(folder));
-    const ScanResult scanned = CAIRN_TRY(scan(real, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planRepair(real, scanned.runs, permanent, m_private->context(options, task)));
-}
-
-Result<Plan> Workspace::planPromote(const Path& checkpoint, const PromoteOptions& promote, const ChangeOptions& options,
-                                    Task& task) const
-{
-    const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planPromote(selection.run, *selection.run.find(selection.paths[0]), promote,
-                                                  m_private->context(options, task)));
-}
-
-Result<Plan> Workspace::planCompress(const std::vector<Path>& paths, const CompressOptions& compress,
-                                     const ChangeOptions& options, Task& task) const
-{
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return m_private->complete(
-        options, task, cairn::planCompress(selections, compress, m_private->context(selections, options, task)));
-}
-
-Result<Plan> Workspace::planStrip(const std::vector<Path>& paths, bool force, bool permanent,
-                                  const ChangeOptions& options, Task& task) const
-{
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Deep, task));
-    return m_private->complete(
-        options, task, cairn::planStrip(selections, force, permanent, m_private->context(selections, options, task)));
-}
-
-Result<Plan> Workspace::planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const
-{
-    const std::vector<Selection> selections = CAIRN_TRY(m_private->locator.select(paths, Depth::Names, task));
-    return m_private->complete(options, task, cairn::planRestore(selections, m_private->context(options, task)));
-}
-
-Result<Plan> Workspace::planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
-                                Task& task) const
-{
-    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Shallow, task));
-    return cairn::planPin(selection.run, selection.paths, pinned, m_private->context(options, task));
-}
-
-Result<Plan> Workspace::planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const
-{
-    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Deep, task));
-    return m_private->complete(options, task,
-                               cairn::planKeep(selection.run, selection.paths, m_private->context(options, task)));
-}
-
-Result<Plan> Workspace::planNote(const Path& checkpoint, const std::string& text, Task& task) const
-{
-    const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Names, task));
-    return cairn::planNote(m_private->fs, selection.run, selection.paths[0], text);
-}
-
-Result<Plan> Workspace::planRank(const Path& path, const MetricChoice& choice, Task& task) const
-{
-    return cairn::planRank(m_private->fs, CAIRN_TRY(run(path, Depth::Deep, task)).run, choice);
-}
-
-Result<Plan> Workspace::planUndo(const Path& folder, Task& task) const
-{
-    return cairn::planUndo(m_private->fs, folder, CAIRN_TRY(m_private->stateOwners(folder, task)), task);
-}
-
-Result<Plan> Workspace::planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit) const
-{
-    return cairn::planEmptyTrash(m_private->fs, CAIRN_TRY(m_private->stateOwners(folder, task)), limit, task);
-}
-
-Result<Plan> Workspace::planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const
-{
-    const std::vector<Path> owners = CAIRN_TRY(m_private->stateOwners(folder, task));
-    std::vector<Path> paths;
-    for (const Path& item : items) { // it is not there, so only the folders that lead to it can be resolved
-        const Path path = absolutePath(item);
-        paths.push_back(realPath(path.parent_path()).value_or(path.parent_path()) / path.filename());
-    }
-    return cairn::planPutBack(m_private->fs, owners, paths, task);
-}
-
-Outcome Workspace::apply(const Plan& plan, Task& task) const
-{
-    return applyPlan(m_private->fs, plan, task);
-}
-
-Result<> Workspace::recover(const std::vector<Path>& paths, Task& task) const
-{
-    std::vector<Path> runs;
-    for (const Path& path : paths) {
-        const Path real = CAIRN_TRY(realPath(path));
-        const bool isFile = CAIRN_TRY(m_private->fs.stat(real)).type != FileType::Folder;
-        if (!isFile || std::ranges::none_of(runs, [&](const Path& run) { return isWithin(real, run); }))
-            std::ranges::copy(CAIRN_TRY(m_private->stateOwners(real, task)), std::back_inserter(runs));
-    }
-    Result<> outcome;
-    for (const Path& run : runs) {
-        if (Result<> recovered = recoverRun(m_private->fs, run, task); outcome)
-            outcome = std::move(recovered);
-    }
-    return outcome;
 }
 
 } // namespace cairn

@@ -30,7 +30,7 @@ struct ValidateOptions {
 };
 
 /// The one way into the core, for the window and for cairnctl. Requests and results are plain values. Paths go in as
-/// the user gave them, and come out absolute and free of links.
+/// the user gave them, and come out absolute, and free of links other than the mounts of a run.
 ///
 /// Every call may take long and touch the disk. Any number of threads may call at once, each with its own Task.
 class Workspace {
@@ -61,7 +61,7 @@ public:
     /// Of every run beneath a folder. It opens each checkpoint, but reads only samples of their data.
     Result<Savings> savings(const Path& folder, Task& task) const;
     Result<Fingerprints> fingerprints(const Path& folder, Task& task) const;
-    /// The best checkpoint of a run, or of all the runs in a folder.
+    /// The best checkpoint of a run, or of all the runs in a folder. It is validated if there is an engine.
     Result<Pick> best(const Path& path, const MetricChoice& metric, Task& task) const;
     /// With `valid`, passes over damaged, incomplete and non-finite checkpoints.
     Result<Pick> latest(const Path& path, bool valid, std::string_view device, Task& task) const;
@@ -91,17 +91,22 @@ public:
                               const ChangeOptions& options, Task& task) const;
     Result<Plan> planStrip(const std::vector<Path>& paths, bool force, bool permanent, const ChangeOptions& options,
                            Task& task) const;
+    /// For these two, a path may also be where the reference of an orphan was.
     Result<Plan> planRestore(const std::vector<Path>& paths, const ChangeOptions& options, Task& task) const;
-    /// The checkpoints of these two are of one run.
+    Result<Plan> planDropOrphans(const std::vector<Path>& paths, Task& task) const;
+    /// The checkpoints of these two are of one run. One that is gone can still be unpinned.
     Result<Plan> planPin(const std::vector<Path>& checkpoints, bool pinned, const ChangeOptions& options,
                          Task& task) const;
     Result<Plan> planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const;
     Result<Plan> planNote(const Path& checkpoint, const std::string& text, Task& task) const;
     Result<Plan> planRank(const Path& path, const MetricChoice& choice, Task& task) const;
-    Result<Plan> planUndo(const Path& folder, Task& task) const;
-    Result<Plan> planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit = {}) const;
-    /// `items` are paths from the listing of the trash beneath `folder`.
-    Result<Plan> planPutBack(const Path& folder, const std::vector<Path>& items, Task& task) const;
+    // These three are aimed at `folder`, and also at `run` if one is given, which may lie behind a link.
+    Result<Plan> planUndo(const Path& folder, Task& task, const Path& run = {}) const;
+    Result<Plan> planEmptyTrash(const Path& folder, Task& task, std::optional<std::uint64_t> limit = {},
+                                const Path& run = {}) const;
+    /// `items` are paths from the listing of the trash.
+    Result<Plan> planPutBack(const Path& folder, const std::vector<Path>& items, Task& task,
+                             const Path& run = {}) const;
 
     // Planning new checkpoints from old ones. A checkpoint here may also be one file of a checkpoint folder.
 
@@ -123,7 +128,10 @@ public:
     // Changing.
 
     Outcome apply(const Plan& plan, Task& task) const;
-    /// Settles interrupted changes at or beneath `paths`. apply() does so too, but then may find its plan outdated.
+    /// Writes the plan's memos.
+    Result<> remember(const Plan& plan) const;
+    /// Settles interrupted changes at or beneath `paths`, and moves state out of the folders that a trainer reads
+    /// strictly. apply() does so too, but then may find its plan outdated.
     Result<> recover(const std::vector<Path>& paths, Task& task) const;
 
 private:

@@ -19,12 +19,15 @@ Health judge(const std::vector<Finding>& findings, const Validation* validation)
     const Verdict verdict = verdictOf(findings);
     if (verdict == Verdict::Corrupt)
         return {QObject::tr("Damaged"), Tone::Bad, details};
-    if (validation && !validation->finiteWeights)
+    const auto has = [&](std::string_view code) { return std::ranges::count(findings, code, &Finding::code) > 0; };
+    if ((validation && !validation->finiteWeights) || has("nan-weights"))
         return {QObject::tr("Bad weights"), Tone::Warning, details};
     if (verdict == Verdict::Warning)
         return {QObject::tr("Warning"), Tone::Warning, details};
-    if (std::ranges::count(findings, "incomplete", &Finding::code) > 0)
+    if (has("incomplete"))
         return {QObject::tr("Incomplete"), Tone::Warning, details};
+    if (has("undersized"))
+        return {QObject::tr("Suspect"), Tone::Warning, details};
     if (verdict == Verdict::Unsupported)
         return {QObject::tr("No reader"), Tone::Muted, details};
     if (!validation)

@@ -166,9 +166,11 @@ Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const 
     std::uint64_t largest = 0;
     Tone gravest = Tone::Good;
     for (const auto& [path, run] : runs) {
-        Entry& entry = entries->emplace_back(
-            Entry{run, shownRun(path == folder ? nameOf(path) : relativePath(path, folder).native()), topOf(*run),
-                  describeHealth(health.at(path))});
+        Entry& entry = entries->emplace_back(Entry{
+            run,
+            shownRun(path == folder ? nameOf(path)
+                                    : relativePath(run->shownPath.empty() ? path : run->shownPath, folder).native()),
+            topOf(*run), describeHealth(health.at(path))});
         for (const std::string& name : parameters) {
             const auto found = std::ranges::find(run->parameters, name, &StoredValue::name);
             entry.parameters.push_back(found == run->parameters.end() ? nullptr : &found->value);

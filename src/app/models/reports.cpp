@@ -43,12 +43,19 @@ Rows planRows(const Plan& plan, const Path& base)
     struct Line {
         Badge action;
         PlanItem item;
+        bool isPart = false; ///< it is counted in the size of its item
     };
     auto lines = std::make_shared<std::vector<Line>>();
     for (const PlanItem& item : plan.items) {
         const std::string_view verb = verbFor(plan, item);
-        lines->push_back(
-            {{shown(verb), isOneOf(verb, {"Remove", "Delete", "Replace"}) ? Tone::Bad : Tone::Accent}, item});
+        const Badge action{shown(verb), isOneOf(verb, {"Remove", "Delete", "Replace"}) ? Tone::Bad : Tone::Accent};
+        lines->push_back({action, item});
+        for (const Path& part : item.parts) {
+            const bool isInside = isWithin(part, item.path);
+            if (part != item.path)
+                lines->push_back(
+                    {action, {part, 0, {{Why::Other, (isInside ? "in " : "goes with ") + nameOf(item.path)}}}, true});
+        }
     }
     for (const PlanItem& item : passedOver(plan, plan.skipped))
         lines->push_back({{tr("Skip"), Tone::Muted}, item});
@@ -60,7 +67,7 @@ Rows planRows(const Plan& plan, const Path& base)
              {tr("Why"), tr("The reasons, or what it becomes")}},
             lines->size(),
             [lines, base](std::size_t row, int column) -> Cell {
-                const auto& [action, item] = (*lines)[row];
+                const auto& [action, item, isPart] = (*lines)[row];
                 if (column == 0)
                     return badgeCell(action.text, action.tone);
                 if (column == 1)
@@ -69,7 +76,7 @@ Rows planRows(const Plan& plan, const Path& base)
                                   ? nameOf(base)
                                   : (isWithin(item.path, base) ? relativePath(item.path, base) : item.path).native())};
                 if (column == 2)
-                    return bytesCell(item.bytes);
+                    return isPart ? Cell() : bytesCell(item.bytes);
                 if (!item.reasons.empty())
                     return {shown(describe(item.reasons)), {}, Tone::Muted};
                 const QString size = shown(formatBytes(item.bytesAfter));

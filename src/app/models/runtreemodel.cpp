@@ -44,7 +44,7 @@ Path RunTreeModel::runAt(const QModelIndex& index)
 
 QModelIndex RunTreeModel::indexOf(const Path& run) const
 {
-    const auto found = m_nodes.find(run);
+    const auto found = m_nodes.find(m_session.shownPathOf(run));
     return found == m_nodes.end() ? QModelIndex() : found->second.name->index();
 }
 
@@ -79,7 +79,7 @@ void RunTreeModel::setBytes(Node& node, std::uint64_t bytes)
 
 void RunTreeModel::update(const Run& run)
 {
-    Node& node = nodeFor(run.path);
+    Node& node = nodeFor(m_session.shownPathOf(run.path));
     QStringList remarks;
     const auto damaged = std::ranges::count_if(
         run.checkpoints, [](const Checkpoint& c) { return verdictOf(c.findings) == Verdict::Corrupt; });
@@ -87,6 +87,8 @@ void RunTreeModel::update(const Run& run)
         remarks << shown(countOf(damaged, "damaged checkpoint"));
     if (!run.leftovers.empty())
         remarks << shown(countOf(run.leftovers.size(), "leftover"));
+    if (!run.orphans.empty())
+        remarks << shown(countOf(run.orphans.size(), "orphaned pack"));
     if (!run.problems.empty())
         remarks << shown(run.problems[0].text());
     node.name->setIcon(remarks.isEmpty() ? m_runIcon : m_troubleIcon);
@@ -99,11 +101,12 @@ void RunTreeModel::update(const Run& run)
 
 void RunTreeModel::remove(const Path& run)
 {
-    Node& node = nodeFor(run);
+    const Path place = m_session.shownPathOf(run);
+    Node& node = nodeFor(place);
     setBytes(node, 0);
     node.name->setData({}, pathRole);
     node.name->setIcon(m_folderIcon);
-    for (auto empty = m_nodes.find(run); empty != m_nodes.end();) {
+    for (auto empty = m_nodes.find(place); empty != m_nodes.end();) {
         QStandardItem* item = empty->second.name;
         if (item->hasChildren() || item->data(pathRole).isValid())
             break;

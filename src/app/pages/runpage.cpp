@@ -54,6 +54,11 @@ RunPlot& RunPage::plot() const
     return m_ui->plotCard->plot();
 }
 
+ProblemsBar& RunPage::problems() const
+{
+    return *m_ui->problemsBar;
+}
+
 TableView& RunPage::table() const
 {
     return *m_ui->checkpointTable;
@@ -128,11 +133,16 @@ void RunPage::showSummary()
 {
     const Run& run = m_session->current()->run;
     m_ui->runName->ensurePolished();
-    m_ui->runName->setText(m_ui->runName->fontMetrics().elidedText(shownRun(nameOf(run.path)), Qt::ElideMiddle, 300));
+    m_ui->runName->setText(m_ui->runName->fontMetrics().elidedText(shownRun(nameOf(m_session->shownPathOf(run.path))),
+                                                                   Qt::ElideMiddle, 300));
     m_ui->runName->setToolTip(asToolTip(shown(run.path.native())));
     QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
     if (now() < liveUntil(run, defaultSettleSeconds))
         facts.prepend(tr("training"));
+    if (m_session->shownPathOf(run.path) != run.path)
+        facts << tr("really in %1").arg(shown(run.path.native()));
+    for (const Mount& mount : run.mounts)
+        facts << tr("%1 → %2").arg(shown(nameOf(mount.link)), shown(mount.target.native()));
     for (const StoredValue& parameter : run.parameters.size() <= 4 ? run.parameters : std::vector<StoredValue>())
         facts << shown(parameter.name + "=" + formatScalar(parameter.value));
     m_ui->runFacts->setText(joined(facts));
@@ -159,15 +169,7 @@ void RunPage::showSummary()
     m_ui->diskCard->setContent(tr("On disk"), shown(formatBytes(run.bytes)),
                                extra.isEmpty() ? tr("click to prune") : extra);
     showHealthCard();
-
-    QStringList problems;
-    for (std::size_t i = 0; i < std::min<std::size_t>(run.problems.size(), 3); ++i)
-        problems << shown(findingOf(run.problems[i], run.path).message);
-    if (run.problems.size() > 3)
-        problems << tr("and %1 more").arg(run.problems.size() - 3);
-    m_ui->problems->setText(problems.join('\n'));
-    m_ui->problems->setVisible(!problems.isEmpty());
-    theme::setTone(m_ui->problems, Tone::Warning);
+    m_ui->problemsBar->showRun(run);
 }
 
 void RunPage::showHealthCard()

@@ -16,6 +16,7 @@ class RunPage;
 namespace cairn::app {
 
 class CheckpointModel;
+class ProblemsBar;
 class RunPlot;
 class Session;
 class TableView;
@@ -31,6 +32,7 @@ public:
     void attach(Session& session);
     RunPlot& plot() const;
     TableView& table() const;
+    ProblemsBar& problems() const;
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);

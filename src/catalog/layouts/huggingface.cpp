@@ -1,12 +1,168 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/json.h"
+#include "base/text.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/storedpaths.h"
+#include "formats/open.h"
 #include "metrics/readers.h"
+
+#include <algorithm>
+#include <cmath>
 
 namespace cairn {
 namespace {
 
 constexpr std::string_view trainerStateName = "trainer_state.json";
+
+struct TrainerState {
+    Json json;
+    Timestamp written = 0;
+
+    std::optional<std::int64_t> step() const { return integerAt(json, "global_step"); }
+};
+
+/// The states that speak for a run. The two differ if training went back to an earlier step.
+struct LatestStates {
+    TrainerState highest;
+    std::optional<TrainerState> writtenLast;
+};
+
+/// The one at the top of the run is the newest only if training ended.
+LatestStates latestStates(FolderTree& tree, Run& run)
+{
+    std::vector<TreeEntry> files;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        const Path wanted = checkpoint.path / trainerStateName;
+        const auto file = std::ranges::find(checkpoint.files, wanted, &TreeEntry::path);
+        if (checkpoint.isOriginal() && file != checkpoint.files.end())
+            files.push_back(*file);
+    }
+    const auto read = [&](const TreeEntry& file) -> std::optional<TrainerState> {
+        auto json = readJsonFile(tree.fs(), file.path);
+        if (json)
+            return TrainerState{std::move(*json), file.info.modified};
+        if (json.failedAs(ErrorKind::Unreadable))
+            run.hold(json.error());
+        else
+            run.problems.push_back(json.error());
+        return std::nullopt;
+    };
+    LatestStates states;
+    for (; !files.empty() && states.highest.json.is_null(); files.pop_back())
+        states.highest = read(files.back()).value_or(TrainerState());
+    if (const DirEntry* top = tree.find(run.path, trainerStateName)) {
+        const TreeEntry file{run.path / trainerStateName, top->info};
+        auto state = read(file);
+        if (state && (states.highest.json.is_null() || state->step() >= states.highest.step()))
+            states.highest = std::move(*state);
+        else if (state)
+            files.push_back(file);
+    }
+    const auto timeOf = [](const TreeEntry& file) { return file.info.modified; };
+    std::ranges::stable_sort(files, {}, timeOf);
+    const Timestamp clearlyLater = states.highest.written + 2 * nanosPerSecond;
+    for (; !files.empty() && !states.writtenLast && timeOf(files.back()) > clearlyLater; files.pop_back())
+        states.writtenLast = read(files.back());
+    return states;
+}
+
+History historyOf(const TrainerState& state, const Run& run)
+{
+    return historyFromRecords(member(state.json, "log_history"), run.path / trainerStateName).value_or(History());
+}
+
+/// Whether `other` logged something that `whole` did not. If not, only its time is out of order.
+bool branchesOff(const History& other, const History& whole)
+{
+    return std::ranges::any_of(other.series, [&](const auto& named) {
+        const auto same = whole.series.find(named.first);
+        return std::ranges::any_of(named.second, [&](const Point& point) {
+            const auto value = same == whole.series.end() ? std::nullopt : valueAt(same->second, point.step);
+            return !std::isnan(point.value) && value != point.value;
+        });
+    });
+}
+
+void giveMetrics(Checkpoint& checkpoint, const History& history)
+{
+    for (const auto& [metric, series] : history.series) {
+        if (const auto value = checkpoint.step ? valueAt(series, double(*checkpoint.step)) : std::nullopt)
+            checkpoint.metrics[metric] = *value;
+    }
+}
+
+bool wasStoppedEarly(const Json& callbacks)
+{
+    const Json& stopper = member(callbacks, "EarlyStoppingCallback");
+    const auto waited = numberAt(member(stopper, "attributes"), "early_stopping_patience_counter");
+    return waited && waited >= numberAt(member(stopper, "args"), "early_stopping_patience").value_or(1);
+}
+
+/// A preemption sets the same flag as early stopping does, so that alone shows no end.
+/// Earlier versions did not save at the last step, so without the flag less than one interval to go counts as none.
+bool hadFurtherToGo(const Json& state)
+{
+    const Json& callbacks = member(state, "stateful_callbacks");
+    const auto value = [&](std::string_view key) { return numberAt(state, key).value_or(0); };
+    if (member(member(member(callbacks, "TrainerControl"), "args"), "should_training_stop") == true)
+        return value("global_step") < value("max_steps") && !wasStoppedEarly(callbacks);
+    return value("global_step") + std::max(value("save_steps"), 1.0) <= value("max_steps");
+}
+
+/// Those of the save that was written last.
+Contents trainingArguments(FolderTree& tree, const Run& run, const Task& task)
+{
+    const TreeEntry* last = nullptr;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        for (const TreeEntry& file : checkpoint.files) {
+            const bool isLater = !last || file.info.modified >= last->info.modified;
+            if (isLater && file.info.size < MiB && contains(file.path.native(), "/training_args.bin"))
+                last = &file;
+        }
+    }
+    if (!last && !tree.find(run.path, "training_args.bin"))
+        return {};
+    return openFile(tree.fs(), last ? last->path : run.path / "training_args.bin", task).value_or(Contents());
+}
+
+void adoptArguments(const Contents& arguments, Run& run)
+{
+    const auto* pushes = std::get_if<bool>(arguments.value("push_to_hub"));
+    run.uploadsItsFolder = pushes && *pushes;
+    const auto* named = std::get_if<std::string>(arguments.value("metric_for_best_model"));
+    const auto* isGreater = std::get_if<bool>(arguments.value("greater_is_better"));
+    if (!named || !isGreater)
+        return;
+    const RankingMetric metric{named->starts_with("eval_") ? *named : "eval_" + *named,
+                               *isGreater ? Direction::Max : Direction::Min};
+    run.directions[metric.name] = metric.direction;
+    if (std::ranges::count(run.metricNames(), metric.name) > 0)
+        run.metric = metric;
+}
+
+/// With no arguments to go by, the metric is the one that has the recorded value, and the side on which all its other
+/// values lie gives the direction.
+void adoptBestValue(const Json& state, const History& history, Run& run)
+{
+    const auto best = numberAt(state, "best_metric");
+    std::vector<std::string> names;
+    for (const auto& [name, series] : history.series) {
+        if (best && std::ranges::count(series, *best, &Point::value) > 0)
+            names.push_back(name);
+    }
+    if (names.empty() || run.metric)
+        return;
+    const std::string name = byRelevance(names)[0];
+    bool anyLower = false;
+    bool anyHigher = false;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        const double value = checkpoint.superseded ? *best : checkpoint.metric(name).value_or(*best);
+        anyLower = anyLower || value < *best;
+        anyHigher = anyHigher || value > *best;
+    }
+    const Direction bySide = anyLower ? Direction::Max : Direction::Min;
+    run.metric = {name, anyLower != anyHigher ? bySide : guessDirection(name).value_or(bySide)};
+}
 
 /// The Trainer of transformers: `checkpoint-<step>/` folders, each with the whole history so far.
 class HuggingFaceLayout final : public Layout {
@@ -20,7 +176,7 @@ public:
         return anyHasFile(holding, trainerStateName) || anyHasFile(holding, "training_args.bin");
     }
 
-    void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task&) const override
+    void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task& task) const override
     {
         Run& run = data.run;
         for (Checkpoint& checkpoint : run.checkpoints) {
@@ -28,13 +184,41 @@ public:
             requireForResuming(checkpoint,
                                {trainerStateName}); // written last, so its absence means an interrupted save
         }
-        const Json state = newestState(tree, run);
-        if (auto history = historyFromRecords(member(state, "log_history"), run.path / trainerStateName))
-            data.history = std::move(*history);
+        const LatestStates states = latestStates(tree, run);
+        data.history = historyOf(states.highest, run);
+        const TrainerState* current = &states.highest;
+        if (History branch = states.writtenLast ? historyOf(*states.writtenLast, run) : History();
+            branchesOff(branch, data.history)) {
+            current = &*states.writtenLast;
+            for (Checkpoint& checkpoint : run.checkpoints) {
+                checkpoint.superseded = checkpoint.step > current->step();
+                if (checkpoint.superseded)
+                    giveMetrics(checkpoint, data.history);
+            }
+            data.history = std::move(branch);
+        }
         data.logGoesWithCheckpoints = !data.history.series.empty() && !tree.find(run.path, trainerStateName);
-        run.isUnfinished = hadFurtherToGo(state);
+        run.isUnfinished = hadFurtherToGo(current->json);
+        placeSaves(tree, data);
 
-        for (Checkpoint& checkpoint : run.checkpoints) {
+        const StoredPaths paths(run);
+        const auto storedBest = [](const TrainerState& state) {
+            return stringAt(state.json, "best_model_checkpoint").value_or("");
+        };
+        addRecordedBest(run, paths.findOriginal(storedBest(*current)), storedBest(*current));
+        if (states.writtenLast) {
+            const TrainerState& other = current == &states.highest ? *states.writtenLast : states.highest;
+            if (const Checkpoint* best = paths.findOriginal(storedBest(other)); best && best->path != run.trainerBest)
+                run.otherBests.push_back({best->path});
+        }
+        adoptArguments(trainingArguments(tree, run, task), run);
+        adoptBestValue(current->json, data.history, run);
+    }
+
+private:
+    static void placeSaves(FolderTree& tree, RunData& data)
+    {
+        for (Checkpoint& checkpoint : data.run.checkpoints) {
             // A save between two log entries has its epoch only in its own state.
             if (checkpoint.hasFile(trainerStateName)
                 && (!checkpoint.step || !valueAt(data.history.epochs, double(*checkpoint.step)))) {
@@ -42,50 +226,9 @@ public:
                 checkpoint.step = checkpoint.step ? checkpoint.step : integerAt(own, "global_step");
                 checkpoint.epoch = numberAt(own, "epoch");
             }
-            for (const auto& [metric, series] : data.history.series) {
-                if (const auto value = checkpoint.step ? valueAt(series, double(*checkpoint.step)) : std::nullopt)
-                    checkpoint.metrics[metric] = *value;
-            }
+            if (!checkpoint.superseded)
+                giveMetrics(checkpoint, data.history);
         }
-
-        if (const Checkpoint* best = findByStoredPath(run, stringAt(state, "best_model_checkpoint").value_or(""))) {
-            run.trainerBest = best->path;
-            if (const auto value = numberAt(state, "best_metric"))
-                adoptMetricWithValue(run, best->metrics, *value);
-        }
-    }
-
-private:
-    /// Earlier versions did not save at the last step, so less than one interval to go counts as finished.
-    static bool hadFurtherToGo(const Json& state)
-    {
-        const Json& control = member(member(member(state, "stateful_callbacks"), "TrainerControl"), "args");
-        const auto value = [&](std::string_view key) { return numberAt(state, key).value_or(0); };
-        const double interval = std::max(value("save_steps"), 1.0);
-        return member(control, "should_training_stop") != true && value("global_step") + interval <= value("max_steps");
-    }
-
-    /// The readable state with the highest step. The one at the top of the run is the newest only if training ended.
-    static Json newestState(FolderTree& tree, Run& run)
-    {
-        Json newest;
-        const auto consider = [&](const Path& file) {
-            auto state = readJsonFile(tree.fs(), file);
-            if (!state)
-                run.problems.push_back(state.error());
-            else if (newest.is_null() || integerAt(*state, "global_step") > integerAt(newest, "global_step"))
-                newest = std::move(*state);
-            return state.has_value();
-        };
-        if (tree.find(run.path, trainerStateName))
-            consider(run.path / trainerStateName);
-        for (std::size_t i = run.checkpoints.size(); i-- > 0;) {
-            const Checkpoint& checkpoint = run.checkpoints[i];
-            if (checkpoint.isOriginal() && checkpoint.hasFile(trainerStateName)
-                && consider(checkpoint.path / trainerStateName))
-                break;
-        }
-        return newest;
     }
 };
 

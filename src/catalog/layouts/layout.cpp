@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "codec/wrapper.h"
+#include "catalog/storedpaths.h"
 #include "metrics/logs.h"
 
 #include <set>
@@ -18,8 +18,8 @@ namespace {
 const auto& layouts()
 {
     static const std::array all{
-        &registryLayout(),  &rayTuneLayout(),     &huggingFaceLayout(), &stepdirsLayout(), &rollingLayout(),
-        &lightningLayout(), &ultralyticsLayout(), &deepSpeedLayout(),   &plainLayout(),
+        &registryLayout(), &rayTrainLayout(),  &rayTuneLayout(),     &huggingFaceLayout(), &stepdirsLayout(),
+        &rollingLayout(),  &lightningLayout(), &ultralyticsLayout(), &deepSpeedLayout(),   &plainLayout(),
     };
     return all;
 }
@@ -54,6 +54,13 @@ const Layout& layoutNamed(std::string_view name)
     return found == layouts().end() ? plainLayout() : **found;
 }
 
+const Layout& layoutOfRecord(const Path& file)
+{
+    if (nameOf(file.parent_path()) == stateFolderName)
+        return plainLayout();
+    return nameOf(file) == raySnapshotName ? rayTrainLayout() : registryLayout();
+}
+
 void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves)
 {
     std::set<Path> paths;
@@ -82,14 +89,16 @@ bool anyHasFile(const Holding& holding, std::string_view name)
                                [&](const Checkpoint& c) { return c.isFolder && c.isOriginal() && c.hasFile(name); });
 }
 
-const Checkpoint* findByStoredPath(const Run& run, std::string_view stored)
+void addRecordedBest(Run& run, const Checkpoint* best, std::string_view stored, std::string by)
 {
-    stored = stored.substr(0, stored.find_last_not_of("/\\") + 1);
-    const std::string name(withoutWrapperSuffix(stored.substr(stored.find_last_of("/\\") + 1)));
-    const auto found = std::ranges::find_if(run.checkpoints, [&](const Checkpoint& c) {
-        return c.isOriginal() && isOneOf(withoutWrapperSuffix(nameOf(c.path)), {name, name + ".backup"});
-    });
-    return found == run.checkpoints.end() ? nullptr : &*found;
+    if (!best) {
+        if (!stored.empty() && std::ranges::count(run.missingBests, storedName(stored)) == 0)
+            run.missingBests.push_back(storedName(stored));
+    } else if (run.trainerBest.empty()) {
+        run.trainerBest = best->path;
+    } else if (run.trainerBest != best->path) {
+        run.otherBests.push_back({best->path, std::move(by)});
+    }
 }
 
 void requireForResuming(Checkpoint& checkpoint, Words names)

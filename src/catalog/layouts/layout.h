@@ -39,9 +39,6 @@ public:
     /// A history left empty is read from the run's logs.
     virtual void describe(FolderTree&, RunData&, const std::vector<Path>& /*logs*/, const Task&) const {}
 
-    /// Adds what the values inside the checkpoints mean to this trainer. Only in a deep scan, and if there are any.
-    virtual void interpret(const std::vector<const StoredFacts*>&, Run&) const {}
-
     /// What must be rewritten in `home` when these files are removed from its runs.
     virtual Result<std::optional<Rewrite>> recordsAfterRemoving(FolderTree&, const Path& /*home*/,
                                                                 const std::vector<Path>&) const
@@ -55,6 +52,9 @@ public:
     {
         return std::nullopt;
     }
+
+    /// Whether its trainer fails to resume if a save that its records list is gone, and rewrites those as it runs.
+    virtual bool insistsOnListedSaves() const { return false; }
 
     /// The files that the records in `home` list, and that are gone.
     virtual std::vector<Path> danglingRecords(FolderTree&, const Path& /*home*/) const { return {}; }
@@ -71,8 +71,15 @@ public:
 std::optional<Holding> findHolding(FolderTree& tree, const Path& folder, const Path& focus = {});
 const Layout& layoutNamed(std::string_view name);
 
+/// The layout whose trainer lists its saves in a file of that name.
+const Layout& layoutOfRecord(const Path& file);
+
+/// Adds the best of each of Lightning's callbacks, whatever the layout. `facts` has one for each checkpoint.
+void adoptCallbackRecords(const std::vector<const StoredFacts*>& facts, Run& run);
+
 // One for each file in this folder. layout.cpp lists them.
 const Layout& registryLayout();
+const Layout& rayTrainLayout();
 const Layout& rayTuneLayout();
 const Layout& rollingLayout();
 const Layout& lightningLayout();
@@ -85,6 +92,7 @@ const Layout& plainLayout();
 // For the layouts' own use.
 
 inline constexpr std::string_view bestModelInfoName = "best_model_info.json";
+inline constexpr std::string_view raySnapshotName = "checkpoint_manager_snapshot.json";
 
 /// Puts `saves` in the holding, in place of what the names alone made of the same files.
 void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves);
@@ -93,8 +101,8 @@ History readLogsNamed(FolderTree& tree, const std::vector<Path>& logs, std::init
                       const Task& task);
 /// Whether any folder checkpoint has a file of that name.
 bool anyHasFile(const Holding& holding, std::string_view name);
-/// The original checkpoint that a stored path means. It goes by the last component, since runs get moved.
-const Checkpoint* findByStoredPath(const Run& run, std::string_view stored);
+/// Notes that the trainer calls the checkpoint at a stored path its best. The first to be noted is the run's.
+void addRecordedBest(Run& run, const Checkpoint* best, std::string_view stored, std::string by = {});
 /// Marks a checkpoint as unfit to resume from if it lacks any of `names`.
 void requireForResuming(Checkpoint& checkpoint, std::initializer_list<std::string_view> names);
 /// Ranks the run by the metric in which `best` has the value that the trainer recorded as the best.

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/storedpaths.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
@@ -113,19 +114,21 @@ public:
         }
         std::vector<RegistryEntry> entries = registry->models[nameOf(run.path)];
         std::vector<RegistryEntry> present;
+        const StoredPaths paths(run);
+        const RegistryEntry* best = entries.empty() ? nullptr : &bestOf(entries);
         for (const RegistryEntry& entry : entries) {
-            if (findByStoredPath(run, entry.fileName))
+            if (paths.findOriginal(entry.fileName))
                 present.push_back(entry);
             else
                 run.problems.push_back({ErrorKind::NotFound, run.path / entry.fileName,
-                                        &entry == &bestOf(entries)
+                                        &entry == best
                                             ? "it is gone, and as it has the best score the trainer will load nothing"
                                             : "it is gone, but the registry still lists it"});
         }
         run.metric = {std::string(scoreName), Direction::Max};
         if (!present.empty()) {
-            run.trainerBest = findByStoredPath(run, bestOf(present).fileName)->path;
-            run.latest = findByStoredPath(run, latestOf(present).fileName)->path;
+            run.trainerBest = paths.findOriginal(bestOf(present).fileName)->path;
+            run.latest = paths.findOriginal(latestOf(present).fileName)->path;
         }
         std::ranges::stable_sort(entries, {}, &RegistryEntry::createdAt);
         placeEntries(entries, data);

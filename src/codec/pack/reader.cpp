@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "codec/checksums.h"
 #include "codec/pack/jobs.h"
+#include "codec/pack/stores.h"
 
 #include <algorithm>
 
@@ -19,7 +20,7 @@ Result<T> about(const Path& name, Result<T> result)
         return result;
     const std::string pack = ".cairn/packs/" + nameOf(result.error().path);
     if (result.failedAs(ErrorKind::NotFound))
-        return corrupt(name, "the data that it needs, {}, is missing", pack);
+        return Failure(Error{ErrorKind::Corrupt, name, "the data that it needs, " + pack + ", is missing", true});
     return fail(result.error().kind, name, "{}, in {}", result.error().cause, pack);
 }
 
@@ -31,23 +32,6 @@ Result<FileSystem*> fileSystemOf(const ByteSource& file)
 }
 
 } // namespace
-
-Result<Path> findPack(FileSystem& fs, const Path& reference, const Id& id)
-{
-    constexpr std::string_view trash = "/.cairn/trash/";
-    std::string place = CAIRN_TRY(fs.resolve(reference));
-    if (const std::size_t at = place.rfind(trash); at != std::string::npos)
-        place.erase(at, place.find('/', at + trash.size()) - at);
-    for (Path folder = place; folder.has_relative_path();) {
-        folder = folder.parent_path();
-        if (Path file = fileOf(storeOf(folder), id); CAIRN_TRY(exists(fs, file)))
-            return file;
-    }
-    return corrupt(reference,
-                   "it is only a reference, and its data, {}, is in no folder above it; if it was moved, put it back "
-                   "in its run, where the data stays until the next change",
-                   fileOf(storeOf({}), id).native());
-}
 
 Result<std::uint64_t> originalSize(ByteSource& file)
 {

@@ -52,9 +52,6 @@ private:
     std::vector<bool> m_checked;
 };
 
-/// The pack that a reference stands for.
-Result<Path> findPack(FileSystem& fs, const Path& reference, const Id& id);
-
 /// The size of the original, from a pack or a reference alone.
 Result<std::uint64_t> originalSize(ByteSource& file);
 

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/packkeeper.h"
+
+#include "actions/packing.h"
+#include "actions/reconcile.h"
+#include "codec/pack/stores.h"
+
+namespace cairn {
+
+PackKeeper::PackKeeper(FileSystem& fs, const Plan& plan, const RunChange& change)
+    : m_fs(fs)
+    , m_change(change)
+{
+    Chains chains(fs);
+    if (!chains.survey(change.run))
+        return; // finish() will meet the same error
+    m_ledgers = chains.ledgers();
+    for (const Step& step : change.steps) {
+        if (!step.store.empty())
+            m_ledgers.try_emplace(step.store.parent_path().parent_path());
+    }
+    if (m_ledgers.empty())
+        return;
+    std::set<Path> doomed;
+    noteIntent(change, plan.permanent, doomed);
+    for (const RunChange& other : plan.changes) { // its references may lie behind a mount
+        if (change.isWitness && &other != &change)
+            noteIntent(other, plan.permanent, doomed);
+    }
+    for (auto& [keeper, ledger] : m_ledgers) {
+        for (const auto& [id, references] : ledger.references) {
+            for (const Path& reference : references) {
+                if (!doomed.empty() && !ledger.absent.contains(reference)
+                    && liesInAny(realPlaceOf(fs, reference), doomed))
+                    ledger.deleting.insert(reference);
+            }
+        }
+        std::ignore = write(keeper, ledger);
+    }
+}
+
+void PackKeeper::noteIntent(const RunChange& change, bool deletes, std::set<Path>& doomed)
+{
+    for (const Step& step : change.steps) {
+        if (step.kind == StepKind::Purge || (step.kind == StepKind::Trash && deletes))
+            doomed.insert(step.path);
+        if (step.kind != StepKind::Compress && step.kind != StepKind::Restore)
+            continue;
+        for (auto& [keeper, ledger] : m_ledgers) {
+            if (change.run != m_change.run || isWithin(step.path, keeper))
+                ledger.converting.insert(step.kind == StepKind::Compress ? step.path : step.output);
+        }
+    }
+}
+
+Result<> PackKeeper::finish(Task& task)
+{
+    Chains chains(m_fs);
+    CAIRN_TRY(chains.survey(m_change.run, m_ledgers));
+    for (const Path& pack : m_change.givesUp)
+        chains.giveUp(pack);
+    for (const auto& [keeper, ledger] : chains.ledgers())
+        std::ignore = write(keeper, ledger);
+    Result<> cleared = clearUnusedPacks(m_fs, chains, m_change.run, task);
+    for (auto [keeper, ledger] : chains.ledgers()) {
+        const Path store = pack::storeOf(keeper);
+        std::erase_if(ledger.references, [&](const auto& entry) {
+            return entry.second.empty() && !exists(m_fs, pack::fileOf(store, entry.first)).value_or(true);
+        });
+        std::ignore = write(keeper, ledger);
+        if (!ledger.references.empty())
+            pack::rememberStore(store);
+    }
+    return cleared;
+}
+
+Result<> PackKeeper::write(const Path& keeper, const PackLedger& ledger)
+{
+    const Path file = ledgerFile(keeper);
+    if (ledger == PackLedger())
+        return CAIRN_TRY(exists(m_fs, file)) ? m_fs.remove(file) : Result<>();
+    if (readPackLedger(m_fs, keeper) == ledger)
+        return {};
+    CAIRN_TRY(makeFolders(m_fs, file.parent_path()));
+    return writeAtomically(m_fs, file, ledgerText(ledger, keeper));
+}
+
+} // namespace cairn

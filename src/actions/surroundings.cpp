@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "actions/surroundings.h"
+
+#include "actions/strays.h"
+#include "catalog/runstate.h"
+#include "codec/pack/container.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+bool concerns(const Step& step, const Mount& mount)
+{
+    return (isWithin(step.path, mount.link) && step.path != mount.link) || isWithin(step.path, mount.target)
+           || isWithin(step.path, stateFolder(mount.home));
+}
+
+Step behindMount(Step step, const Mount& mount)
+{
+    for (Path* path : {&step.path, &step.output, &step.source, &step.neighbour})
+        *path = behind({mount}, *path);
+    // A reference must be able to find its pack from where it really is.
+    if (step.kind == StepKind::Compress && !step.store.empty())
+        step.store = pack::storeOf(mount.home);
+    else
+        step.store = behind({mount}, step.store);
+    if (step.store != pack::storeOf(mount.home)) {
+        step.store.clear();
+        step.neighbour.clear();
+    }
+    return step;
+}
+
+/// Takes the steps behind the run's mounts out of `change`.
+std::vector<RunChange> splitOffMounts(const Run& run, RunChange& change, Plan& plan)
+{
+    std::vector<RunChange> far;
+    for (const Mount& mount : run.mounts) {
+        RunChange own{mount.home};
+        for (Step& step : std::exchange(change.steps, {})) {
+            if (concerns(step, mount))
+                own.steps.push_back(behindMount(std::move(step), mount));
+            else
+                change.steps.push_back(std::move(step));
+        }
+        if (own.steps.empty())
+            continue;
+        change.isWitness = true;
+        plan.mounts.push_back(mount);
+        if (!onlyAnnotates(plan.operation))
+            plan.notes.push_back(describeLink({mount.link, mount.target}));
+        far.push_back(std::move(own));
+    }
+    return far;
+}
+
+Result<> spareStrictFolders(FileSystem& fs, const Run& run, RunChange& change)
+{
+    for (const Path& folder : run.strictFolders) {
+        const bool canLeave = CAIRN_TRY(statTarget(fs, folder)).device
+                              == CAIRN_TRY(fs.stat(behind(run.mounts, folder).parent_path())).device;
+        for (Step& step : change.steps)
+            step.leavesFolder =
+                step.leavesFolder || (canLeave && step.kind == StepKind::Trash && step.path.parent_path() == folder);
+    }
+    return {};
+}
+
+/// The Trainer's uploads leave out only what begins with `checkpoint-` or `_`.
+void warnOfUploads(const Run& run, const RunChange& change, Plan& plan)
+{
+    const bool storesWeights = std::ranges::any_of(change.steps, [&](const Step& step) {
+        const bool isTrashed = step.kind == StepKind::Trash && !plan.permanent;
+        const bool isNewCopy =
+            step.kind == StepKind::Install && !step.path.native().starts_with(run.path.native() + "/checkpoint-");
+        return isTrashed || isNewCopy || (step.kind == StepKind::Compress && !step.store.empty());
+    });
+    if (!storesWeights)
+        return;
+    plan.notes.push_back(fmt::format(
+        "Warning: {} trains with push_to_hub, and its next push would upload the weights that this puts in its folder, "
+        "Cairn's trash included. {}",
+        nameOf(run.path),
+        plan.removes() ? "Delete at once instead, or empty the trash before then." : "Wait until training has ended."));
+}
+
+} // namespace
+
+Result<> fitToSurroundings(FileSystem& fs, const std::vector<const Run*>& runs, Plan& plan)
+{
+    std::map<Path, RunChange*> byHome;
+    for (RunChange& change : plan.changes)
+        byHome[change.run] = &change;
+    std::vector<RunChange> far;
+    for (const Run* run : runs) {
+        for (const Path& folder : run->strictFolders) {
+            if (const Path real = behind(run->mounts, folder); std::ranges::count(run->annexes, real) > 0)
+                plan.strays.push_back(real);
+        }
+        RunChange* change = byHome[run->home];
+        if (!change)
+            continue;
+        if (plan.permanent)
+            CAIRN_TRY(spareStrictFolders(fs, *run, *change));
+        if (run->uploadsItsFolder)
+            warnOfUploads(*run, *change, plan);
+        if (!run->via.path.empty() && !onlyAnnotates(plan.operation))
+            plan.notes.push_back(describeLink(run->via));
+        std::ranges::move(splitOffMounts(*run, *change, plan), std::back_inserter(far));
+    }
+    for (const Path& folder : onlyAnnotates(plan.operation) ? std::vector<Path>() : plan.strays)
+        plan.notes.push_back(describeMove(folder));
+    if (far.empty())
+        return {};
+    // The files change first, and then the records in the run that speak of them.
+    std::ranges::move(std::exchange(plan.changes, {}), std::back_inserter(far));
+    for (RunChange& change : far)
+        plan.add(std::move(change));
+    return {};
+}
+
+std::string describeLink(const Link& link)
+{
+    return fmt::format("{} is a link: the files are really in {}.", link.path.native(), link.target.native());
+}
+
+} // namespace cairn

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/doubts.h"
+
+#include "base/text.h"
+#include "catalog/layouts/layout.h"
+#include "catalog/links.h"
+#include "catalog/names.h"
+#include "catalog/storedpaths.h"
+#include "formats/roles.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+/// As a log is when its trainer has just begun to write it anew.
+bool hasNoRows(FileSystem& fs, const TreeEntry& log)
+{
+    const std::string extension = extensionOf(nameOf(log.path));
+    const bool hasHeading = isOneOf(extension, {"csv", "tsv"});
+    if ((!hasHeading && !isOneOf(extension, {"jsonl", "ndjson", "json"})) || log.info.size > KiB)
+        return false;
+    const std::string text = readFile(fs, log.path, KiB).value_or("");
+    return hasHeading ? trimmed(text).find_first_of("\r\n") == std::string_view::npos : trimmed(text).empty();
+}
+
+/// Compressed and incremental files are small for a reason.
+bool hasTellingSize(const Checkpoint& checkpoint)
+{
+    return !checkpoint.compressed && checkpoint.bases.empty();
+}
+
+void markIfUndersized(Checkpoint& save, std::vector<std::uint64_t> earlierSizes)
+{
+    if (earlierSizes.empty() || verdictOf(save.findings) == Verdict::Corrupt)
+        return;
+    std::ranges::sort(earlierSizes);
+    const std::uint64_t usual = earlierSizes[earlierSizes.size() / 2];
+    if (4 * save.bytes < 3 * usual)
+        save.findings.push_back({Verdict::Ok, "undersized",
+                                 fmt::format("it has {} where the saves before it have {}, and may be cut short",
+                                             formatBytes(save.bytes), formatBytes(usual))});
+}
+
+} // namespace
+
+void holdForLogs(FolderTree& tree, const History& read, Run& run)
+{
+    for (const Error& problem : std::exchange(run.problems, {})) {
+        const bool isLogFolder = problem.kind == ErrorKind::Unreadable && isLogContainer(nameOf(problem.path));
+        if (isLogFolder && std::ranges::count(run.holds, problem.path, &Error::path) == 0)
+            run.hold(problem);
+        else
+            run.problems.push_back(problem);
+    }
+    for (const Error& problem : read.problems) {
+        const bool wasRefused = problem.kind == ErrorKind::Unreadable || problem.kind == ErrorKind::NotFound;
+        if (wasRefused || read.series.empty())
+            run.hold(problem);
+        else
+            run.problems.push_back(problem);
+    }
+    for (const TreeEntry& log : run.logs) {
+        if (std::ranges::count(run.holds, log.path, &Error::path) == 0 && hasNoRows(tree.fs(), log))
+            run.hold({ErrorKind::Corrupt, log.path, "the log is empty"});
+    }
+}
+
+void holdForSnapshotAbove(FolderTree& tree, const Path& folder, Run& run)
+{
+    constexpr int levels = 3;
+    const bool keepsItTrue = layoutNamed(run.layout).insistsOnListedSaves();
+    Path above = folder;
+    for (int level = 0; level < levels; ++level, above = above.parent_path()) {
+        if (!tree.find(above, raySnapshotName) || (level == 0 && keepsItTrue))
+            continue;
+        const std::string text = readFile(tree.fs(), above / raySnapshotName, 64 * MiB).value_or("");
+        if (level == 0 || contains(text, '"' + relativePath(folder, above).native() + '/'))
+            run.hold({ErrorKind::Refused, above / raySnapshotName,
+                      "it lists these saves, and Ray Train would not resume without them"});
+    }
+}
+
+void addDanglingLinks(const std::vector<Link>& dangling, Run& run)
+{
+    if (dangling.empty())
+        return;
+    const StoredPaths paths(run);
+    for (const Link& link : dangling) {
+        const Checkpoint* meant = paths.findOriginal(link.target.native());
+        if (meant && meant->path == link.path)
+            meant = nullptr;
+        if (meant)
+            run.links.push_back({link.path, meant->path});
+        const Error problem = danglingProblem(link, meant ? meant->path : Path());
+        if (isLogContainer(nameOf(link.path)))
+            run.hold(problem);
+        else
+            run.problems.push_back(problem);
+    }
+}
+
+void markUndersized(Run& run)
+{
+    constexpr std::size_t suspects = 3;
+    constexpr std::size_t siblings = 5;
+    std::map<std::string_view, std::vector<Checkpoint*>> bySeries;
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.kind == CheckpointKind::Save)
+            bySeries[checkpoint.series].push_back(&checkpoint);
+    }
+    for (const auto& [name, saves] : bySeries) {
+        for (std::size_t i = saves.size(); i-- > 0 && saves.size() - i <= suspects;) {
+            std::vector<std::uint64_t> sizes;
+            for (std::size_t earlier = i - std::min(i, siblings); earlier < i; ++earlier) {
+                if (hasTellingSize(*saves[earlier]))
+                    sizes.push_back(saves[earlier]->bytes);
+            }
+            if (hasTellingSize(*saves[i]))
+                markIfUndersized(*saves[i], std::move(sizes));
+            if (!saves[i]->hasFinding("undersized"))
+                break;
+        }
+    }
+}
+
+} // namespace cairn

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "catalog/opener.h"
+#include "catalog/runstate.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+using ByKey = std::map<Path, Checkpoint*>;
+
+/// Whether the trainer has since saved other weights under the name that was promoted.
+Result<bool> wasSavedAnew(const Opener& opener, const Checkpoint& source, const Checkpoint& copy)
+{
+    if (opener.depth < Depth::Shallow || source.modified <= copy.modified || !opener.isCheapToOpen(source))
+        return false;
+    if (CAIRN_TRY(opener.read(source))->weightsSample != CAIRN_TRY(opener.read(copy))->weightsSample)
+        return true;
+    FileSystem& fs = opener.tree.fs();
+    return opener.depth == Depth::Deep
+           && CAIRN_TRY(opener.facts.weightsDigest(fs, source, opener.task))
+                  != CAIRN_TRY(opener.facts.weightsDigest(fs, copy, opener.task));
+}
+
+Result<> applyPromotion(const Opener& opener, ByKey& byKey, Run& run)
+{
+    const Promotion& promotion = run.promotions.back();
+    const Checkpoint* source = byKey[promotion.source];
+    Checkpoint* copy = byKey[promotion.destination];
+    if (source && copy && CAIRN_TRY(wasSavedAnew(opener, *source, *copy))) {
+        if (copy->source == source->path)
+            copy->source.clear();
+        source = run.find(copy->source);
+    }
+    if (!source && copy) // it may have been renamed
+        source = run.find(copy->source);
+    if (source || copy)
+        run.promoted = (source ? source : copy)->path;
+    // Unless the trainer has saved a new best since, the copy now shows the promotion and not its choice.
+    if (const Checkpoint* earlier = byKey[promotion.trainerBest]; earlier && run.trainerBest == run.promoted)
+        run.trainerBest = earlier->path;
+    return {};
+}
+
+/// Whether a pin that is on none of the run's checkpoints is accounted for: its file is there but of another run, has
+/// a kept copy, or was moved to the trash by force.
+bool isAccountedFor(FolderTree& tree, const Path& run, const Path& key)
+{
+    const auto isThere = [&](const Path& path) { return tree.find(path.parent_path(), nameOf(path)) != nullptr; };
+    if (isThere(run / key) || isThere(run / keptFolderName / key.filename()))
+        return true;
+    return std::ranges::any_of(tree.list(trashFolder(run)),
+                               [&](const DirEntry& batch) { return isThere(trashFolder(run) / batch.name / key); });
+}
+
+void addLostPin(const Path& pin, Run& run)
+{
+    run.lostPins.push_back(pin);
+    run.hold({ErrorKind::NotFound, pin, "it is pinned, but is not there; bring it back, repair the run, or unpin it"});
+}
+
+/// Renaming a folder of checkpoints can make it a run of its own, which leaves its pins in the run above.
+void findPinsAbove(FolderTree& tree, Run& run)
+{
+    constexpr int levels = 2;
+    Path above = run.path;
+    for (int level = 0; level < levels && above.has_relative_path(); ++level) {
+        above = above.parent_path();
+        if (!tree.find(above, stateFolderName))
+            continue;
+        for (const Path& key : readRunState(tree.fs(), above).value_or(RunState()).pins) {
+            const auto isNamesake = [&](const Checkpoint& c) { return nameOf(stateKey(above, c.path)) == nameOf(key); };
+            if (!isAccountedFor(tree, above, key) && std::ranges::any_of(run.checkpoints, isNamesake))
+                addLostPin(above / key, run);
+        }
+    }
+}
+
+} // namespace
+
+Result<std::optional<RankingMetric>> applyState(const Opener& opener, Run& run)
+{
+    FolderTree& tree = opener.tree;
+    findPinsAbove(tree, run);
+    if (!tree.find(run.path, stateFolderName) && run.annexes.empty())
+        return std::nullopt;
+    const auto state = readRunState(tree.fs(), run);
+    if (!state) {
+        run.stateProblem = run.problems.emplace_back(state.error());
+        return std::nullopt;
+    }
+    ByKey byKey;
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        const Path key = stateKey(run.path, checkpoint.path);
+        checkpoint.pinned = state->pins.contains(key);
+        if (const auto note = state->notes.find(key); note != state->notes.end())
+            checkpoint.note = note->second.text;
+        if (const auto published = state->publications.find(key); published != state->publications.end())
+            checkpoint.publication = published->second;
+        byKey[key] = &checkpoint;
+    }
+    for (const Path& key : state->pins) {
+        if (!byKey.contains(key) && !isAccountedFor(tree, run.path, key))
+            addLostPin(run.path / key, run);
+    }
+    run.promotions = state->promotions;
+    if (!run.promotions.empty())
+        CAIRN_TRY(applyPromotion(opener, byKey, run));
+    return state->ranking;
+}
+
+} // namespace cairn
