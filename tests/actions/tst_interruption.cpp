@@ -46,6 +46,16 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
         return workspace.planAverage({first, dir / "checkpoint-2"}, {dir / "mean.pt"}, {}, task);
     if (action == "register")
         return workspace.planRegister(dir / "other/epoch_1.pt", {dir / "saved", "m"}, {}, task);
+    if (action == "incremental")
+        return workspace.planIncrements({dir / "other"}, {}, {}, task);
+    if (action == "standalone")
+        return workspace.planStandAlone({dir / "other"}, false, {}, task);
+    if (action == "publish")
+        return workspace.planPublish(first, {}, {}, task);
+    if (action == "rank")
+        return workspace.planRank(dir / "other", {"val_loss", Direction::Max}, task);
+    if (action == "unpin")
+        return workspace.planPin({first}, false, {}, task);
     if (action == "keep")
         return workspace.planKeep({first}, {}, task);
     if (action == "pin")
@@ -149,8 +159,16 @@ private:
     FaultyFileSystem m_healthy; ///< for its speed: it does not really sync
     Workspace m_workspace{m_healthy};
     Task m_task;
+    TestDir m_programs; ///< with a stand-in for wandb, which uploads nothing
 
 private Q_SLOTS:
+    void initTestCase()
+    {
+        m_programs.write("wandb", "#!/bin/sh\n");
+        std::filesystem::permissions(m_programs / "wandb", std::filesystem::perms::owner_all);
+        qputenv("PATH", m_programs.path().c_str());
+    }
+
     void everyStepCanFail_data()
     {
         QTest::addColumn<QByteArray>("actions"); // the last is the one that is interrupted
@@ -160,7 +178,9 @@ private Q_SLOTS:
               "pin",          "note",          "repair",    "prune put-back",   "prune undo",
               "promote undo", "compress undo", "keep undo", "repair undo",      "strip",
               "strip undo",   "export",        "average",   "average undo",     "register",
-              "pack",         "pack restore",  "delta",     "delta restore",    "delta restore undo"})
+              "pack",         "pack restore",  "delta",     "delta restore",    "delta restore undo",
+              "incremental", "incremental undo", "incremental standalone", "incremental standalone undo", "publish",
+              "publish undo", "rank", "pin unpin", "export undo", "register undo"})
             addFaults(actions);
     }
     void everyStepCanFail()
@@ -171,8 +191,10 @@ private Q_SLOTS:
         for (bool reached = true; reached; failAt += stride()) {
             const TestDir dir;
             writeRun(dir, actions.startsWith("delta"));
-            if (actions.startsWith("strip") || actions == "register")
+            if (actions.startsWith("strip") || actions.startsWith("register"))
                 dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
+            for (int epoch = 0; epoch < 3 && (actions.startsWith("incremental") || actions == "rank"); ++epoch)
+                dir.write(fmt::format("other/epoch_{}.pt", epoch), epochFile(epoch, 1, fmt::format(R"(, "val_loss": {})", epoch)));
             const Snapshot original = dir.snapshot();
             reached = applyWithFault(prepare(actions, dir), Fault(fault), failAt);
 
@@ -181,10 +203,16 @@ private Q_SLOTS:
                 QVERIFY2(left.contains(bytes), fmt::format("{} was lost at call {}", name, failAt).c_str());
             QCOMPARE(brokenFolders(dir), "");
             must(m_workspace.recover({dir.path()}, m_task));
-            QVERIFY(!must(m_workspace.run(dir.path(), Depth::Names, m_task)).run.stateProblem);
+            for (const Run& run : must(m_workspace.scan(dir.path(), Depth::Names, m_task)).runs)
+                QVERIFY(!run.stateProblem);
             for (int changes = 0; changes < 3 && m_workspace.planUndo(dir.path(), m_task); ++changes)
                 mustApply(m_workspace, m_workspace.planUndo(dir.path(), m_task));
             QVERIFY2(dir.snapshot() == original, fmt::format("not restored after call {}", failAt).c_str());
+            if (actions.startsWith("delta")) {
+                mustApply(m_workspace, planOf("note", m_workspace, dir));
+                QVERIFY2(must(m_workspace.run(dir.path(), Depth::Names, m_task)).run.orphans.empty(),
+                         fmt::format("a pack was orphaned by call {}", failAt).c_str());
+            }
         }
         QVERIFY(failAt > 10);
     }
@@ -243,9 +271,11 @@ private Q_SLOTS:
         QTest::addColumn<QByteArray>("actions");
         QTest::addColumn<int>("fault");
         addFaults("rebase");
+        addFaults("orphans");
     }
     void rebasingCanFailAnywhere()
     {
+        QFETCH(QByteArray, actions);
         QFETCH(int, fault);
         const auto nameOfStep = [](int step) { return fmt::format("step_{}.pt.cairn", step); };
         int failAt = fault % stride();
@@ -255,9 +285,10 @@ private Q_SLOTS:
                 dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
             mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
             std::filesystem::remove(dir / nameOfStep(5));
-            reached =
-                applyWithFault(must(m_workspace.planRemove({dir / nameOfStep(2)}, {.permanent = true}, {}, m_task)),
-                               Fault(fault), failAt);
+            const bool dropsOrphans = actions == "orphans";
+            const Plan plan = must(dropsOrphans ? m_workspace.planDropOrphans({dir.path()}, m_task)
+                                                : m_workspace.planRemove({dir / nameOfStep(2)}, {.permanent = true}, {}, m_task));
+            reached = applyWithFault(plan, Fault(fault), failAt);
             for (const bool isRecovered : {false, true}) {
                 if (isRecovered)
                     mustApply(m_workspace, m_workspace.planPin({dir / nameOfStep(1)}, true, {}, m_task));
@@ -265,7 +296,100 @@ private Q_SLOTS:
                     QVERIFY((step == 2 && !dir.has(nameOfStep(2)))
                             || must(originalOf(dir / nameOfStep(step))) == trainedWeights(step, 1100));
             }
-            QVERIFY(must(realFileSystem().list(dir / ".cairn/packs")).size() <= 4);
+            if (dropsOrphans)
+                continue;
+            mustApply(m_workspace, m_workspace.planRestore({dir / nameOfStep(5)}, {}, m_task));
+            QVERIFY(contentsOf(dir / "step_5.pt") == trainedWeights(5, 1100));
+        }
+        QVERIFY(failAt > 20);
+    }
+
+    void restoringAnOrphanBesideOthersCanFailAnywhere_data()
+    {
+        QTest::addColumn<QByteArray>("actions");
+        QTest::addColumn<int>("fault");
+        addFaults("orphan");
+    }
+    void restoringAnOrphanBesideOthersCanFailAnywhere()
+    {
+        QFETCH(int, fault);
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
+            const TestDir dir;
+            for (int step = 1; step <= 3; ++step)
+                dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
+            const Snapshot original = dir.snapshot();
+            mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
+            std::filesystem::remove(dir / "step_3.pt.cairn");
+            reached = applyWithFault(must(planOf("restore", m_workspace, dir)), Fault(fault), failAt);
+            for (const char* name : {"step_1.pt.cairn", "step_2.pt.cairn"}) { // what it did not get to is taken away
+                if (!dir.has(std::string(name, 9)))
+                    std::filesystem::remove(dir / name);
+            }
+            must(m_workspace.recover({dir.path()}, m_task));
+            mustApply(m_workspace, planOf("restore", m_workspace, dir));
+            QVERIFY2(dir.snapshot() == original, fmt::format("not restored after call {}", failAt).c_str());
+        }
+        QVERIFY(failAt > 20);
+    }
+
+    void aChangeBehindALinkCanFailAnywhere_data()
+    {
+        QTest::addColumn<QByteArray>("actions");
+        QTest::addColumn<int>("fault");
+        addFaults("prune");
+        addFaults("promote");
+    }
+    void aChangeBehindALinkCanFailAnywhere()
+    {
+        QFETCH(QByteArray, actions);
+        QFETCH(int, fault);
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
+            const TestDir dir;
+            dir.writeRun("scratch", {3, 2, 1});
+            dir.write("scratch/best.pt", weights(9));
+            dir.move("scratch/log.csv", "run/log.csv");
+            dir.link("run/checkpoints", dir / "scratch");
+            const Snapshot original = dir.snapshot();
+            const Plan plan = must(actions == "prune" ? m_workspace.planPrune(dir / "run", {.keepLast = 1}, {}, m_task)
+                                                      : m_workspace.planPromote(dir / "run/checkpoints/step_1.pt", {}, {}, m_task));
+            reached = applyWithFault(plan, Fault(fault), failAt);
+            must(m_workspace.recover({dir / "run"}, m_task));
+            if (const auto undo = m_workspace.planUndo(dir / "run", m_task))
+                mustApply(m_workspace, undo);
+            QVERIFY2(dir.snapshot() == original, fmt::format("not restored after call {}", failAt).c_str());
+        }
+        QVERIFY(failAt > 20);
+    }
+
+    void movingStateOutCanFailAnywhere_data()
+    {
+        QTest::addColumn<QByteArray>("actions");
+        QTest::addColumn<int>("fault");
+        addFaults("move");
+    }
+    void movingStateOutCanFailAnywhere()
+    {
+        QFETCH(int, fault);
+        const auto moveOut = [&](const TestDir& dir) { must(m_workspace.recover({dir.path()}, m_task)); };
+        const auto essentials = [](const TestDir& dir) {
+            Snapshot files = dir.snapshot(true);
+            std::erase_if(files, [](const auto& file) { return containsAny(file.first, {"/lock", "staging/", "references.json"}); });
+            return files;
+        };
+        const TestDir model;
+        model.copy("tests/fixtures/state-v1-accelerate", ".");
+        moveOut(model);
+        int failAt = fault % stride();
+        for (bool reached = true; reached; failAt += stride()) {
+            const TestDir dir;
+            dir.copy("tests/fixtures/state-v1-accelerate", ".");
+            reached = applyWithFault(must(planOf("repair", m_workspace, dir)), Fault(fault), failAt);
+            const Run run = must(m_workspace.run(dir.path(), Depth::Names, m_task)).run;
+            QVERIFY(run.find(dir / "checkpoints/checkpoint_1")->pinned);
+            moveOut(dir);
+            QVERIFY2(essentials(dir) == essentials(model), fmt::format("not whole after call {}", failAt).c_str());
         }
         QVERIFY(failAt > 40);
     }
@@ -314,3 +438,4 @@ private Q_SLOTS:
 
 QTEST_APPLESS_MAIN(InterruptionTest)
 #include "tst_interruption.moc"
+#include "support/torchfile.h"

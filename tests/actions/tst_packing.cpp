@@ -73,9 +73,6 @@ private:
     {
         return m_workspace.planCompress({path}, {.force = true, .compression = way}, {}, m_task);
     }
-    Result<Plan> restore(const Path& path) { return m_workspace.planRestore({path}, {}, m_task); }
-    Result<Plan> emptyTrash(const Path& path) { return m_workspace.planEmptyTrash(path, m_task); }
-    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
 
 private Q_SLOTS:
     void aPackedCheckpointStaysACheckpoint_data()
@@ -241,7 +238,7 @@ private Q_SLOTS:
                     names.erase(victim);
                 }
             }
-            apply(emptyTrash(dir.path()));
+            apply(m_workspace.planDropOrphans({dir.path()}, m_task));
             QCOMPARE(storeOf(dir.path()).size(), names.size());
             for (const auto& [step, name] : names)
                 QVERIFY(must(originalOf(dir / name)) == trainedWeights(step));
@@ -346,12 +343,17 @@ private Q_SLOTS:
         QCOMPARE(chainLengths(dir, 3), "-21");
     }
 
-    void dataThatHasLostItsReferenceIsAnnouncedAndGoesBeforeAnyCheckpoint()
+    void dataThatCouldNotBeClearedIsAnnouncedAndGoesBeforeAnyCheckpoint()
     {
         const TestDir dir;
         writeSteps(dir, 1, 4, large);
         apply(pack(dir.path()));
-        std::filesystem::remove(dir / stepName(1));
+        FaultyFileSystem fs;
+        fs.beforeChange = [](const Path& path) {
+            return nameOf(path.parent_path()) == "packs" ? systemFailure(EIO, path, "cannot remove") : Result<>();
+        };
+        const Outcome outcome = mustApply(Workspace(fs), remove(dir / stepName(1), {.permanent = true}));
+        VERIFY_CONTAINS(outcome.warnings.at(0), "stays until a later change");
         VERIFY_CONTAINS(must(restore(dir / stepName(2))).notes.back(), "This also clears");
         VERIFY_CONTAINS(must(restore(dir / stepName(4))).notes.at(0), "will be coded anew");
         RetentionRules rules{.permanent = true};

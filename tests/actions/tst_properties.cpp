@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -26,6 +27,7 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
     MadeRun made;
     Path newestResumable;
     std::pair<std::size_t, Path> best(SIZE_MAX, {});
+    std::pair<std::size_t, Path> bestSound(SIZE_MAX, {});
     std::string log = "step,val_loss\n";
     for (std::size_t step = 1; step <= count; ++step) {
         const Path save = run / fmt::format(fmt::runtime(inFolders ? "checkpoint-{}" : "step_{}.pt"), step);
@@ -40,6 +42,8 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
         if (const std::size_t loss = 16 * dice.below(1000) + step; step == 1 || !dice.oneIn(5)) {
             log += fmt::format("{},{}\n", step, loss);
             best = std::min(best, std::pair(loss, save));
+            if (fate >= 2)
+                bestSound = std::min(bestSound, std::pair(loss, save));
         }
         const std::size_t mark = dice.below(16);
         if (mark == 0)
@@ -56,7 +60,7 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
     if (dice.oneIn(3))
         dir.write(run / "step_99.pt.tmp", "debris");
     made.mustStay.insert({made.saves.back(), best.second, run / "log.csv", run / "notes.txt", newestResumable,
-                          made.sound.empty() ? Path() : made.sound.back()});
+                          made.sound.empty() ? Path() : made.sound.back(), bestSound.second});
     return made;
 }
 
@@ -73,6 +77,78 @@ RetentionRules makeRules(Dice& dice)
         rules.keepLast = 0;
     return rules;
 }
+
+/// A run that its owner moves, renames and links between Cairn's changes. It knows where everything is.
+class Wanderer {
+public:
+    static constexpr int saves = 8;
+
+    Wanderer(const TestDir& dir, Dice& dice)
+        : best(1 + int(dice.below(saves)))
+        , m_dir(dir)
+        , m_dice(dice)
+    {
+        std::string log = "step,val_loss\n";
+        for (int step = 1; step <= saves; ++step) {
+            dir.write(folder() / fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
+            log += fmt::format("{},{}\n", step, step == best ? 0 : step);
+            alive.insert(step);
+        }
+        dir.write(run() / "log.csv", log);
+    }
+
+    Path run() const { return m_dir / m_run; }
+    Path folder() const { return run() / m_folder; }
+
+    /// Empty if it is not in the run.
+    Path fileOf(int step) const
+    {
+        for (const char* suffix : {"", ".cairn"}) {
+            if (Path file = folder() / fmt::format("step_{}.pt{}", step, suffix); std::filesystem::exists(file))
+                return file;
+        }
+        return {};
+    }
+
+    void wander()
+    {
+        const std::size_t kind = m_dice.below(5);
+        const Path fresh = fmt::format("place{}", char('a' + m_moves++));
+        if (kind == 0) {
+            m_dir.move(run(), fresh / "run");
+            m_run = fresh / "run";
+        } else if (kind == 1) {
+            const Path renamed = m_folder == "checkpoints" ? "ckpts" : "checkpoints";
+            m_dir.move(folder(), run() / renamed);
+            m_folder = renamed;
+        } else if (kind == 2 && !std::filesystem::is_symlink(folder())) {
+            m_dir.move(folder(), fresh / "scratch");
+            m_dir.link(folder(), m_dir / fresh / "scratch");
+        } else if (const int step = 1 + int(m_dice.below(saves)); kind == 3 && !fileOf(step).empty()) {
+            away[step] = m_dir / fresh / fileOf(step).filename();
+            m_dir.move(fileOf(step), away[step]);
+        } else {
+            bringBack();
+        }
+    }
+
+    void bringBack()
+    {
+        for (const auto& [step, file] : std::exchange(away, {}))
+            m_dir.move(file, folder() / file.filename());
+    }
+
+    int best;
+    std::set<int> alive; ///< those that no plan has named for deletion
+    std::map<int, Path> away;
+
+private:
+    const TestDir& m_dir;
+    Dice& m_dice;
+    Path m_run = "run";
+    Path m_folder = "checkpoints";
+    int m_moves = 0;
+};
 
 } // namespace
 
@@ -127,6 +203,66 @@ private Q_SLOTS:
             apply(undo(dir.path()));
             QVERIFY(dir.snapshot() == earlier.back());
         }
+    }
+
+    void whatNothingKeepsGoes_data() { nothingProtectedGoesAndUndoRestoresEveryByte_data(); }
+    void whatNothingKeepsGoes()
+    {
+        QFETCH(unsigned, seed);
+        Dice dice(seed);
+        const TestDir dir;
+        const MadeRun made = makeRun(dir, "run", dice);
+        for (const Path& save : made.toPin)
+            apply(pin(dir / save));
+        for (const Path& save : made.saves) // one that is still being written makes more of the others stay
+            dir.setAge(must(listTree(realFileSystem(), dir / save)).back().path, std::int64_t(7) * 86400);
+        const std::size_t last = dice.below(4);
+        apply(prune(dir / "run", {.keepLast = last}));
+        for (std::size_t i = 0; i < made.sound.size(); ++i) {
+            const Path& save = made.sound[i];
+            const bool isAmongTheLast = made.sound.size() - i <= last;
+            if (isAmongTheLast || !made.mustStay.contains(save))
+                QVERIFY2(dir.has(save) == isAmongTheLast, save.c_str());
+        }
+    }
+
+    void nothingIsLostWhenFoldersMoveBetweenChanges_data() { nothingProtectedGoesAndUndoRestoresEveryByte_data(); }
+    void nothingIsLostWhenFoldersMoveBetweenChanges()
+    {
+        QFETCH(unsigned, seed);
+        Dice dice(seed);
+        const TestDir dir;
+        Wanderer owner(dir, dice);
+        const int pinned = 1 + int(dice.below(Wanderer::saves));
+        apply(pin(owner.fileOf(pinned)));
+        for (int round = 0; round < 8; ++round) {
+            owner.wander();
+            const std::size_t kind = round == 0 ? 0 : dice.below(5);
+            const Path someSave = owner.fileOf(1 + int(dice.below(Wanderer::saves)));
+            if (kind == 0) {
+                apply(packWithDeltas(owner.run()));
+            } else if (kind == 1 && !someSave.empty()) {
+                apply(m_workspace.planNote(someSave, "text", m_task));
+            } else if (kind == 2 && !someSave.empty()) {
+                apply(restore(someSave));
+            } else if (kind == 3) {
+                apply(emptyTrash(owner.run()));
+            } else {
+                const RetentionRules rules{.keepLast = 2 + dice.below(5), .permanent = dice.oneIn(2)};
+                for (const PlanItem& item : apply(prune(owner.run(), rules)).items)
+                    owner.alive.erase(nameOf(item.path)[5] - '0');
+            }
+        }
+        owner.bringBack();
+        for (const int step : {owner.best, pinned, Wanderer::saves})
+            QVERIFY(owner.alive.contains(step));
+        for (const int step : owner.alive)
+            QVERIFY2(originalOf(owner.fileOf(step)) == trainedWeights(step, 1100), errorOf(originalOf(owner.fileOf(step))).c_str());
+
+        apply(repair(owner.run()));
+        apply(prune(owner.run(), {.keepLast = 1}));
+        for (const int step : owner.alive)
+            QCOMPARE(owner.fileOf(step).empty(), step != owner.best && step != pinned && step != Wanderer::saves);
     }
 };
 

@@ -304,6 +304,48 @@ private Q_SLOTS:
         VERIFY_CONTAINS(label("bannerText"), hasGpu ? "on cuda:0" : "device 'cuda' is not available");
     }
 
+    void aRunBehindALinkIsShownAndPrunedThere()
+    {
+        const TestDir scratch;
+        scratch.writeRun("job", {3, 2, 1});
+        scratch.write("job/optimizer_step_1.pt", weights(1));
+        m_dir->link("classifier/linked", scratch / "job");
+        openSamples("linked");
+        VERIFY_CONTAINS(label("folderTotals"), "5 runs");
+        clickTool("pruneAction");
+        VERIFY_CONTAINS(row("optimizer_step_1.pt", "planTable"), "goes with step_1.pt");
+        agree();
+        QVERIFY(!scratch.has("job/optimizer_step_1.pt"));
+        clickTool("undoAction");
+        agree();
+        QVERIFY(scratch.has("job/optimizer_step_1.pt"));
+        QCOMPARE(rowNames("checkpointTable"), "step_1.pt step_2.pt step_3.pt");
+    }
+
+    void lostPinsAndOrphansAreSettledFromTheRunsPage()
+    {
+        const TestDir& dir = *m_dir;
+        const Workspace workspace;
+        Task task;
+        for (int step = 1; step <= 3; ++step)
+            dir.write(fmt::format("amiss/step_{}.pt", step), trainedWeights(step));
+        mustApply(workspace, workspace.planPin({dir / "amiss/step_1.pt"}, true, {}, task));
+        mustApply(workspace, workspace.planCompress({dir / "amiss"}, {6, true, Compression::Delta}, {}, task));
+        std::filesystem::remove(dir / "amiss/step_1.pt.cairn");
+        openSamples("amiss");
+        VERIFY_CONTAINS(label("problems"), "On hold");
+        click(find<QPushButton>("unpinLost"));
+        VERIFY_CONTAINS(label("problems"), "The run still holds the data of step_1.pt.cairn");
+        QVERIFY(!find<QPushButton>("unpinLost")->isVisible());
+
+        click(find<QPushButton>("restoreOrphans"));
+        agree();
+        QVERIFY(contentsOf(dir / "amiss/step_1.pt") == trainedWeights(1));
+        click(find<QPushButton>("deleteOrphans"));
+        agree();
+        QVERIFY(!find<QLabel>("problems")->isVisible());
+    }
+
     void aStalledDiskBlocksNothingAndCanBeCancelled()
     {
         openSamples("overfit");

@@ -31,6 +31,14 @@ protected:
         return m_workspace.planPutBack(folder, {folder / item}, m_task);
     }
     Result<Plan> undo(const Path& path) { return m_workspace.planUndo(path, m_task); }
+    Result<Plan> restore(const Path& path) { return m_workspace.planRestore({path}, {}, m_task); }
+    Result<Plan> emptyTrash(const Path& path) { return m_workspace.planEmptyTrash(path, m_task); }
+    Result<Plan> packWithDeltas(const Path& path)
+    {
+        return m_workspace.planCompress({path}, {6, true, Compression::Delta}, {}, m_task);
+    }
+    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
+    std::vector<Run> scan(const Path& path) { return must(m_workspace.scan(path, Depth::Deep, m_task)).runs; }
     Outcome apply(Result<Plan> plan) { return mustApply(m_workspace, std::move(plan)); }
     Run run(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)).run; }
 

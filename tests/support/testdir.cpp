@@ -104,6 +104,18 @@ Path TestDir::copy(const Path& source, const Path& relative) const
     return absolutePath(m_path / relative);
 }
 
+void TestDir::link(const Path& relative, const Path& target) const
+{
+    std::filesystem::create_directories((m_path / relative).parent_path());
+    std::filesystem::create_symlink(target, m_path / relative);
+}
+
+void TestDir::move(const Path& from, const Path& to) const
+{
+    std::filesystem::create_directories((m_path / to).parent_path());
+    std::filesystem::rename(m_path / from, m_path / to);
+}
+
 void TestDir::setAge(const Path& relative, std::int64_t seconds) const
 {
     FileInfo info = must(realFileSystem().stat(m_path / relative));

@@ -49,6 +49,9 @@ public:
     Path write(const Path& relative, std::string_view contents) const;
     /// Copies a file or folder of the source tree.
     Path copy(const Path& source, const Path& relative) const;
+    /// These two create the folders that lead to the new name. `target` is stored as it is given.
+    void link(const Path& relative, const Path& target) const;
+    void move(const Path& from, const Path& to) const;
     void setAge(const Path& relative, std::int64_t seconds) const;
     /// `step_<n>.pt` for each step from 1, and a log in which that step has the given `val_loss`.
     void writeRun(const Path& relative, const std::vector<double>& losses) const;
