@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/descriptor.h"
 #include "base/filesystem.h"
+#include "base/heartbeat.h"
+#include "base/locks.h"
+#include "base/permissions.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -13,41 +16,15 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <utility>
 
 namespace cairn {
 namespace {
 
-class Descriptor {
-public:
-    explicit Descriptor(int number)
-        : m_number(number)
-    {
-    }
-    Descriptor(Descriptor&& other) noexcept
-        : m_number(other.release())
-    {
-    }
-    ~Descriptor()
-    {
-        if (m_number >= 0)
-            ::close(m_number);
-    }
-
-    int get() const { return m_number; }
-    int release() { return std::exchange(m_number, -1); }
-
-private:
-    int m_number;
-};
-
-Result<Descriptor> openDescriptor(const Path& path, int flags, std::string_view doing)
-{
-    const int number = static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, 0666)));
-    if (number < 0)
-        return systemFailure(errno, path, doing);
-    return Descriptor(number);
-}
+/// Scratch disks are purged by access time, and their sites forbid renewing it. O_NONBLOCK is for named pipes, whose
+/// opening would wait for a writer.
+constexpr int forReading = O_RDONLY | O_NOATIME | O_NONBLOCK;
 
 Result<> checked(int status, const Path& path, std::string_view doing)
 {
@@ -56,7 +33,25 @@ Result<> checked(int status, const Path& path, std::string_view doing)
     return {};
 }
 
-FileInfo infoOf(const struct stat& status)
+/// For a file that has a size but no blocks. Either it is one large hole, or its file system counts no blocks.
+bool holdsData(const Path& file, const struct stat& status)
+{
+    // Asking takes an open, which is slow on just those file systems, so one answer stands for the whole device.
+    static std::atomic<dev_t> deviceWithoutCounts;
+    const bool mayBeInline = status.st_size <= 4096; // kept with its name, which says nothing of the device
+    if (mayBeInline || status.st_dev == deviceWithoutCounts)
+        return true;
+    const auto opened = openDescriptor(file, forReading | O_NOFOLLOW, "cannot open");
+    if (!opened)
+        return true;
+    if (::lseek(opened->get(), 0, SEEK_DATA) < 0)
+        return errno != ENXIO;
+    deviceWithoutCounts = status.st_dev;
+    return true;
+}
+
+/// `name` is what leads from `base` to the file, if anything. They are joined only if the path is needed.
+FileInfo infoOf(const struct stat& status, const Path& base, std::string_view name = {})
 {
     FileInfo info;
     if (S_ISREG(status.st_mode))
@@ -67,6 +62,9 @@ FileInfo infoOf(const struct stat& status)
         info.type = FileType::Link;
     info.size = status.st_size;
     info.allocated = static_cast<std::uint64_t>(status.st_blocks) * 512;
+    const bool lacksBlocks = info.type == FileType::File && info.size > 0 && info.allocated == 0;
+    if (lacksBlocks && holdsData(name.empty() ? base : base / name, status))
+        info.allocated = info.size;
     constexpr time_t horizon = 4'000'000'000; // keeps times, and their differences, within 64 bits
     info.modified = std::clamp(status.st_mtim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_mtim.tv_nsec;
     info.device = status.st_dev;
@@ -76,14 +74,6 @@ FileInfo infoOf(const struct stat& status)
     info.owner = status.st_uid;
     info.group = status.st_gid;
     return info;
-}
-
-/// Best effort: only root may give a file away, and some file systems have no owners or modes.
-void copyOwnership(const Path& path, const FileInfo& like)
-{
-    if (::chown(path.c_str(), like.owner, like.group) != 0)
-        std::ignore = ::chown(path.c_str(), static_cast<uid_t>(-1), like.group);
-    ::chmod(path.c_str(), like.mode);
 }
 
 // Not mmap: a trainer may truncate the file while it is open.
@@ -154,7 +144,9 @@ public:
 
     Result<> finish() override
     {
-        CAIRN_TRY(checked(::fsync(m_file.get()), m_path, "cannot write"));
+        if (::fsync(m_file.get()) != 0)
+            return systemFailure(errno, m_path,
+                                 meansUnsupported(errno) ? "its file system cannot sync files" : "cannot write");
         // Dropping the cached pages makes a read-back check see what the disk holds.
         ::posix_fadvise(m_file.get(), 0, 0, POSIX_FADV_DONTNEED);
         return checked(::close(m_file.release()), m_path, "cannot write"); // NFS may report a full quota only now
@@ -176,17 +168,6 @@ private:
     std::uint64_t m_end = 0;
 };
 
-class PosixLock final : public FileLock {
-public:
-    explicit PosixLock(Descriptor file)
-        : m_file(std::move(file))
-    {
-    }
-
-private:
-    Descriptor m_file;
-};
-
 class PosixFileSystem final : public FileSystem {
 public:
     PosixFileSystem()
@@ -202,13 +183,13 @@ public:
     {
         struct stat status{};
         CAIRN_TRY(checked(::lstat(path.c_str(), &status), path, "cannot open"));
-        return infoOf(status);
+        return infoOf(status, path);
     }
 
     Result<std::vector<DirEntry>> list(const Path& folder) override
     {
         // Not opendir(), whose own stat is one more round trip for each folder.
-        const Descriptor opened = CAIRN_TRY(openDescriptor(folder, O_RDONLY | O_DIRECTORY | O_NONBLOCK, "cannot list"));
+        const Descriptor opened = CAIRN_TRY(openDescriptor(folder, forReading | O_DIRECTORY, "cannot list"));
         std::vector<DirEntry> entries;
         alignas(dirent64) std::array<char, 32 * KiB> buffer;
         for (;;) {
@@ -225,7 +206,7 @@ public:
                     continue;
                 struct stat status{};
                 if (::fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-                    entries.push_back({std::string(name), infoOf(status)});
+                    entries.push_back({std::string(name), infoOf(status, folder, name)});
                 else if (errno != ENOENT)
                     return systemFailure(errno, folder, "cannot list");
             }
@@ -251,8 +232,7 @@ public:
 
     Result<SourcePtr> open(const Path& path) override
     {
-        // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDONLY | O_NONBLOCK, "cannot open"));
+        Descriptor file = CAIRN_TRY(openDescriptor(path, forReading, "cannot open"));
         struct stat status{};
         CAIRN_TRY(checked(::fstat(file.get(), &status), path, "cannot open"));
         if (!S_ISREG(status.st_mode))
@@ -263,7 +243,12 @@ public:
     Result<std::uint64_t> freeSpace(const Path& folder) override
     {
         struct statvfs status{};
-        CAIRN_TRY(checked(::statvfs(folder.c_str(), &status), folder, "cannot measure free space"));
+        const bool answered = ::statvfs(folder.c_str(), &status) == 0;
+        if (!answered && !meansUnsupported(errno))
+            return systemFailure(errno, folder, "cannot measure free space");
+        // A full disk has no free blocks, but it does have blocks.
+        if (!answered || status.f_blocks == 0 || status.f_frsize == 0)
+            return fail(ErrorKind::Unsupported, folder, "its file system does not say how much space is free");
         return status.f_bavail * status.f_frsize;
     }
 
@@ -275,6 +260,7 @@ public:
 
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override
     {
+        CAIRN_TRY(Heartbeat::shared().requireNoneLost());
         struct statfs disk{};
         const bool isRamDisk = ::statfs(path.parent_path().c_str(), &disk) == 0 && disk.f_type == TMPFS_MAGIC;
         // If a file is open for reading too, NFS may fetch a page before it writes a part of it.
@@ -285,77 +271,61 @@ public:
 
     Result<> makeFolder(const Path& path, const Path& like) override
     {
+        CAIRN_TRY(Heartbeat::shared().requireNoneLost());
         const FileInfo model = CAIRN_TRY(statTarget(*this, like));
         CAIRN_TRY(checked(::mkdir(path.c_str(), 0700), path, "cannot create"));
-        copyOwnership(path, model);
+        copyFolderPermissions(path, like, model);
         return {};
     }
 
     Result<> rename(const Path& from, const Path& to) override
     {
+        CAIRN_TRY(Heartbeat::shared().requireNoneLost());
         const std::string doing = "cannot move it to " + to.native();
         return checked(::rename(from.c_str(), to.c_str()), from, doing);
     }
 
     Result<> exchange(const Path& one, const Path& other) override
     {
+        CAIRN_TRY(Heartbeat::shared().requireNoneLost());
         if (::renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0)
             return {};
-        if (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP)
+        if (meansUnsupported(errno))
             return fail(ErrorKind::Unsupported, other, "its file system cannot swap two names");
         return systemFailure(errno, other, "cannot replace");
     }
 
-    Result<> remove(const Path& path) override { return checked(::remove(path.c_str()), path, "cannot remove"); }
+    Result<> remove(const Path& path) override
+    {
+        CAIRN_TRY(Heartbeat::shared().requireNoneLost());
+        return checked(::remove(path.c_str()), path, "cannot remove");
+    }
 
     Result<> setAttributes(const Path& path, const FileInfo& like) override
     {
         const Timestamp time = std::max<Timestamp>(like.modified, 0);
         const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time / nanosPerSecond, time % nanosPerSecond}}};
-        CAIRN_TRY(checked(::utimensat(AT_FDCWD, path.c_str(), times.data(), 0), path, "cannot set the time"));
-        copyOwnership(path, like);
+        if (::utimensat(AT_FDCWD, path.c_str(), times.data(), 0) != 0) {
+            const bool isNotAllowed = errno == EPERM || errno == EACCES || meansUnsupported(errno);
+            if (!isNotAllowed)
+                return systemFailure(errno, path, "cannot set the time");
+        }
+        copyPermissions(path, like);
         return {};
     }
 
     Result<> syncFolder(const Path& folder) override
     {
         const Descriptor file = CAIRN_TRY(openDescriptor(folder, O_RDONLY | O_DIRECTORY, "cannot sync"));
-        if (::fsync(file.get()) != 0 && errno != EINVAL) // EINVAL: this file system has nothing to sync
+        if (::fsync(file.get()) != 0 && !meansUnsupported(errno))
             return systemFailure(errno, folder, "cannot sync");
         return {};
     }
 
     Result<std::unique_ptr<FileLock>> lock(const Path& path) override
     {
-        if (stat(path).value_or(FileInfo()).type == FileType::Folder) {
-            Descriptor folder = CAIRN_TRY(openDescriptor(path, O_RDONLY | O_DIRECTORY, "cannot lock"));
-            // Any other error means a file system with no such locks, where the lock on a file must do.
-            if (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-                return busy(path);
-            return std::make_unique<PosixLock>(std::move(folder));
-        }
-        Descriptor file = CAIRN_TRY(openDescriptor(path, O_RDWR | O_CREAT | O_NOFOLLOW, "cannot lock"));
-        if (auto folder = stat(path.parent_path())) {
-            folder->mode &= 0666;
-            copyOwnership(path, *folder);
-        }
-        // NFS passes this kind of lock to the server, and unlike F_SETLK it also excludes other threads.
-        struct flock range{};
-        range.l_type = F_WRLCK;
-        if (::fcntl(file.get(), F_OFD_SETLK, &range) != 0)
-            return errno == EAGAIN || errno == EACCES ? busy(path) : systemFailure(errno, path, "cannot lock");
-
-        struct stat touched{}; // given no time, a server stamps its own
-        const bool stamped = ::futimens(file.get(), nullptr) == 0 && ::fstat(file.get(), &touched) == 0;
-        auto held = std::make_unique<PosixLock>(std::move(file));
-        held->diskLag = stamped ? now() - infoOf(touched).modified : 0;
-        return held;
-    }
-
-private:
-    static Failure busy(const Path& path)
-    {
-        return fail(ErrorKind::Refused, path, "another Cairn is changing this run; try again when it has finished");
+        const bool isFolder = stat(path).value_or(FileInfo()).type == FileType::Folder;
+        return isFolder ? lockFolder(path) : lockFile(path);
     }
 };
 
