@@ -44,6 +44,7 @@ public:
 
     const Path& path() const override { return m_whole->path(); }
     std::uint64_t size() const override { return m_length; }
+    std::uint64_t storedSize() const override { return std::min(m_length, m_whole->storedSize()); }
     bool allowsConcurrentReads() override { return m_whole->allowsConcurrentReads(); }
 
     std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override

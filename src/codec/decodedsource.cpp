@@ -9,6 +9,7 @@ namespace cairn {
 namespace {
 
 constexpr std::uint64_t blockSize = MiB;
+constexpr std::uint64_t firstBlockSize = 64 * KiB;
 constexpr std::size_t maxBookmarks = 128;
 
 /// Holds one decoded block. Going back restarts from the nearest bookmark, a saved copy of the decoder; when there
@@ -28,11 +29,12 @@ public:
 
     Result<> measure()
     {
+        m_keepsLastBlock = true;
         restartBefore(0);
         while (m_decoder)
             CAIRN_TRY(decodeBlock());
         m_size = blockEnd();
-        m_keepsLastBlock = true;
+        m_block.shrink_to_fit();
         return {};
     }
 
@@ -91,7 +93,10 @@ private:
         CAIRN_TRY(m_task.check());
         m_blockStart = blockEnd();
         addBookmark();
-        m_block.resize(std::min(blockSize, m_size - m_blockStart));
+        // Of many members of an archive only the start is read, and each then holds on to its block.
+        const bool startsMember = m_blockStart == 0 && !m_keepsLastBlock;
+        const std::uint64_t length = startsMember ? firstBlockSize : blockSize - m_blockStart % blockSize;
+        m_block.resize(std::min(length, m_size - m_blockStart));
         const auto count = m_decoder->decode(m_block);
         if (!count) {
             forget();

@@ -24,6 +24,73 @@ Result<std::uint64_t> gzipInnerSize(ByteSource& input)
     return size;
 }
 
+/// The best that zstd can do, and better than gzip can. Only a wrapper inside another passes it.
+constexpr std::uint64_t bestWrapperRatio = 32'768;
+
+/// Refuses to give more than a file of that size on disk may stand for.
+class BoundedDecoder final : public Decoder {
+public:
+    BoundedDecoder(std::unique_ptr<Decoder> decoder, SourcePtr input, std::uint64_t decoded = 0)
+        : m_decoder(std::move(decoder))
+        , m_input(std::move(input))
+        , m_decoded(decoded)
+    {
+    }
+
+    std::unique_ptr<Decoder> clone() const override
+    {
+        auto copy = m_decoder->clone();
+        return copy ? std::make_unique<BoundedDecoder>(std::move(copy), m_input, m_decoded) : nullptr;
+    }
+
+    Result<std::size_t> decode(MutableBytes out) override
+    {
+        const std::size_t count = CAIRN_TRY(m_decoder->decode(out));
+        m_decoded += count;
+        if (m_decoded / bestWrapperRatio > m_input->storedSize())
+            return fail(ErrorKind::Unsupported, m_input->path(),
+                        "it expands past the limit of {} times its size on disk", bestWrapperRatio);
+        return count;
+    }
+
+private:
+    std::unique_ptr<Decoder> m_decoder;
+    SourcePtr m_input;
+    std::uint64_t m_decoded;
+};
+
+/// What is inside a wrapper, which takes only the room of the wrapper on disk.
+class UnwrappedSource final : public ByteSource {
+public:
+    UnwrappedSource(SourcePtr decoded, std::uint64_t storedSize)
+        : m_decoded(std::move(decoded))
+        , m_storedSize(storedSize)
+    {
+    }
+
+    const Path& path() const override { return m_decoded->path(); }
+    std::uint64_t size() const override { return m_decoded->size(); }
+    std::uint64_t storedSize() const override { return m_storedSize; }
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override { return m_decoded->read(offset, out); }
+
+private:
+    SourcePtr m_decoded;
+    std::uint64_t m_storedSize;
+};
+
+/// Without its dictionary such a frame fails to decode just as a damaged one does.
+Result<> refuseZstdDictionary(ByteSource& input, const Wrapper& wrapper)
+{
+    constexpr char dictionaryIdBits = 3;
+    const std::string head = CAIRN_TRY(input.head(5));
+    if (wrapper.decoder == zstdDecoder && head.size() == 5 && (head[4] & dictionaryIdBits) != 0)
+        return fail(ErrorKind::Unsupported, input.path(),
+                    "it is compressed with a zstd dictionary; decompress it first");
+    return {};
+}
+
 constexpr std::array wrappers{
     // With its method byte, since a safetensors header length may begin with the first two.
     Wrapper{"gzip", ".gz", "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
@@ -57,7 +124,12 @@ Result<SourcePtr> unwrap(const SourcePtr& source, const Wrapper& wrapper, const 
 {
     if (!wrapper.decoder)
         return CAIRN_TRY(pack::Reader::open(source));
-    return decodedSource([source, make = wrapper.decoder] { return make(source); }, source->path(), task);
+    CAIRN_TRY(refuseZstdDictionary(*source, wrapper));
+    const auto factory = [source, make = wrapper.decoder] {
+        return std::make_unique<BoundedDecoder>(make(source), source);
+    };
+    SourcePtr decoded = CAIRN_TRY(decodedSource(factory, source->path(), task));
+    return std::make_shared<UnwrappedSource>(std::move(decoded), source->storedSize());
 }
 
 Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, Task& task,

@@ -2,7 +2,7 @@
 #include "formats/distributed.h"
 
 #include "formats/open.h"
-#include "formats/pickle/pickle.h"
+#include "formats/readers.h"
 
 #include <algorithm>
 
@@ -23,9 +23,10 @@ struct Slice {
 
 class DistributedReader {
 public:
-    DistributedReader(const Pickle& metadata, const DataFileOpener& open, const Task& task)
+    DistributedReader(const Pickle& metadata, const DataFileOpener& open, Allowance& allowance, const Task& task)
         : m_metadata(metadata)
         , m_open(open)
+        , m_allowance(allowance)
         , m_task(task)
     {
     }
@@ -33,16 +34,17 @@ public:
     Result<Contents> read()
     {
         m_contents.imports[path()] = m_metadata.imports;
-        readNames();
+        CAIRN_TRY(readNames());
         CAIRN_TRY(declareTensors());
         std::vector<Slice> slices = CAIRN_TRY(readSlices());
         std::ranges::sort(slices, {}, [](const Slice& slice) { return std::tie(slice.file, slice.offset); });
-        for (std::size_t i = 0; i < slices.size(); ++i) {
-            if (i == 0 || slices[i].file != slices[i - 1].file)
-                m_file = note(m_open(slices[i].file)).value_or(nullptr);
-            if (m_file && !note(readSlice(slices[i], i)))
-                m_file = nullptr; // one problem is enough for a file
+        for (auto first = slices.begin(); first != slices.end();) {
+            const auto last = std::find_if(first, slices.end(), [&](const Slice& s) { return s.file != first->file; });
+            // One problem is enough for a file.
+            if (const auto read = readDataFile({first, last}, first - slices.begin()); !read)
+                m_contents.problems.push_back(read.error());
             CAIRN_TRY(m_task.check());
+            first = last;
         }
         for (const auto& [key, index] : m_indexOf) {
             const Tensor& tensor = m_contents.tensors[index];
@@ -57,27 +59,31 @@ public:
 private:
     const Path& path() const { return m_metadata.source->path(); }
     Value field(std::string_view name) const { return m_metadata.get(m_metadata.root, name); }
-    Failure damaged() const { return corrupt(path(), "it is not the metadata of a distributed checkpoint"); }
+    Failure damaged() const { return corrupt(path(), "its list of tensors or chunks is damaged"); }
 
-    template <typename T>
-    Result<T> note(Result<T> result)
+    /// Charges for looking up the fields of a record, and for copying its key.
+    Result<> chargeFor(Value key, Value record)
     {
-        if (!result)
-            m_contents.problems.push_back(result.error());
-        return result;
+        const std::size_t searches = m_metadata.searchLength(key) + m_metadata.searchLength(record);
+        return m_allowance.spend(Allowance::nodeOverhead + 3 * searches + m_metadata.text(key).value_or("").size());
     }
 
-    void readNames()
+    Result<> readNames()
     {
         const auto entries = m_metadata.entries(field("planner_data"));
         for (std::size_t i = 0; i < entries.size(); i += 2) {
             std::string name;
             for (const Value part : m_metadata.items(entries[i + 1])) {
-                if (name.size() < 4096)
-                    name = joinName(name, m_metadata.text(part).value_or(std::to_string(part.bits)));
+                if (name.size() >= 4096)
+                    break;
+                name = joinName(name, m_metadata.text(part).value_or(std::to_string(part.bits)));
+                CAIRN_TRY(m_allowance.work(name.size()));
             }
+            CAIRN_TRY(chargeFor(entries[i], {}));
+            CAIRN_TRY(m_allowance.spend(sizeof(name) + name.capacity()));
             m_names[m_metadata.text(entries[i]).value_or("")] = std::move(name);
         }
+        return {};
     }
 
     std::string nameOf(std::string_view key) const
@@ -89,42 +95,69 @@ private:
     Result<> declareTensors()
     {
         if (field("state_dict_metadata").kind != pickle::Kind::Dict)
-            return damaged();
+            return fail(ErrorKind::Unsupported, path(), "it is not the metadata of a distributed checkpoint");
         const auto entries = m_metadata.entries(field("state_dict_metadata"));
         for (std::size_t i = 0; i < entries.size(); i += 2) {
+            CAIRN_TRY(chargeFor(entries[i], entries[i + 1]));
             const auto key = m_metadata.text(entries[i]);
             const auto shape = m_metadata.shape(m_metadata.get(entries[i + 1], "size"));
             if (!key || (shape && !checkedElements(*shape)))
                 return damaged();
             if (!shape || !m_indexOf.try_emplace(*key, m_contents.tensors.size()).second)
                 continue;
-            Tensor& tensor = m_contents.tensors.emplace_back(Tensor{nameOf(*key)});
-            tensor.shape = *shape;
+            Tensor tensor{.name = nameOf(*key), .shape = *shape};
+            CAIRN_TRY(m_allowance.addTensor(m_contents, std::move(tensor)));
         }
         m_stored.resize(m_contents.tensors.size());
         return {};
     }
 
-    Result<std::vector<Slice>> readSlices() const
+    Result<std::vector<Slice>> readSlices()
     {
         std::vector<Slice> slices;
         const auto entries = m_metadata.entries(field("storage_data"));
         for (std::size_t i = 0; i < entries.size(); i += 2) {
+            CAIRN_TRY(chargeFor(entries[i], entries[i + 1]));
             const auto key = m_metadata.text(m_metadata.get(entries[i], "fqn"));
             const auto file = m_metadata.text(m_metadata.get(entries[i + 1], "relative_path"));
             const auto offset = Pickle::integer(m_metadata.get(entries[i + 1], "offset"));
             const auto length = Pickle::integer(m_metadata.get(entries[i + 1], "length"));
             if (!key || !file || file->size() > 4096 || !offset || !length)
                 return damaged();
+            CAIRN_TRY(m_allowance.makeRoom(slices));
             slices.push_back({std::string(*file), std::uint64_t(*offset), std::uint64_t(*length), *key,
                               m_metadata.shape(m_metadata.get(entries[i], "offset")).value_or(Shape())});
+            CAIRN_TRY(m_allowance.spend(file->size() + key->size() + Allowance::heldBy(slices.back().origin)));
         }
         return slices;
     }
 
+    /// `slices` are all those of one file, in order, and `position` is the place of the first in reading order.
+    Result<> readDataFile(std::span<const Slice> slices, std::uint64_t position)
+    {
+        m_file = CAIRN_TRY(m_open(slices.front().file));
+        // A file that was encrypted or compressed under its own name has none of its slices where they were.
+        CAIRN_TRY(requireKnownHeader(*m_file, m_task));
+        if (const std::uint64_t end = slices.back().offset + slices.back().length; m_file->size() != end) {
+            if (const auto plain = unwrapFully(m_file, m_task); plain && (*plain)->size() == end)
+                m_file = *plain;
+        }
+        m_allowance.admit(*m_file);
+        std::uint64_t readUpTo = 0;
+        for (const Slice& slice : slices) {
+            CAIRN_TRY(m_task.check());
+            if (slice.offset < readUpTo) // or a little data could be decoded over and over
+                return fail(ErrorKind::Unsupported, m_file->path(), "the metadata gives it chunks that overlap");
+            CAIRN_TRY(readSlice(slice, position++));
+            readUpTo = slice.offset + slice.length;
+        }
+        return {};
+    }
+
     Result<> readSlice(const Slice& slice, std::uint64_t position)
     {
-        Contents part = CAIRN_TRY(openSource(CAIRN_TRY(sliceSource(m_file, slice.offset, slice.length)), m_task));
+        const SourcePtr bytes = CAIRN_TRY(sliceSource(m_file, slice.offset, slice.length));
+        Contents part = CAIRN_TRY(openFileSlice(bytes, m_allowance, m_task));
         const auto index = m_indexOf.find(slice.key);
         if (index != m_indexOf.end()) {
             Tensor& tensor = m_contents.tensors[index->second];
@@ -139,7 +172,7 @@ private:
             part.tensors.clear();
         }
         const std::size_t declared = m_contents.tensors.size();
-        m_contents.absorb(std::move(part), nameOf(slice.key));
+        CAIRN_TRY(m_allowance.absorb(m_contents, std::move(part), nameOf(slice.key)));
         m_stored.resize(declared + (m_contents.tensors.size() - declared),
                         UINT64_MAX); // tensors inside a value are whole
         return {};
@@ -160,6 +193,7 @@ private:
 
     const Pickle& m_metadata;
     const DataFileOpener& m_open;
+    Allowance& m_allowance;
     const Task& m_task;
     Contents m_contents{"torch-distributed"};
     SourcePtr m_file;
@@ -170,10 +204,13 @@ private:
 
 } // namespace
 
-Result<Contents> readDistributed(const SourcePtr& metadata, const DataFileOpener& open, const Task& task)
+Result<Contents> readDistributed(const SourcePtr& metadata, const DataFileOpener& open, Allowance& allowance,
+                                 const Task& task)
 {
-    const Pickle graph = CAIRN_TRY(pickle::readPickle(metadata, 0, task));
-    return DistributedReader(graph, open, task).read();
+    const SourcePtr plain = CAIRN_TRY(unwrapFully(metadata, task));
+    allowance.admit(*plain);
+    const Pickle graph = CAIRN_TRY(readLeadingPickle(plain, allowance, task));
+    return DistributedReader(graph, open, allowance, task).read();
 }
 
 } // namespace cairn

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "formats/contents.h"
+#include "formats/allowance.h"
 
 namespace cairn {
 
@@ -10,6 +10,8 @@ using DataFileOpener = std::function<Result<SourcePtr>(const std::string& name)>
 
 /// Reads a torch.distributed.checkpoint folder from its `.metadata`. Each tensor is put together from the chunks of
 /// all ranks, under the key path that it had when saved. A data file that is missing or damaged goes in `problems`.
-Result<Contents> readDistributed(const SourcePtr& metadata, const DataFileOpener& open, const Task& task);
+/// It admits each file to `allowance`.
+Result<Contents> readDistributed(const SourcePtr& metadata, const DataFileOpener& open, Allowance& allowance,
+                                 const Task& task);
 
 } // namespace cairn

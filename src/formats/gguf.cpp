@@ -67,9 +67,10 @@ struct TensorRecord {
 
 class GgufReader {
 public:
-    GgufReader(const SourcePtr& source, const Task& task)
+    GgufReader(const SourcePtr& source, Allowance& allowance, const Task& task)
         : m_source(source)
         , m_in(*source, 4)
+        , m_allowance(allowance)
         , m_task(task)
     {
     }
@@ -87,8 +88,11 @@ public:
             CAIRN_TRY(readValue(CAIRN_TRY(m_in.number<std::uint32_t>()), &key, 0));
         }
         std::vector<TensorRecord> records;
-        for (std::uint64_t i = 0; i < tensors; ++i)
+        for (std::uint64_t i = 0; i < tensors; ++i) {
+            CAIRN_TRY(m_allowance.makeRoom(records));
             records.push_back(CAIRN_TRY(readRecord()));
+            CAIRN_TRY(m_allowance.spend(Allowance::heldBy(records.back().shape)));
+        }
 
         const auto* stated = std::get_if<std::int64_t>(m_contents.value("general.alignment"));
         const std::uint64_t alignment = stated ? *stated : 32;
@@ -96,7 +100,7 @@ public:
             return corrupt(m_in.path(), "its alignment is impossible");
         const std::uint64_t start = (m_in.position() + alignment - 1) / alignment * alignment;
         for (const TensorRecord& record : records)
-            m_contents.tensors.push_back(CAIRN_TRY(tensorOf(record, start)));
+            CAIRN_TRY(m_allowance.addTensor(m_contents, CAIRN_TRY(tensorOf(record, start))));
         return std::move(m_contents);
     }
 
@@ -113,13 +117,20 @@ private:
         return number;
     }
 
-    Result<std::string> text() { return std::string(CAIRN_TRY(m_in.take(CAIRN_TRY(count())))); }
+    Result<std::string> text()
+    {
+        const std::uint64_t length = CAIRN_TRY(count());
+        CAIRN_TRY(m_allowance.require(3 * length)); // reading makes copies
+        CAIRN_TRY(m_allowance.spend(length));
+        return std::string(CAIRN_TRY(m_in.take(length)));
+    }
 
     /// Passes over the value if there is no `name`.
     Result<> readValue(std::uint32_t type, const std::string* name, int depth)
     {
         if (type >= valueTypes.size() || depth > 8)
             return corrupt(m_in.path(), "its GGUF header is damaged at byte {}", m_in.position());
+        CAIRN_TRY(m_allowance.work(name ? name->size() : 0));
         Scalar value;
         if (type == arrayType) {
             const auto itemType = CAIRN_TRY(m_in.number<std::uint32_t>());
@@ -141,9 +152,7 @@ private:
             else
                 value = isFloating(dtype) || std::abs(number) >= 0x1p63 ? Scalar(number) : Scalar(std::int64_t(number));
         }
-        if (name)
-            m_contents.addValue(*name, std::move(value));
-        return {};
+        return name ? m_allowance.addValue(m_contents, *name, std::move(value)) : Result<>();
     }
 
     Result<TensorRecord> readRecord()
@@ -180,6 +189,7 @@ private:
 
     const SourcePtr& m_source;
     ByteReader m_in;
+    Allowance& m_allowance;
     const Task& m_task;
     Contents m_contents{"gguf"};
 };
@@ -191,9 +201,9 @@ bool looksLikeGguf(std::string_view head)
     return head.starts_with("GGUF");
 }
 
-Result<Contents> readGguf(const SourcePtr& source, const Task& task)
+Result<Contents> readGguf(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
-    return GgufReader(source, task).read();
+    return GgufReader(source, allowance, task).read();
 }
 
 } // namespace cairn

@@ -20,8 +20,11 @@ std::optional<Shape> shapeIn(std::string_view header)
     const std::string_view tuple = after(header, "shape");
     if (!tuple.starts_with('(') || !contains(tuple, ")"))
         return std::nullopt;
+    const std::string_view sizes = tuple.substr(1, tuple.find(')') - 1);
+    if (std::size_t(std::ranges::count(sizes, ',')) > maxRank)
+        return std::nullopt;
     Shape shape;
-    for (std::string_view size : split(tuple.substr(1, tuple.find(')') - 1), ',')) {
+    for (std::string_view size : split(sizes, ',')) {
         size = trimmed(size.substr(0, size.find('L')));
         if (!size.empty())
             shape.push_back(parseInteger(size).value_or(-1));
@@ -36,7 +39,7 @@ bool looksLikeNpy(std::string_view head)
     return head.starts_with("\x93NUMPY");
 }
 
-Result<Contents> readNpy(const SourcePtr& source, const Task& task)
+Result<Contents> readNpy(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
     ByteReader in(*source, 6);
     const bool isVersion1 = (CAIRN_TRY(in.number<std::uint16_t>()) & 0xff) == 1;
@@ -44,6 +47,7 @@ Result<Contents> readNpy(const SourcePtr& source, const Task& task)
         isVersion1 ? CAIRN_TRY(in.number<std::uint16_t>()) : CAIRN_TRY(in.number<std::uint32_t>());
     if (length > 16 * MiB)
         return corrupt(source->path(), "its npy header is impossibly long");
+    CAIRN_TRY(allowance.spend(length));
     const std::string header(CAIRN_TRY(in.take(length)));
     const std::string_view quoted = after(header, "descr");
     const auto shape = shapeIn(header);
@@ -52,7 +56,7 @@ Result<Contents> readNpy(const SourcePtr& source, const Task& task)
 
     const std::string_view description = quoted.substr(1, quoted.find(quoted[0], 1) - 1);
     if (description == "|O") { // np.save of a dict, or of any other object
-        Contents contents = CAIRN_TRY(readPlainPickle(source, in.position(), task));
+        Contents contents = CAIRN_TRY(readPlainPickle(source, in.position(), allowance, task));
         contents.format = "npy";
         return contents;
     }
@@ -64,20 +68,29 @@ Result<Contents> readNpy(const SourcePtr& source, const Task& task)
         after(header, "fortran_order").starts_with("True") ? pickle::columnMajorStrides(*shape) : Shape();
     const TensorPiece piece{source, in.position(), *shape, strides, {}, 0, type->bigEndian};
     Contents contents{"npy"};
-    contents.tensors.push_back(CAIRN_TRY(denseTensor({}, type->dtype, piece)));
+    CAIRN_TRY(allowance.addTensor(contents, CAIRN_TRY(denseTensor({}, type->dtype, piece))));
     return contents;
 }
 
-Result<Contents> readNpz(const ZipIndex& index, const Task& task)
+Result<Contents> readNpz(const ZipIndex& index, Allowance& allowance, const Task& task)
 {
     Contents contents{"npz"};
     for (const auto& [name, member] : membersByPosition(index)) {
         CAIRN_TRY(task.check());
-        if (!looksLikeNpy(CAIRN_TRY(member.data->head(6))))
-            return corrupt(member.data->path(), "its record '{}' is not an array", name);
+        if (!looksLikeNpy(CAIRN_TRY(member.data->head(6)))) {
+            Task quiet = task.quiet();
+            CAIRN_TRY(member.data->verify(quiet));
+            return fail(ErrorKind::Unsupported, member.data->path(), "its record '{}' is not an array", name);
+        }
+        auto array = readNpy(member.data, allowance, task);
+        member.release();
+        if (allowance.wasExceeded())
+            return allowance.exceeded();
         // An array of strings or dates beside the weights is no reason to give up on those.
-        if (auto array = readNpy(member.data, task); !array.failedAs(ErrorKind::Unsupported))
-            contents.absorb(CAIRN_TRY(std::move(array)), std::string_view(name).substr(0, name.size() - 4));
+        if (!array.failedAs(ErrorKind::Unsupported)) {
+            const std::string_view prefix = std::string_view(name).substr(0, name.size() - 4);
+            CAIRN_TRY(allowance.absorb(contents, CAIRN_TRY(std::move(array)), prefix));
+        }
         contents.checked.push_back(member.data);
     }
     return contents;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "codec/wrapper.h"
+#include "formats/foreign.h"
 #include "formats/readers.h"
 #include "formats/roles.h"
 
@@ -17,7 +18,7 @@ constexpr int maxWrappers = 3;
 
 struct Format {
     bool (*matches)(std::string_view head);
-    Result<Contents> (*read)(const SourcePtr& source, const Task& task);
+    Result<Contents> (*read)(const SourcePtr& source, Allowance& allowance, const Task& task);
 };
 
 // Safetensors is first, since the length that it starts with can look like another format's magic.
@@ -42,28 +43,33 @@ bool promisesTensors(const Path& path)
            || (nameOf(path).starts_with("pytorch_model") && extensionOf(nameOf(path)) == "bin");
 }
 
-/// Says what a file is that no reader takes: damage where that is certain, and otherwise an unknown format.
-Failure unrecognised(const Path& path, std::string_view head)
+Result<Contents> readAnyFormat(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
-    const std::string text = lowered(trimmed(head));
-    if (head.empty())
-        return corrupt(path, "the file is empty");
-    if (head.starts_with("version https://git-lfs"))
-        return corrupt(path, "it is a Git LFS pointer, not the data; fetch it with `git lfs pull`");
-    if (text.starts_with("<!doctype html") || text.starts_with("<html") || text.starts_with("<?xml"))
-        return corrupt(path, "it is a web page, probably from a download that failed");
-    if (head.starts_with("\x89HDF"))
-        return fail(ErrorKind::Unsupported, path, "there is no reader for HDF5");
+    const std::string head = CAIRN_TRY(source->head(headSize));
+    if (const Format* format = formatOf(head))
+        return format->read(source, allowance, task);
+    if (!looksLikeJson(head))
+        return unrecognised(*source, task);
+    if (promisesTensors(source->path()))
+        return fail(ErrorKind::Unsupported, source->path(), "it holds JSON text in place of tensors");
+    auto values = readJsonValues(source, allowance, task);
+    // Logs, INI files and JSON lines begin with a bracket too.
+    if (values.failedAs(ErrorKind::Corrupt) && extensionOf(nameOf(source->path())) != "json")
+        return fail(ErrorKind::Unsupported, source->path(), "it is text that begins as JSON does, but is not JSON");
+    return values;
+}
 
-    const std::string extension = extensionOf(nameOf(path));
-    if (head.find_first_not_of('\0') == std::string_view::npos
-        && (extension != "bin" || contains(nameOf(path), "model")))
-        return corrupt(path, "it begins with zeros where its header should be");
-    if (promisesTensors(path)) {
-        return corrupt(path, "it does not begin as a .{} file does: its header is damaged, or it is something else",
-                       extension);
-    }
-    return fail(ErrorKind::Unsupported, path, "there is no reader for its format");
+/// `wrappers` names those that were taken off, and is empty for a plain file.
+Result<Contents> readUnwrapped(const SourcePtr& source, const std::string& wrappers, Allowance& allowance,
+                               const Task& task)
+{
+    if (!wrappers.empty()) // it holds on to one decoded block
+        CAIRN_TRY(allowance.spend(std::min(source->size(), MiB)));
+    Contents contents = CAIRN_TRY(readAnyFormat(source, allowance, task));
+    contents.format += wrappers;
+    if (!wrappers.empty())
+        contents.checked.push_back(source);
+    return contents;
 }
 
 } // namespace
@@ -84,18 +90,30 @@ Result<SourcePtr> unwrapFully(SourcePtr source, const Task& task, std::string* w
 
 Result<Contents> openSource(SourcePtr source, const Task& task)
 {
+    Allowance allowance;
+    return openFolderFile(std::move(source), allowance, task);
+}
+
+Result<Contents> openFolderFile(SourcePtr source, Allowance& allowance, const Task& task)
+{
     std::string wrappers;
     source = CAIRN_TRY(unwrapFully(std::move(source), task, &wrappers));
-    const std::string head = CAIRN_TRY(source->head(headSize));
-    const Format* format = formatOf(head);
-    // JSON under a name that promises tensors is a server's error message, not a checkpoint.
-    if (!format && (!looksLikeJson(head) || promisesTensors(source->path())))
-        return unrecognised(source->path(), head);
-    Contents contents = CAIRN_TRY(format ? format->read(source, task) : readJsonValues(source, task));
-    contents.format += wrappers;
-    if (!wrappers.empty())
-        contents.checked.push_back(source);
-    return contents;
+    allowance.admit(*source);
+    return readUnwrapped(source, wrappers, allowance, task);
+}
+
+Result<Contents> openFileSlice(SourcePtr source, Allowance& allowance, const Task& task)
+{
+    std::string wrappers;
+    source = CAIRN_TRY(unwrapFully(std::move(source), task, &wrappers));
+    return readUnwrapped(source, wrappers, allowance, task);
+}
+
+Result<> requireKnownHeader(ByteSource& source, const Task& task)
+{
+    if (CAIRN_TRY(isTensorFile(source)) || CAIRN_TRY(wrapperOf(source)))
+        return {};
+    return unrecognised(source, task);
 }
 
 Result<Contents> openFile(FileSystem& fs, const Path& path, const Task& task)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
-#include "base/json.h"
+#include "formats/jsonvalues.h"
 #include "formats/readers.h"
 
 #include <algorithm>
@@ -46,12 +46,21 @@ struct HeaderEntry {
 class HeaderReader final : public Json::json_sax_t {
 public:
     std::vector<HeaderEntry> entries;
-    std::vector<StoredValue> metadata;
+    Contents contents{"safetensors"}; ///< with the metadata as its values
+
+    explicit HeaderReader(Allowance& allowance)
+        : m_allowance(allowance)
+    {
+    }
 
     bool start_object(std::size_t) override
     {
-        if (++m_depth == 2 && m_name != metadataKey)
+        if (++m_depth == 2 && m_name != metadataKey) {
+            const std::uint64_t held = Allowance::heldBy(m_name) + Allowance::nodeOverhead;
+            if (!m_allowance.spend(held) || !m_allowance.makeRoom(entries))
+                return false;
             entries.push_back({m_name});
+        }
         return m_depth < 16 && entries.size() <= maxTensors;
     }
     bool key(std::string& key) override
@@ -80,9 +89,9 @@ public:
     }
     bool string(std::string& text) override
     {
-        if (m_depth == 2 && m_name == metadataKey && metadata.size() < maxValues)
-            metadata.push_back({joinName(metadataKey, m_field), text});
-        else if (m_depth == 2 && m_name != metadataKey && m_field == "dtype")
+        if (m_depth == 2 && m_name == metadataKey)
+            return m_allowance.addValue(contents, joinName(metadataKey, m_field), text).has_value();
+        if (m_depth == 2 && m_name != metadataKey && m_field == "dtype")
             entries.back().dtype = text;
         return ignorable();
     }
@@ -90,6 +99,8 @@ public:
     {
         if (!m_numbers)
             return ignorable();
+        if (!m_allowance.makeRoom(*m_numbers))
+            return false;
         m_numbers->push_back(std::int64_t(number));
         return m_numbers->size() <= maxRank && m_numbers->back() >= 0;
     }
@@ -103,6 +114,7 @@ public:
 private:
     bool ignorable() const { return m_depth >= 2 && !m_numbers; }
 
+    Allowance& m_allowance;
     int m_depth = 0;
     std::string m_name;
     std::string m_field;
@@ -120,20 +132,29 @@ std::string_view safetensorsNameOf(DType dtype)
 
 bool looksLikeSafetensors(std::string_view head)
 {
-    // The upper bytes of the length are zero, which no text or other known header has there.
-    return head.size() > 8 && head[8] == '{' && loadLittle<std::uint32_t>(head, 4) == 0 && !head.starts_with("PK\3\4")
-           && !head.starts_with("GGUF");
+    if (head.size() <= 8 || head[8] != '{' || head.starts_with("PK\3\4") || head.starts_with("GGUF"))
+        return false;
+    // The upper bytes of the length are zero, which no text or other known header has there. A header of binary
+    // numbers may, and its third may be 123, but no text follows that.
+    const bool textFollows = head.size() == 9 || head[9] >= '\t';
+    return loadLittle<std::uint32_t>(head, 4) == 0 && loadLittle<std::uint32_t>(head) >= 2 && textFollows;
 }
 
-Result<Contents> readSafetensors(const SourcePtr& source, const Task& task)
+Result<Contents> readSafetensors(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
     const Path& path = source->path();
     const auto headerSize = loadLittle<std::uint64_t>(CAIRN_TRY(source->readString(0, 8)));
     CAIRN_TRY(requireRange(*source, 8, headerSize));
     if (headerSize > maxHeaderBytes)
         return fail(ErrorKind::Unsupported, path, "its header is larger than the limit of {} bytes", maxHeaderBytes);
-    HeaderReader header;
-    if (!Json::sax_parse(CAIRN_TRY(source->readString(8, headerSize)), &header)) {
+    CAIRN_TRY(allowance.require(2 * headerSize)); // the text grows as it is read
+    CAIRN_TRY(allowance.spend(headerSize));
+    const std::string text = CAIRN_TRY(source->readString(8, headerSize));
+    CAIRN_TRY(allowance.require(jsonScratchBytes(text)));
+    HeaderReader header(allowance);
+    if (!Json::sax_parse(text, &header)) {
+        if (allowance.wasExceeded())
+            return allowance.exceeded();
         if (header.entries.size() > maxTensors)
             return fail(ErrorKind::Unsupported, path, "it has more than {} tensors", maxTensors);
         return corrupt(path, "its safetensors header is damaged");
@@ -155,7 +176,8 @@ Result<Contents> readSafetensors(const SourcePtr& source, const Task& task)
     if (end < source->size())
         return corrupt(path, "{} bytes at its end belong to no tensor", source->size() - end);
 
-    Contents contents{"safetensors", {}, std::move(header.metadata)};
+    Contents contents = std::move(header.contents);
+    CAIRN_TRY(allowance.makeRoom(contents.tensors, header.entries.size()));
     std::uint64_t offset = start;
     for (HeaderEntry& entry : header.entries) {
         const auto* dtype = std::ranges::find(dtypes, entry.dtype, &std::pair<std::string_view, DType>::first);
@@ -165,7 +187,8 @@ Result<Contents> readSafetensors(const SourcePtr& source, const Task& task)
         if (start + entry.offsets->front() != offset)
             return corrupt(path, "tensor '{}' overlaps another, or leaves a gap before it", entry.name);
         const TensorPiece piece{source, offset, std::move(*entry.shape), {}, {}, offset};
-        offset += contents.tensors.emplace_back(CAIRN_TRY(denseTensor(entry.name, dtype->second, piece))).bytes();
+        CAIRN_TRY(allowance.addTensor(contents, CAIRN_TRY(denseTensor(entry.name, dtype->second, piece))));
+        offset += contents.tensors.back().bytes();
         if (start + entry.offsets->back() != offset)
             return corrupt(path, "the shape of tensor '{}' does not match the length of its data", entry.name);
     }

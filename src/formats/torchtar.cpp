@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
+#include "base/text.h"
 #include "formats/pickle/walker.h"
 #include "formats/readers.h"
 
@@ -23,7 +24,11 @@ Result<std::map<std::string, SourcePtr>> readMembers(const SourcePtr& archive)
         std::uint64_t size = 0;
         if (header[0] == '\0' || std::from_chars(&header[124], &header[136], size, 8).ec != std::errc())
             break;
-        members[header.substr(0, header.find('\0'))] = CAIRN_TRY(sliceSource(archive, offset + blockSize, size));
+        const std::string name = header.substr(0, header.find('\0'));
+        const bool isExtendedHeader = header[156] == 'x' || header[156] == 'g';
+        if (!isExtendedHeader && !isOneOf(name, {"sys_info", "pickle", "tensors", "storages"}))
+            break; // another program's archive, whose layout is not for this reader to judge
+        members[name] = CAIRN_TRY(sliceSource(archive, offset + blockSize, size));
         offset += blockSize + (size + blockSize - 1) / blockSize * blockSize;
     }
     return members;
@@ -31,8 +36,9 @@ Result<std::map<std::string, SourcePtr>> readMembers(const SourcePtr& archive)
 
 class TarReader {
 public:
-    TarReader(const Path& path, const Task& task)
+    TarReader(const Path& path, Allowance& allowance, const Task& task)
         : m_path(path)
+        , m_allowance(allowance)
         , m_task(task)
     {
     }
@@ -49,7 +55,7 @@ public:
             const auto found = m_tensors.find(key);
             return found == m_tensors.end() ? Result<Tensor>(damaged()) : found->second;
         };
-        Contents contents = CAIRN_TRY(pickle::listContents(graph, container, m_task));
+        Contents contents = CAIRN_TRY(pickle::listContents(graph, container, m_allowance, m_task));
         contents.format = "torch-tar";
         return contents;
     }
@@ -60,7 +66,7 @@ private:
     Result<Pickle> next(const SourcePtr& source)
     {
         CAIRN_TRY(m_task.check());
-        Pickle graph = CAIRN_TRY(pickle::readPickle(source, m_offset, m_task));
+        Pickle graph = CAIRN_TRY(pickle::readPickle(source, m_offset, m_allowance, m_task));
         m_offset = graph.end;
         m_imports.insert(graph.imports.begin(), graph.imports.end());
         return graph;
@@ -68,7 +74,9 @@ private:
 
     Result<> add(pickle::Value key, DType dtype, TensorPiece piece)
     {
-        m_tensors[key.bits] = CAIRN_TRY(denseTensor(std::to_string(key.bits), dtype, std::move(piece)));
+        Tensor tensor = CAIRN_TRY(denseTensor(std::to_string(key.bits), dtype, std::move(piece)));
+        CAIRN_TRY(m_allowance.spend(sizeof(Tensor) + Allowance::nodeOverhead + Allowance::heldBy(tensor)));
+        m_tensors[key.bits] = std::move(tensor);
         return {};
     }
 
@@ -132,6 +140,7 @@ private:
     }
 
     const Path& m_path;
+    Allowance& m_allowance;
     const Task& m_task;
     std::uint64_t m_offset = 0;
     std::map<std::int64_t, Tensor> m_tensors; ///< and storages, as vectors
@@ -145,12 +154,12 @@ bool looksLikeTar(std::string_view head)
     return head.size() > 262 && head.substr(257, 5) == "ustar";
 }
 
-Result<Contents> readTorchTar(const SourcePtr& source, const Task& task)
+Result<Contents> readTorchTar(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
     auto members = CAIRN_TRY(readMembers(source));
     if (!members["storages"] || !members["tensors"] || !members["pickle"])
         return fail(ErrorKind::Unsupported, source->path(), "it is a tar archive that PyTorch did not write");
-    return TarReader(source->path(), task).read(members["storages"], members["tensors"], members["pickle"]);
+    return TarReader(source->path(), allowance, task).read(members["storages"], members["tensors"], members["pickle"]);
 }
 
 } // namespace cairn

@@ -10,12 +10,28 @@
 namespace cairn {
 namespace {
 
+/// The lines of TorchScript source that open a class or list its tensors, each after a newline.
+std::string declarationsIn(std::string_view code)
+{
+    std::string kept;
+    while (!code.empty()) {
+        const std::string_view line = code.substr(0, code.find('\n'));
+        code.remove_prefix(std::min(line.size() + 1, code.size()));
+        const std::string_view statement = trimmed(line);
+        if (line.starts_with("class ") || statement.starts_with("__parameters__")
+            || statement.starts_with("__buffers__"))
+            kept.append("\n").append(line);
+    }
+    return kept;
+}
+
 class TorchArchive {
 public:
-    TorchArchive(Path path, const ZipIndex& index, std::string folder)
+    TorchArchive(Path path, const ZipIndex& index, std::string folder, Allowance& allowance)
         : m_path(std::move(path))
         , m_index(index)
         , m_folder(std::move(folder))
+        , m_allowance(allowance)
     {
     }
 
@@ -28,7 +44,7 @@ public:
         if (scripted)
             container.scriptTensors = [this](std::string_view name) { return declaredTensors(name); };
 
-        Contents contents = CAIRN_TRY(pickle::listContents(graph, container, task));
+        Contents contents = CAIRN_TRY(pickle::listContents(graph, container, m_allowance, task));
         contents.format = scripted ? "torchscript" : "torch-zip";
         for (const auto& [name, member] : membersByPosition(m_index))
             contents.checked.push_back(member.data);
@@ -53,7 +69,7 @@ private:
             m_bigEndian = CAIRN_TRY(order->data->head(3)) == "big";
         // A flipped bit can make a pickle say anything, so its CRC has the first word.
         const SourcePtr data = find("data.pkl")->data;
-        auto graph = pickle::readPickle(data, 0, task);
+        auto graph = readLeadingPickle(data, m_allowance, task);
         Task quiet = task.quiet();
         CAIRN_TRY(data->verify(quiet));
         return graph;
@@ -79,27 +95,33 @@ private:
         const std::size_t dot = className.rfind('.');
         const std::string file = "code/" + replaceAll(className.substr(0, dot), ".", "/") + ".py";
         auto [code, isNew] = m_code.try_emplace(file);
-        if (const ZipMember* member = find(file); member && isNew)
-            code->second = CAIRN_TRY(member->data->head(16 * MiB));
+        if (const ZipMember* member = find(file); member && isNew) {
+            const std::uint64_t length = std::min(member->data->size(), 16 * MiB);
+            CAIRN_TRY(m_allowance.spend(length));
+            code->second = declarationsIn(CAIRN_TRY(member->data->head(length)));
+            member->release();
+        }
+        CAIRN_TRY(m_allowance.work(className.size() + code->second.size()));
 
         std::set<std::string> names;
         const std::string heading = fmt::format("class {}(", className.substr(dot + 1));
-        bool inside = false;
-        for (const std::string_view line : split(code->second, '\n')) {
-            if (line.starts_with("class "))
-                inside = line.starts_with(heading);
-            if (!inside || !(trimmed(line).starts_with("__parameters__") || trimmed(line).starts_with("__buffers__")))
-                continue;
-            const auto parts = split(line, '"');
-            for (std::size_t i = 1; i < parts.size(); i += 2)
-                names.emplace(parts[i]);
-        }
+        const std::size_t start = code->second.find("\n" + heading);
+        if (start == std::string::npos)
+            return names;
+        const std::string_view body =
+            std::string_view(code->second).substr(start, code->second.find("\nclass ", start + 1) - start);
+        CAIRN_TRY(m_allowance.require(32 * body.size())); // as a list of parts, and then as a set
+        CAIRN_TRY(m_allowance.spend(body.size()));
+        const auto parts = split(body, '"');
+        for (std::size_t i = 1; i < parts.size(); i += 2)
+            names.emplace(parts[i]);
         return names;
     }
 
     Path m_path;
     const ZipIndex& m_index;
     std::string m_folder;
+    Allowance& m_allowance;
     bool m_bigEndian = false;
     std::map<std::string, std::string> m_code;
 };
@@ -113,27 +135,29 @@ bool looksLikeZip(std::string_view head)
 
 Result<TorchDocument> zipDocument(const SourcePtr& source, const Task& task)
 {
-    const ZipIndex index = CAIRN_TRY(readZipIndex(source, task));
+    Allowance allowance(*source);
+    const ZipIndex index = CAIRN_TRY(readZipIndex(source, allowance, task));
     for (const auto& [name, member] : index) {
         const std::string folder = name.substr(0, name.find('/') + 1);
         if (name == folder + "data.pkl" && !index.contains(folder + "constants.pkl"))
-            return TorchArchive(source->path(), index, folder).document(task);
+            return TorchArchive(source->path(), index, folder, allowance).document(task);
     }
     return fail(ErrorKind::Unsupported, source->path(), "torch.save did not write it, so it cannot be rewritten");
 }
 
-Result<Contents> readTorchZip(const SourcePtr& source, const Task& task)
+Result<Contents> readTorchZip(const SourcePtr& source, Allowance& allowance, const Task& task)
 {
-    const ZipIndex index = CAIRN_TRY(readZipIndex(source, task));
+    const ZipIndex index = CAIRN_TRY(readZipIndex(source, allowance, task));
     bool hasStorages = false;
     for (const auto& [name, member] : index) {
         const std::string folder = name.substr(0, name.find('/') + 1);
         if (name == folder + "data.pkl")
-            return TorchArchive(source->path(), index, folder).read(task);
-        hasStorages = hasStorages || name == folder + "data/0";
+            return TorchArchive(source->path(), index, folder, allowance).read(task);
+        // Zarr, for one, also has a `data/0`.
+        hasStorages = hasStorages || (name == folder + "data/0" && index.contains(folder + "version"));
     }
     if (!index.empty() && std::ranges::all_of(index, [](const auto& member) { return member.first.ends_with(".npy"); }))
-        return readNpz(index, task);
+        return readNpz(index, allowance, task);
     if (hasStorages)
         return corrupt(source->path(), "the record 'data.pkl', which describes its tensors, is missing");
     return fail(ErrorKind::Unsupported, source->path(), "it is a zip archive that PyTorch did not write");

@@ -5,7 +5,7 @@
 #include "base/bytereader.h"
 #include "codec/inflater.h"
 #include "codec/piecewisecrc.h"
-#include "formats/contents.h"
+#include "formats/allowance.h"
 
 #include <algorithm>
 
@@ -19,6 +19,7 @@ constexpr std::size_t locatorSize = 20;
 constexpr std::size_t endRecord64Size = 56;
 constexpr std::uint16_t stored = 0;
 constexpr std::uint16_t deflated = 8;
+constexpr char encryptedFlag = 1;
 constexpr std::uint64_t bestDeflateRatio = 1040;
 
 struct Entry {
@@ -42,6 +43,8 @@ public:
 
     const Path& path() const override { return m_archive->path(); }
     std::uint64_t size() const override { return m_entry.size; }
+    std::uint64_t storedSize() const override { return std::min(m_entry.packedSize, m_archive->storedSize()); }
+    void release() { m_data.reset(); }
     bool allowsConcurrentReads() override { return locate() && m_data->allowsConcurrentReads(); }
 
     std::optional<std::uint64_t> offsetIn(const ByteSource& whole) override
@@ -144,6 +147,32 @@ void applyZip64(Entry& entry, std::string_view extra)
     }
 }
 
+std::string zipMethodName(std::uint16_t method)
+{
+    switch (method) {
+    case 9:
+        return "deflate64";
+    case 12:
+        return "bzip2";
+    case 14:
+        return "lzma";
+    case 20:
+    case 93:
+        return "zstd";
+    case 95:
+        return "xz";
+    case 98:
+        return "PPMd";
+    default:
+        return fmt::format("method {}", method);
+    }
+}
+
+Failure encryptedZip(const Path& path)
+{
+    return fail(ErrorKind::Unsupported, path, "it is an encrypted zip archive; decrypt it first");
+}
+
 Result<Entry> readEntry(ByteReader& in)
 {
     const std::string header(CAIRN_TRY(in.take(entrySize)));
@@ -159,10 +188,11 @@ Result<Entry> readEntry(ByteReader& in)
     applyZip64(entry, CAIRN_TRY(in.take(loadLittle<std::uint16_t>(header, 30))));
     CAIRN_TRY(in.skip(loadLittle<std::uint16_t>(header, 32)));
 
-    const bool encrypted = (header[8] & 1) != 0;
-    if (encrypted || (entry.method != stored && entry.method != deflated))
-        return fail(ErrorKind::Unsupported, in.path(), "record '{}' is encrypted, or compressed by an unknown method",
-                    entry.name);
+    if ((header[8] & encryptedFlag) != 0)
+        return encryptedZip(in.path());
+    if (entry.method != stored && entry.method != deflated)
+        return fail(ErrorKind::Unsupported, in.path(), "its zip record '{}' is compressed with {}; extract it first",
+                    entry.name, zipMethodName(entry.method));
     if (entry.method == stored ? entry.size != entry.packedSize : entry.size / bestDeflateRatio > entry.packedSize)
         return corrupt(in.path(), "the sizes of record '{}' disagree", entry.name);
     return entry;
@@ -170,20 +200,38 @@ Result<Entry> readEntry(ByteReader& in)
 
 } // namespace
 
-Result<ZipIndex> readZipIndex(const SourcePtr& archive, const Task& task)
+void ZipMember::release() const
 {
+    static_cast<MemberSource&>(*data).release();
+}
+
+Result<ZipIndex> readZipIndex(const SourcePtr& archive, Allowance& allowance, const Task& task)
+{
+    // The directory may be encrypted as well, and would then look damaged.
+    if (const std::string first = CAIRN_TRY(archive->head(7)); first.size() == 7 && (first[6] & encryptedFlag) != 0)
+        return encryptedZip(archive->path());
     const Directory directory = CAIRN_TRY(findDirectory(*archive));
     if (directory.entries > directory.size / entrySize || !requireRange(*archive, directory.offset, directory.size))
         return corrupt(archive->path(), "its zip directory is damaged, or part of the file is missing");
     if (directory.entries > maxTensors)
         return fail(ErrorKind::Unsupported, archive->path(), "it has more than {} records", maxTensors);
 
+    CAIRN_TRY(allowance.spend(directory.entries
+                              * (sizeof(MemberSource) + sizeof(ZipIndex::value_type) + 2 * Allowance::nodeOverhead)));
     std::vector<Entry> entries;
+    CAIRN_TRY(allowance.makeRoom(entries, directory.entries));
+    std::uint64_t packedTotal = 0;
     ByteReader in(*archive, directory.offset);
     for (std::uint64_t i = 0; i < directory.entries; ++i) {
         CAIRN_TRY(task.check());
+        const std::uint64_t start = in.position();
         const Entry& entry = entries.emplace_back(CAIRN_TRY(readEntry(in)));
+        CAIRN_TRY(allowance.work(in.position() - start));
+        CAIRN_TRY(allowance.spend(3 * Allowance::heldBy(entry.name))); // here, in the index and in the member
         CAIRN_TRY(requireRange(*archive, entry.offset, entry.packedSize));
+        packedTotal += entry.packedSize;
+        if (packedTotal > archive->size()) // or a little data could be decoded over and over
+            return fail(ErrorKind::Unsupported, archive->path(), "the records of its zip archive overlap");
     }
     // torch.save can be told to skip the sums, and then every one of them is zero.
     const bool hasCrcs = std::ranges::any_of(entries, [](const Entry& entry) { return entry.crc != 0; });

@@ -99,7 +99,9 @@ private Q_SLOTS:
     {
         QFETCH(QByteArray, name);
         const std::string bytes = contentsOf(fixture(name.toStdString()));
-        for (std::size_t length = 16; length + 16 < bytes.size(); length += bytes.size() / 61 + 1) {
+        // With less than its magic, a file could be of any format. That of tar lies far in.
+        const std::size_t shortest = name == "oldest.pth" ? 264 : 16;
+        for (std::size_t length = shortest; length + 16 < bytes.size(); length += bytes.size() / 61 + 1) {
             const auto result = readWhole(bytes.substr(0, length), name.toStdString());
             QVERIFY2(result.failedAs(ErrorKind::Corrupt), fmt::format("at {}: {}", length, errorOf(result)).c_str());
         }
@@ -132,7 +134,7 @@ private Q_SLOTS:
             return fmt::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, from, to);
         };
         row("", "the file is empty");
-        row(std::string(600, '\0'), "begins with zeros");
+        row(std::string(600, '\0'), "nothing but zeros");
         row("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer");
         row("<!DOCTYPE html><html>", "web page");
         row(withHeader("{" + entry("w", "[2]", 0, 8) + "}", 5), "3 of its");

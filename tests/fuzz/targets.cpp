@@ -34,10 +34,11 @@ void readTensors(const Result<Contents>& contents)
         std::ignore = source->verify(task);
 }
 
-template <Result<Contents> (*read)(const SourcePtr&, const Task&)>
+template <Result<Contents> (*read)(const SourcePtr&, Allowance&, const Task&)>
 void fileFormat(const std::string& input)
 {
-    readTensors(read(memorySource(input), {}));
+    Allowance allowance;
+    readTensors(read(memorySource(input), allowance, {}));
 }
 
 template <Result<History> (*read)(ByteSource&, const Task&)>
@@ -99,7 +100,9 @@ void packRoundTrip(const std::string& input)
 void distributed(const std::string& input)
 {
     const SourcePtr data = memorySource(input.substr(std::min(input.find("PK\3\4"), input.size())));
-    readTensors(readDistributed(memorySource(input), [&](const std::string&) { return Result<SourcePtr>(data); }, {}));
+    const auto open = [&](const std::string&) { return Result<SourcePtr>(data); };
+    Allowance allowance;
+    readTensors(readDistributed(memorySource(input), open, allowance, {}));
 }
 
 void json(const std::string& input)

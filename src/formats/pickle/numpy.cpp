@@ -81,14 +81,15 @@ Shape columnMajorStrides(const Shape& shape)
     return strides;
 }
 
-Result<std::optional<Tensor>> numpyTensor(const Pickle& pickle, Value value, const std::string& name, const Task& task)
+Result<std::optional<Tensor>> numpyTensor(const Pickle& pickle, Value value, const std::string& name,
+                                          Allowance& allowance, const Task& task)
 {
     const auto record = recordOf(pickle, value);
     const auto type = record ? typeOf(pickle, record->type) : std::nullopt;
     if (!type)
         return std::nullopt;
     TensorPiece piece;
-    piece.source = CAIRN_TRY(pickle.bytes(record->data, task));
+    piece.source = CAIRN_TRY(pickle.bytes(record->data, allowance, task));
     if (piece.source && record->shape && checkedElements(*record->shape)) {
         piece.shape = *record->shape;
         piece.strides = record->columnMajor ? columnMajorStrides(piece.shape) : rowMajorStrides(piece.shape);

@@ -17,6 +17,7 @@ std::optional<NumpyType> parseNumpyType(std::string_view description);
 Shape columnMajorStrides(const Shape& shape);
 
 /// The tensor that `value` stands for, if it is a numpy array or scalar of a numeric type.
-Result<std::optional<Tensor>> numpyTensor(const Pickle& pickle, Value value, const std::string& name, const Task& task);
+Result<std::optional<Tensor>> numpyTensor(const Pickle& pickle, Value value, const std::string& name,
+                                          Allowance& allowance, const Task& task);
 
 } // namespace cairn::pickle

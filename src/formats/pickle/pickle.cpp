@@ -4,6 +4,7 @@
 #include "base/bytereader.h"
 #include "base/text.h"
 #include "codec/decodedsource.h"
+#include "formats/allowance.h"
 
 #include <algorithm>
 #include <utility>
@@ -49,6 +50,26 @@ private:
     SourcePtr m_text;
     ByteReader m_reader;
 };
+
+/// About what a source takes, with its copy of the path and of each of the path's components.
+std::uint64_t sourceBytes(const Path& path)
+{
+    return 256 + 2 * path.native().size() + 48 * std::uint64_t(std::ranges::count(path.native(), '/'));
+}
+
+Result<SourcePtr> openBlob(const SourcePtr& source, const Blob& blob, Kind kind, const Task& task)
+{
+    SourcePtr stored = blob.isLoaded() ? memorySource(blob.data, source->path())
+                                       : CAIRN_TRY(sliceSource(source, blob.offset, blob.length));
+    if (kind == Kind::Bytes)
+        return stored;
+    if (blob.isLoaded()) {
+        std::string decoded(blob.length, '\0');
+        decoded.resize(CAIRN_TRY(Latin1Decoder(stored, 0).decode(decoded)));
+        return memorySource(std::move(decoded), source->path());
+    }
+    return decodedSource([stored] { return std::make_unique<Latin1Decoder>(stored, 0); }, source->path(), task);
+}
 
 } // namespace
 
@@ -106,6 +127,12 @@ Value Pickle::get(Value value, std::string_view key) const
     return {};
 }
 
+std::size_t Pickle::searchLength(Value value) const
+{
+    const Object* made = object(value);
+    return (entries(value).size() + (made ? entries(made->state).size() : 0)) / 2;
+}
+
 const Object* Pickle::object(Value value) const
 {
     return value.kind == Kind::Object ? &objects[value.bits] : nullptr;
@@ -137,8 +164,9 @@ std::optional<Shape> Pickle::shape(Value value) const
     return sizes;
 }
 
-Result<SourcePtr> Pickle::bytes(Value value, const Task& task) const
+Result<SourcePtr> Pickle::bytes(Value value, Allowance& allowance, const Task& task) const
 {
+    CAIRN_TRY(allowance.spend(sourceBytes(source->path())));
     for (int wrappers = 0; wrappers < 2 && value.kind == Kind::Object; ++wrappers) {
         if (!isOneOf(maker(value), {"_codecs.encode", "builtins.bytes", "builtins.bytearray"}))
             return nullptr;
@@ -149,16 +177,14 @@ Result<SourcePtr> Pickle::bytes(Value value, const Task& task) const
     if (value.kind != Kind::Bytes && value.kind != Kind::Text)
         return nullptr;
     const Blob& blob = blobs[value.bits];
-    SourcePtr stored = blob.isLoaded() ? memorySource(blob.data, source->path())
-                                       : CAIRN_TRY(sliceSource(source, blob.offset, blob.length));
-    if (value.kind == Kind::Bytes)
-        return stored;
-    if (blob.isLoaded()) {
-        std::string decoded(blob.length, '\0');
-        decoded.resize(CAIRN_TRY(Latin1Decoder(stored, 0).decode(decoded)));
-        return memorySource(std::move(decoded), source->path());
+    SourcePtr& opened = openedBlobs[value.bits];
+    if (!opened) {
+        // A loaded blob is copied, and a decoded one holds on to a block.
+        const std::uint64_t decodedBlock = value.kind == Kind::Text ? std::min(blob.length, MiB) : 0;
+        CAIRN_TRY(allowance.spend(blob.isLoaded() ? blob.length : decodedBlock));
+        opened = CAIRN_TRY(openBlob(source, blob, value.kind, task));
     }
-    return decodedSource([stored] { return std::make_unique<Latin1Decoder>(stored, 0); }, source->path(), task);
+    return opened;
 }
 
 } // namespace cairn::pickle

@@ -5,6 +5,10 @@
 
 #include <deque>
 
+namespace cairn {
+class Allowance;
+}
+
 namespace cairn::pickle {
 
 enum class Kind : std::uint8_t {
@@ -68,6 +72,7 @@ struct Pickle {
     std::vector<Value> persistentIds;
     std::map<std::string, ImportUse> imports;
     std::map<std::string, std::string> globalLines; ///< for each global, its module and name as stored, a line each
+    mutable std::map<std::int64_t, SourcePtr> openedBlobs; ///< by bytes(), so that a shared one is decoded once
 
     static std::optional<std::int64_t> integer(Value value);
     static std::optional<double> number(Value value);
@@ -80,16 +85,18 @@ struct Pickle {
     std::span<const Value> entries(Value value) const;
     /// The entry with that key, or else the object's attribute of that name; None if there is neither.
     Value get(Value value, std::string_view key) const;
+    /// How many entries get() may have to pass.
+    std::size_t searchLength(Value value) const;
     const Object* object(Value value) const;
     /// The name of the global that made an object.
     std::string_view maker(Value value) const;
     std::span<const Value> arguments(Value value) const;
     std::optional<Shape> shape(Value value) const;
     /// The contents of `bytes` or `bytearray`, in any of the forms that the protocols give them. Null for the rest.
-    Result<SourcePtr> bytes(Value value, const Task& task) const;
+    Result<SourcePtr> bytes(Value value, Allowance& allowance, const Task& task) const;
 };
 
 /// Reads the pickle that starts at `offset`, in any protocol from 0 to 5.
-Result<Pickle> readPickle(const SourcePtr& source, std::uint64_t offset, const Task& task);
+Result<Pickle> readPickle(const SourcePtr& source, std::uint64_t offset, Allowance& allowance, const Task& task);
 
 } // namespace cairn::pickle

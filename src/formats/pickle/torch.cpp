@@ -2,6 +2,7 @@
 #include "formats/pickle/torch.h"
 
 #include "base/text.h"
+#include "formats/allowance.h"
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,8 @@ namespace {
 
 using MaybeTensor = std::optional<Tensor>;
 using Arguments = std::span<const Value>;
+
+constexpr std::size_t longestStorageKey = 256;
 
 struct StorageClass {
     std::string_view name;
@@ -45,10 +48,12 @@ std::string_view lastComponent(std::string_view global)
 
 class TensorBuilder {
 public:
-    TensorBuilder(const Pickle& pickle, const std::string& name, const Container& container, const Task& task)
+    TensorBuilder(const Pickle& pickle, const std::string& name, const Container& container, Allowance& allowance,
+                  const Task& task)
         : m_pickle(pickle)
         , m_name(name)
         , m_container(container)
+        , m_allowance(allowance)
         , m_task(task)
     {
     }
@@ -121,8 +126,11 @@ private:
             tensor.encodedType = id.quantizedType;
             return tensor;
         }
+        if (value.kind == Kind::Persistent)
+            return fail(ErrorKind::Unsupported, m_pickle.source->path(), "its pickle refers to data kept outside it");
         const Arguments arguments = m_pickle.arguments(value);
-        const SourcePtr bytes = arguments.empty() ? nullptr : CAIRN_TRY(m_pickle.bytes(arguments[0], m_task));
+        const SourcePtr bytes =
+            arguments.empty() ? nullptr : CAIRN_TRY(m_pickle.bytes(arguments[0], m_allowance, m_task));
         if (!bytes || !m_container.nestedFile)
             return malformed();
         Contents nested = CAIRN_TRY(m_container.nestedFile(bytes));
@@ -153,6 +161,7 @@ private:
         Tensor tensor = CAIRN_TRY(denseTensor(m_name, type, std::move(piece)));
         tensor.encodedType = whole.encodedType;
         if (arguments.size() > flagsAt) {
+            CAIRN_TRY(m_allowance.spend(m_pickle.searchLength(arguments[flagsAt])));
             tensor.conjugated = Pickle::integer(m_pickle.get(arguments[flagsAt], "conj")) == 1;
             tensor.negated = Pickle::integer(m_pickle.get(arguments[flagsAt], "neg")) == 1;
         }
@@ -217,6 +226,7 @@ private:
     const Pickle& m_pickle;
     const std::string& m_name;
     const Container& m_container;
+    Allowance& m_allowance;
     const Task& m_task;
     int m_calls = 0;
 };
@@ -252,14 +262,16 @@ Result<StorageId> parseStorageId(const Pickle& pickle, Value id)
     const auto key = pickle.text(fields[2]);
     if (!key || first < 0 || count < first || count >> 56)
         return corrupt(path, "the record of a storage is malformed");
+    if (key->size() > longestStorageKey)
+        return fail(ErrorKind::Unsupported, path, "the key of a storage is longer than {} bytes", longestStorageKey);
     const std::uint64_t size = sizeOf(type->dtype);
     return StorageId{std::string(*key), type->dtype, type->quantizedType, count * size, first * size};
 }
 
 Result<MaybeTensor> torchTensor(const Pickle& pickle, Value value, const std::string& name, const Container& container,
-                                const Task& task)
+                                Allowance& allowance, const Task& task)
 {
-    return TensorBuilder(pickle, name, container, task).build(value);
+    return TensorBuilder(pickle, name, container, allowance, task).build(value);
 }
 
 } // namespace cairn::pickle

@@ -43,6 +43,6 @@ struct Container {
 
 /// The tensor that `value` stands for, if it is a call of one of PyTorch's builders, or a bare storage.
 Result<std::optional<Tensor>> torchTensor(const Pickle& pickle, Value value, const std::string& name,
-                                          const Container& container, const Task& task);
+                                          const Container& container, Allowance& allowance, const Task& task);
 
 } // namespace cairn::pickle

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/text.h"
+#include "formats/allowance.h"
 #include "formats/pickle/opcodes.h"
 #include "formats/pickle/pickle.h"
 
 #include <algorithm>
 #include <charconv>
-#include <unordered_map>
+#include <map>
 
 namespace cairn::pickle {
 namespace {
@@ -42,14 +43,16 @@ std::string unescape(std::string_view line, bool isText)
 
 class Unpickler {
 public:
-    Unpickler(const SourcePtr& source, std::uint64_t offset)
+    Unpickler(const SourcePtr& source, std::uint64_t offset, Allowance& allowance)
         : m_in(*source, offset)
+        , m_allowance(allowance)
     {
         m_pickle.source = source;
     }
 
     Result<Pickle> run(const Task& task)
     {
+        CAIRN_TRY(m_allowance.work(std::min(m_in.remaining(), 4 * KiB))); // a file may hold many small pickles
         for (std::uint64_t count = 1; count <= maxOpcodes; ++count) {
             if (count % 65536 == 0)
                 CAIRN_TRY(task.check());
@@ -59,9 +62,8 @@ public:
                 m_pickle.end = m_in.position();
                 return std::move(m_pickle);
             }
-            if (auto executed = execute(op); !executed) [[unlikely]]
-                return isJoblib() ? fail(ErrorKind::Unsupported, m_in.path(), "there is no reader for joblib's arrays")
-                                  : Failure(executed.error());
+            CAIRN_TRY(m_allowance.work());
+            CAIRN_TRY(execute(op));
         }
         return fail(ErrorKind::Unsupported, m_in.path(), "its pickle has more than {} operations", maxOpcodes);
     }
@@ -76,6 +78,7 @@ private:
         case Op::Frame:
             return m_in.skip(8);
         case Op::Mark:
+            CAIRN_TRY(m_allowance.makeRoom(m_marks));
             m_marks.push_back(m_stack.size());
             return {};
         case Op::Pop:
@@ -212,13 +215,12 @@ private:
         return damaged(fmt::format("0x{:02x} is no operation", int(op)));
     }
 
-    /// joblib puts raw array data between the operations, which only looks like damage.
-    bool isJoblib() const { return m_pickle.imports.contains("joblib.numpy_pickle.NumpyArrayWrapper"); }
-
     Failure damaged(std::string_view why) const
     {
         return corrupt(m_in.path(), "its pickle is damaged at byte {}: {}", m_in.position(), why);
     }
+
+    Failure lacksOperands() const { return damaged("an operation lacks its operands"); }
 
     std::size_t available() const { return m_stack.size() - (m_marks.empty() ? 0 : m_marks.back()); }
 
@@ -234,6 +236,7 @@ private:
 
     Result<> push(Value value)
     {
+        CAIRN_TRY(m_allowance.makeRoom(m_stack));
         m_stack.push_back(value);
         return {};
     }
@@ -252,24 +255,40 @@ private:
         return value;
     }
 
-    Result<std::vector<Value>> popMany(std::size_t count)
+    /// Moves the top `count` values to the end of `items`.
+    Result<> popInto(std::vector<Value>& items, std::size_t count)
     {
         if (count > available())
-            return damaged("an operation lacks its operands");
-        std::vector<Value> values(m_stack.end() - std::ptrdiff_t(count), m_stack.end());
-        m_stack.resize(m_stack.size() - count);
+            return lacksOperands();
+        CAIRN_TRY(m_allowance.makeRoom(items, count));
+        items.insert(items.end(), m_stack.end() - std::ptrdiff_t(count), m_stack.end());
+        return discard(count);
+    }
+
+    Result<std::vector<Value>> popMany(std::size_t count)
+    {
+        std::vector<Value> values;
+        CAIRN_TRY(popInto(values, count));
         return values;
     }
 
     Result<> discard(std::size_t count)
     {
-        CAIRN_TRY(popMany(count));
+        if (count > available())
+            return lacksOperands();
+        m_stack.resize(m_stack.size() - count);
         return {};
     }
 
     Result<std::string_view> line()
     {
-        std::string_view text = CAIRN_TRY(m_in.line(maxHeaderBytes));
+        // The reader's buffer doubles until it holds the line, and is copied as it does.
+        const std::uint64_t affordable = m_allowance.remaining() / 8;
+        auto found = m_in.line(std::min(affordable, maxHeaderBytes));
+        if (found.failedAs(ErrorKind::Unsupported) && affordable < maxHeaderBytes)
+            return m_allowance.exceeded();
+        std::string_view text = CAIRN_TRY(std::move(found));
+        CAIRN_TRY(m_allowance.spend(text.size()));
         if (!text.ends_with('\n'))
             return corrupt(m_in.path(), "truncated: its pickle breaks off after {} bytes", m_in.position());
         text.remove_suffix(1);
@@ -285,7 +304,10 @@ private:
     template <typename T>
     Result<> pushLong(Result<T> length)
     {
-        const std::string_view bytes = CAIRN_TRY(m_in.take(CAIRN_TRY(std::move(length))));
+        const std::uint64_t size = CAIRN_TRY(std::move(length));
+        CAIRN_TRY(requireRange(*m_pickle.source, m_in.position(), size));
+        CAIRN_TRY(m_allowance.require(3 * size)); // reading makes copies
+        const std::string_view bytes = CAIRN_TRY(m_in.take(size));
         if (bytes.size() > 8)
             return pushLoaded(Kind::BigInt, std::string(bytes));
         std::string padded(bytes);
@@ -309,6 +331,7 @@ private:
     Result<> pushLoaded(Kind kind, std::string data, Spelling spelling = Spelling::Plain)
     {
         const std::size_t length = data.size();
+        CAIRN_TRY(m_allowance.spend(sizeof(Blob) + Allowance::heldBy(data)));
         m_pickle.blobs.push_back({std::move(data), 0, length, spelling});
         return push({kind, std::ssize(m_pickle.blobs) - 1});
     }
@@ -319,6 +342,7 @@ private:
         const std::uint64_t length = CAIRN_TRY(m_in.number<Length>());
         if (length <= largestLoadedBlob)
             return pushLoaded(kind, std::string(CAIRN_TRY(m_in.take(length))), spelling);
+        CAIRN_TRY(m_allowance.spend(sizeof(Blob)));
         m_pickle.blobs.push_back({{}, m_in.position(), length, spelling});
         CAIRN_TRY(m_in.skip(length));
         return push({kind, std::ssize(m_pickle.blobs) - 1});
@@ -334,6 +358,7 @@ private:
 
     Result<> collect(Kind kind, std::size_t count)
     {
+        CAIRN_TRY(m_allowance.spend(sizeof(std::vector<Value>) + 2)); // and its mark, in a walk
         m_pickle.sequences.push_back(CAIRN_TRY(popMany(count)));
         if (kind == Kind::Dict && count % 2 != 0)
             return damaged("a key has no value");
@@ -342,8 +367,9 @@ private:
 
     Result<> extend(Kind kind, std::size_t count)
     {
-        const std::vector<Value> values = CAIRN_TRY(popMany(count));
-        const Value target = CAIRN_TRY(top());
+        if (count >= available())
+            return lacksOperands();
+        const Value target = m_stack[m_stack.size() - count - 1];
         if (kind == Kind::Dict && count % 2 != 0)
             return damaged("a key has no value");
         std::vector<Value>* items = nullptr;
@@ -354,20 +380,22 @@ private:
                 kind == Kind::Dict ? &m_pickle.objects[target.bits].assigned : &m_pickle.objects[target.bits].appended;
         else
             return damaged("items are added to something that cannot hold them");
-        items->insert(items->end(), values.begin(), values.end());
-        return {};
+        return popInto(*items, count);
     }
 
     // Writers number the memo in order, which a vector serves; the map takes any other numbering.
     Result<> remember(std::uint64_t key)
     {
         const Value value = CAIRN_TRY(top());
-        if (key < m_memo.size())
+        if (key < m_memo.size()) {
             m_memo[key] = value;
-        else if (key == m_memo.size())
+        } else if (key == m_memo.size()) {
+            CAIRN_TRY(m_allowance.makeRoom(m_memo));
             m_memo.push_back(value);
-        else
+        } else {
+            CAIRN_TRY(m_allowance.spend(sizeof(Value) + Allowance::nodeOverhead));
             m_sparseMemo[key] = value;
+        }
         return {};
     }
 
@@ -390,7 +418,11 @@ private:
         else if (module == "copy_reg")
             module = "copyreg";
         std::string full = replaceAll(fmt::format("{}.{}", module, name), "numpy._core.", "numpy.core.");
-        m_pickle.imports.try_emplace(full, ImportUse::Named);
+        // joblib puts raw array data between the operations, which would look like damage.
+        if (full.ends_with("joblib.numpy_pickle.NumpyArrayWrapper"))
+            return fail(ErrorKind::Unsupported, m_in.path(), "there is no reader for joblib's arrays");
+        if (m_pickle.imports.try_emplace(full, ImportUse::Named).second) // the listing copies the imports
+            CAIRN_TRY(m_allowance.spend(4 * (sizeof(std::string) + Allowance::nodeOverhead + full.size())));
         m_pickle.globalLines.try_emplace(full, std::move(lines));
         return pushLoaded(Kind::Global, std::move(full));
     }
@@ -419,6 +451,7 @@ private:
                                && !m_pickle.text(operands[1]).value_or("__").starts_with("__");
         const std::string_view used =
             callable.kind == Kind::Global ? m_pickle.global(callable) : m_pickle.maker(callable);
+        CAIRN_TRY(m_allowance.spend(sizeof(Object) + 8 + used.size() / 4));
         if (!used.empty() && !onlyNames) {
             ImportUse& use = m_pickle.imports[std::string(used)];
             use = std::max(use, called ? ImportUse::Called : ImportUse::Instantiated);
@@ -434,6 +467,7 @@ private:
             CAIRN_TRY(pushGlobalFromLines());
         else if (values.empty())
             return damaged("an object has no class");
+        CAIRN_TRY(m_allowance.makeRoom(m_stack, values.size()));
         m_stack.insert(m_stack.end(), values.begin(), values.end());
         CAIRN_TRY(collect(Kind::Tuple, values.size() - (classFollows ? 0 : 1)));
         return construct(true, {});
@@ -455,23 +489,25 @@ private:
             m_stack.back() = items[1];
             return {};
         }
+        CAIRN_TRY(m_allowance.makeRoom(m_pickle.persistentIds));
         m_pickle.persistentIds.push_back(id);
         return collect(Kind::Persistent, 1);
     }
 
     ByteReader m_in;
+    Allowance& m_allowance;
     Pickle m_pickle;
     std::vector<Value> m_stack;
     std::vector<std::size_t> m_marks;
     std::vector<Value> m_memo;
-    std::unordered_map<std::uint64_t, Value> m_sparseMemo;
+    std::map<std::uint64_t, Value> m_sparseMemo; ///< ordered, since a file could make every key share a hash bucket
 };
 
 } // namespace
 
-Result<Pickle> readPickle(const SourcePtr& source, std::uint64_t offset, const Task& task)
+Result<Pickle> readPickle(const SourcePtr& source, std::uint64_t offset, Allowance& allowance, const Task& task)
 {
-    return Unpickler(source, offset).run(task);
+    return Unpickler(source, offset, allowance).run(task);
 }
 
 } // namespace cairn::pickle

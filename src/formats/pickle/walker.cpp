@@ -2,17 +2,21 @@
 #include "formats/pickle/walker.h"
 
 #include "base/text.h"
+#include "formats/allowance.h"
 #include "formats/pickle/numpy.h"
 #include "formats/tensorreader.h"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace cairn::pickle {
 namespace {
 
+constexpr std::uint64_t bytesPerObject = 32; ///< for the work of telling what it is
 constexpr int maxDepth = 400;
 constexpr std::size_t longestKey = 1024;
+constexpr std::size_t longestPath = 16 * KiB; ///< each level of the walk holds its own name
 
 double bigIntValue(std::string_view bytes)
 {
@@ -25,9 +29,10 @@ double bigIntValue(std::string_view bytes)
 
 class Walker {
 public:
-    Walker(const Pickle& pickle, const Container& container, const Task& task)
+    Walker(const Pickle& pickle, const Container& container, Allowance& allowance, const Task& task)
         : m_pickle(pickle)
         , m_container(container)
+        , m_allowance(allowance)
         , m_task(task)
         , m_marks(pickle.sequences.size() + pickle.objects.size(), Mark::Unseen)
         , m_repeatBudget(1'000'000 + 8 * m_marks.size())
@@ -49,6 +54,10 @@ private:
     {
         if (++m_visits % 4096 == 0)
             CAIRN_TRY(m_task.check());
+        if (name.size() > longestPath)
+            return tooLarge("has a name that is too long");
+        CAIRN_TRY(m_allowance.work(name.size()));
+        CAIRN_TRY(m_allowance.spend(std::exchange(m_textRead, 0)));
         if (auto plain = scalar(value))
             return addValue(name, std::move(*plain));
         if (value.kind < Kind::Tuple)
@@ -73,7 +82,8 @@ private:
             return visitEntries(m_pickle.entries(value), name);
         if (value.kind != Kind::Object && value.kind != Kind::Persistent)
             return visitItems(m_pickle.items(value), name);
-        if (auto tensor = CAIRN_TRY(torchTensor(m_pickle, value, name, m_container, m_task)))
+        CAIRN_TRY(m_allowance.spend(bytesPerObject + m_pickle.searchLength(value)));
+        if (auto tensor = CAIRN_TRY(torchTensor(m_pickle, value, name, m_container, m_allowance, m_task)))
             return addTensor(std::move(*tensor));
 
         const std::string_view maker = m_pickle.maker(value);
@@ -103,7 +113,7 @@ private:
 
     Result<> visitNumpy(Value value, const std::string& name)
     {
-        auto tensor = CAIRN_TRY(numpyTensor(m_pickle, value, name, m_task));
+        auto tensor = CAIRN_TRY(numpyTensor(m_pickle, value, name, m_allowance, m_task));
         if (!tensor) { // an array of objects holds a list, which may hold tensors
             const auto state = m_pickle.items(m_pickle.object(value)->state);
             if (state.size() != 5 || state[4].kind != Kind::List)
@@ -126,12 +136,14 @@ private:
     Result<> visitModule(Value module, const std::string& prefix)
     {
         std::set<std::string> transient;
-        for (const Value key : m_pickle.items(m_pickle.get(module, "_non_persistent_buffers_set")))
-            transient.insert(keyName(key));
+        for (const Value key : m_pickle.items(m_pickle.get(module, "_non_persistent_buffers_set"))) {
+            CAIRN_TRY(m_allowance.spend(sizeof(std::string) + Allowance::nodeOverhead));
+            transient.insert(CAIRN_TRY(chargedKeyName(key)));
+        }
         for (const std::string_view group : {"_parameters", "_buffers", "_modules"}) {
             const auto entries = m_pickle.entries(m_pickle.get(module, group));
             for (std::size_t i = 0; i < entries.size(); i += 2) {
-                const std::string key = keyName(entries[i]);
+                const std::string key = CAIRN_TRY(chargedKeyName(entries[i]));
                 if (entries[i + 1].kind != Kind::None && !transient.contains(key))
                     CAIRN_TRY(visit(entries[i + 1], prefix + key, true));
             }
@@ -144,7 +156,7 @@ private:
         const std::set<std::string> declared = CAIRN_TRY(m_container.scriptTensors(m_pickle.maker(module)));
         const auto entries = m_pickle.entries(m_pickle.object(module)->state);
         for (std::size_t i = 0; i < entries.size(); i += 2) {
-            const std::string key = keyName(entries[i]);
+            const std::string key = CAIRN_TRY(chargedKeyName(entries[i]));
             const Value value = entries[i + 1];
             if (value.kind == Kind::Object
                 && (declared.contains(key) || m_pickle.maker(value).starts_with("__torch__.")))
@@ -189,14 +201,17 @@ private:
     Result<> visitPairs(std::span<const Value> pairs, const std::string& name)
     {
         for (const Value pair : pairs) {
+            CAIRN_TRY(m_allowance.work());
             if (const auto entry = m_pickle.items(pair); entry.size() == 2)
                 CAIRN_TRY(visitEntries(entry, name));
         }
         return {};
     }
 
-    std::optional<Scalar> scalar(Value value) const
+    std::optional<Scalar> scalar(Value value)
     {
+        const bool isBlob = value.kind == Kind::Global || (value.kind >= Kind::BigInt && value.kind <= Kind::Bytes);
+        m_textRead += isBlob ? m_pickle.blobs[value.bits].data.size() : 0;
         switch (value.kind) {
         case Kind::None:
             return nullptr;
@@ -220,8 +235,17 @@ private:
         }
     }
 
-    std::string keyName(Value key, bool nested = false) const
+    /// For a key whose value may not be visited.
+    Result<std::string> chargedKeyName(Value key)
     {
+        std::string name = keyName(key);
+        CAIRN_TRY(m_allowance.spend(name.size() + std::exchange(m_textRead, 0)));
+        return name;
+    }
+
+    std::string keyName(Value key, bool nested = false)
+    {
+        m_textRead += 8;
         if (const auto plain = scalar(key))
             return formatScalar(*plain).substr(0, longestKey);
         const auto parts = key.kind == Kind::Object ? m_pickle.arguments(key) : m_pickle.items(key);
@@ -230,7 +254,7 @@ private:
         return parts.size() == 1 ? keyName(parts[0], true) : "(" + joinedArguments(parts, ", ") + ")";
     }
 
-    std::string joinedArguments(std::span<const Value> parts, std::string_view separator) const
+    std::string joinedArguments(std::span<const Value> parts, std::string_view separator)
     {
         std::string text;
         for (const Value part : parts.first(std::min<std::size_t>(parts.size(), 64)))
@@ -240,27 +264,14 @@ private:
 
     Result<> addValue(const std::string& name, Scalar value)
     {
-        if (m_contents.values.size() == maxValues)
-            return {};
-        const auto* text = std::get_if<std::string>(&value);
-        CAIRN_TRY(spend(name.size() + (text ? text->size() : 0)));
-        m_contents.addValue(name, std::move(value));
-        return {};
+        return m_allowance.addValue(m_contents, name, std::move(value));
     }
 
     Result<> addTensor(Tensor tensor)
     {
         if (m_contents.tensors.size() == maxTensors)
             return tooLarge("holds too many tensors");
-        CAIRN_TRY(spend(tensor.name.size()));
-        m_contents.tensors.push_back(std::move(tensor));
-        return {};
-    }
-
-    Result<> spend(std::size_t textBytes)
-    {
-        m_textBytes += textBytes;
-        return m_textBytes > maxHeaderBytes ? tooLarge("holds too much text") : Result<>();
+        return m_allowance.addTensor(m_contents, std::move(tensor));
     }
 
     Failure tooLarge(std::string_view why) const
@@ -270,20 +281,21 @@ private:
 
     const Pickle& m_pickle;
     const Container& m_container;
+    Allowance& m_allowance;
     const Task& m_task;
     Contents m_contents;
     std::vector<Mark> m_marks; ///< for the sequences, then the objects
     std::uint64_t m_repeatBudget;
     std::uint64_t m_visits = 0;
-    std::uint64_t m_textBytes = 0;
+    std::uint64_t m_textRead = 0; ///< bytes of keys and strings that the allowance has yet to be charged for
     int m_depth = 0;
 };
 
 } // namespace
 
-Result<Contents> listContents(const Pickle& pickle, const Container& container, const Task& task)
+Result<Contents> listContents(const Pickle& pickle, const Container& container, Allowance& allowance, const Task& task)
 {
-    return Walker(pickle, container, task).run();
+    return Walker(pickle, container, allowance, task).run();
 }
 
 } // namespace cairn::pickle
