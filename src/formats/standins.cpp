@@ -78,15 +78,17 @@ StandIns standInsAmong(FileSystem& fs, const FileNames& files)
 std::string_view withoutForeignSuffixes(std::string_view name)
 {
     for (;;) {
-        const std::string extension = extensionOf(name);
+        name = withoutWrapperSuffix(name);
+        // extensionOf() takes nothing that starts with a digit.
+        const std::string extension = lowered(name).ends_with(".7z") ? "7z" : extensionOf(name);
         const bool compresses = isOneOf(extension, {"xz", "lzma", "bz2", "bz3", "lz4", "lz", "lzo", "br", "sz", "z",
                                                     "zlib", "zstd", "gzip", "znn"});
         const bool archives = isOneOf(extension, {"7z", "rar", "zip", "tar", "tgz", "txz", "tbz2", "tzst"});
         const bool encrypts =
             isOneOf(extension, {"gpg", "pgp", "asc", "age", "enc", "encrypted", "aes", "crypt", "cpt", "vault"});
         if (!compresses && !archives && !encrypts && extension != "dvc")
-            return withoutWrapperSuffix(name);
-        name = stemOf(name);
+            return name;
+        name.remove_suffix(extension.size() + 1);
     }
 }
 

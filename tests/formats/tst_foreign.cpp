@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
 #include "bytes.h"
+#include "catalog/storedfacts.h"
 #include "formats/open.h"
 
 #include <random>
@@ -44,10 +45,20 @@ Result<Contents> openBytes(const std::string& bytes, const Path& name)
     return openSource(memorySource(bytes, name), {});
 }
 
-Validation validated(const Path& path)
+/// Judges the folder as a checkpoint, whether or not a scan would take it for one.
+Validation validated(const Path& folder)
 {
-    Task task;
-    return must(Workspace().validate({path}, {"cpu"}, task)).at(0);
+    Checkpoint checkpoint;
+    checkpoint.path = folder;
+    checkpoint.isFolder = true;
+    for (const TreeEntry& entry : must(listTree(realFileSystem(), folder))) {
+        if (entry.info.type == FileType::File)
+            checkpoint.files.push_back(entry);
+    }
+    Validation result;
+    result.findings = structuralFindings(checkpoint, must(openCheckpoint(realFileSystem(), checkpoint, {})));
+    result.verdict = verdictOf(result.findings);
+    return result;
 }
 
 /// A folder of each kind that lists or implies its parts.
