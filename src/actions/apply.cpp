@@ -4,10 +4,10 @@
 #include "actions/deriving.h"
 #include "actions/packkeeper.h"
 #include "actions/runeditor.h"
+#include "actions/steptaker.h"
 #include "actions/strays.h"
 #include "base/text.h"
 #include "catalog/packeddata.h"
-#include "actions/steptaker.h"
 
 #include <algorithm>
 
@@ -102,7 +102,8 @@ public:
         if (sample != change.steps.end() && timeOf(sample->output) > time + 2 * nanosPerSecond)
             m_outcome.warnings.push_back(
                 fmt::format("The disk of {} does not let times be set, so what was changed now looks newest. A trainer "
-                            "that goes by times may resume from it.", nameOf(change.run)));
+                            "that goes by times may resume from it.",
+                            nameOf(change.run)));
         report(change, taken, performed);
         return performed;
     }

@@ -18,7 +18,7 @@ enum class FileType { File, Folder, Link, Other };
 struct FileInfo {
     FileType type = FileType::Other;
     std::uint64_t size = 0;
-    std::uint64_t allocated = 0;
+    std::uint64_t allocated = 0; ///< its size, where the file system counts no blocks
     Timestamp modified = 0;
     std::uint64_t device = 0;
     std::uint64_t inode = 0;
@@ -85,11 +85,11 @@ public:
     virtual Result<> exchange(const Path& one, const Path& other) = 0;
     /// A file, a link or an empty folder.
     virtual Result<> remove(const Path& path) = 0;
-    /// Applies the permissions and modification time of `like`, and its owner and group as far as allowed.
+    /// Applies the permissions, owner, group and modification time of `like`, each as far as allowed.
     virtual Result<> setAttributes(const Path& path, const FileInfo& like) = 0;
     virtual Result<> syncFolder(const Path& folder) = 0;
-    /// Refused at once if someone else has it. On a file, which it creates, it holds across hosts. On a folder it needs
-    /// no space, but may hold only on this host.
+    /// Refused at once if someone else has it. On a file, which it creates, it holds across hosts, even where the file
+    /// system has no locks. On a folder it needs no space, but may hold only on this host, or not at all.
     virtual Result<std::unique_ptr<FileLock>> lock(const Path& path) = 0;
 };
 

@@ -366,8 +366,15 @@ private:
     void traceTrend()
     {
         constexpr std::size_t most = 48;
-        const auto found = m_data.history.series.find(m_run.metric ? m_run.metric->name : "");
-        if (found == m_data.history.series.end())
+        const std::map<std::string, Series>& curves = m_data.history.series;
+        const std::string name = m_run.metric ? m_run.metric->name : "";
+        auto found = curves.find(name);
+        const Checkpoint* best = found == curves.end() ? m_run.find(m_run.best) : nullptr;
+        for (const auto& [own, value] : best ? best->metrics : Metrics()) { // each experiment has its own curve
+            if (own.ends_with('/' + name))
+                found = curves.find(own);
+        }
+        if (found == curves.end())
             return;
         const Series& all = found->second;
         const std::size_t count = std::min(all.size(), most);

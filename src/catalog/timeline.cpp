@@ -2,6 +2,7 @@
 #include "catalog/timeline.h"
 
 #include "base/text.h"
+#include "catalog/experiments.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -224,6 +225,7 @@ void placeOnTimeline(RunData& data)
             place(checkpoint, data.history, shift);
     }
     addOwnMetrics(data);
+    giveSeriesTheirOwnScores(data.run);
     data.run.axis = data.history.axis;
 
     for (Checkpoint& copy : data.run.checkpoints) {

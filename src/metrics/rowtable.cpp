@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 namespace cairn {
@@ -121,6 +122,32 @@ std::vector<double> RowTable::axisValues(Words names) const
     return {};
 }
 
+bool RowTable::splitPhasesByFold()
+{
+    const std::vector<double> folds = axisValues({"fold"});
+    std::vector<std::string> phases{""};
+    std::vector<std::uint8_t> phaseOfRow(m_rows + 1);
+    std::set<double> seen;
+    for (std::size_t row = 1; row < folds.size(); ++row) {
+        std::string name = m_phases[m_phaseOfRow[row]];
+        if (!std::isnan(folds[row])) {
+            seen.insert(folds[row]);
+            name = "fold" + formatNumber(folds[row]) + (name.empty() ? "" : '/' + name);
+        }
+        const std::size_t phase = std::ranges::find(phases, name) - phases.begin();
+        if (phase > UINT8_MAX)
+            return false;
+        if (phase == phases.size())
+            phases.push_back(std::move(name));
+        phaseOfRow[row] = static_cast<std::uint8_t>(phase);
+    }
+    if (seen.size() < 2)
+        return false;
+    m_phases = std::move(phases);
+    m_phaseOfRow = std::move(phaseOfRow);
+    return true;
+}
+
 Result<History> RowTable::finish(const Path& path) &&
 {
     const std::vector<double> steps = axisValues(stepNames);
@@ -150,8 +177,10 @@ Result<History> RowTable::finish(const Path& path) &&
         history.times.clear();
 
     m_phaseOfRow.resize(m_rows + 1);
+    const bool hasFolds = splitPhasesByFold();
     for (Column& column : m_columns) {
-        if (column.name.empty() || column.name == "_timestamp" || isAxis(column.name))
+        const bool namesFold = hasFolds && normalised(column.name) == "fold";
+        if (column.name.empty() || column.name == "_timestamp" || isAxis(column.name) || namesFold)
             continue;
         std::vector<Series> byPhase(m_phases.size());
         for (const Point cell : std::exchange(column.cells, {})) {

@@ -9,6 +9,8 @@
 namespace cairn {
 namespace {
 
+/// Raise the suffix when the same file would get another verdict.
+constexpr const char* judge = CAIRN_VERSION "/2";
 constexpr std::size_t mostEntries = 50'000;
 
 Verdict verdictAt(const Json& json)
@@ -38,10 +40,14 @@ void ValidationStore::save(const Validation& validation)
     // A refusal to read may end without the file changing.
     if (m_folder.empty() || std::ranges::count(validation.findings, "unreadable", &Finding::code) > 0)
         return;
-    Json json{{"program", CAIRN_VERSION},           {"verdict", int(validation.verdict)},
-              {"finite", validation.finiteWeights}, {"complete", validation.complete},
-              {"resumable", validation.resumable},  {"tensors", validation.tensors},
-              {"device", validation.device},        {"findings", Json::array()}};
+    Json json{{"program", judge},
+              {"verdict", int(validation.verdict)},
+              {"finite", validation.finiteWeights},
+              {"complete", validation.complete},
+              {"resumable", validation.resumable},
+              {"tensors", validation.tensors},
+              {"device", validation.device},
+              {"findings", Json::array()}};
     for (const Finding& f : validation.findings)
         json["findings"].push_back(
             {{"verdict", int(f.verdict)}, {"code", f.code}, {"message", f.message}, {"tensor", f.tensor}});
@@ -67,7 +73,7 @@ std::vector<Validation> ValidationStore::load(const Run& run)
         const std::string signature = signatureOf(checkpoint);
         const Json json =
             m_signatures->contains(signature) ? readJsonFile(m_fs, m_folder / signature).value_or(Json()) : Json();
-        if (member(json, "program") != CAIRN_VERSION) // another release may judge otherwise
+        if (member(json, "program") != judge) // another release may judge otherwise
             continue;
         Validation& validation = known.emplace_back(Validation{checkpoint.path,
                                                                verdictAt(json),

@@ -33,7 +33,8 @@ void writeEpochs(const TestDir& dir, const Path& run, int body)
 std::string incrementOn(const Path& base, std::string_view head = "[1, 1]")
 {
     return torchFile(fmt::format(R"({{"epoch": 1, "is_full": false, "base_checkpoint": "{}",
-                                      "model_state_dict": {{"head.weight": {}}}}})", base.native(), head));
+                                      "model_state_dict": {{"head.weight": {}}}}})",
+                                 base.native(), head));
 }
 
 } // namespace
@@ -117,7 +118,9 @@ private Q_SLOTS:
         const Path log = dir / "a" / name.toStdString();
         dir.move("a/log.csv", log);
         FaultyFileSystem fs;
-        fs.beforeRead = [&](const Path& path) { return path == log ? systemFailure(EACCES, path, "cannot open") : Result<>(); };
+        fs.beforeRead = [&](const Path& path) {
+            return path == log ? systemFailure(EACCES, path, "cannot open") : Result<>();
+        };
         const Plan plan = must(Workspace(fs).planPrune(dir.path(), {.keepLast = 1, .keepBest = 1}, {}, m_task));
         QCOMPARE(dir.names(plan.items), "b/step_1.pt b/step_2.pt");
         VERIFY_CONTAINS(plan.notes.at(0), name.toStdString() + ": cannot open");
@@ -247,7 +250,8 @@ private Q_SLOTS:
         QCOMPARE(validate(dir / "old/epoch_1.pt").verdict, Verdict::Ok);
 
         dir.move("old/epoch_0.pt", "aside.pt");
-        VERIFY_CONTAINS(gravestMessage(validate(dir / "old/epoch_1.pt").findings), "is not the file that it was built on");
+        VERIFY_CONTAINS(gravestMessage(validate(dir / "old/epoch_1.pt").findings),
+                        "is not the file that it was built on");
         QVERIFY(must(standAlone(dir / "old")).isEmpty());
         QVERIFY(must(prune(dir / "old", {.damaged = true})).isEmpty());
 
@@ -267,7 +271,8 @@ private Q_SLOTS:
     {
         QFETCH(QByteArray, doubt);
         const TestDir dir;
-        const Path file = dir.write("old/epoch_1.pt", incrementOn(dir / "run/epoch_0.pt", doubt == "other shapes" ? "[1]" : "[1, 1]"));
+        const Path file = dir.write("old/epoch_1.pt",
+                                    incrementOn(dir / "run/epoch_0.pt", doubt == "other shapes" ? "[1]" : "[1, 1]"));
         if (doubt != "another run")
             dir.write("old/epoch_0.pt", epochFile(doubt == "later epoch" ? 5 : 0, 1));
         if (doubt == "those differ" || doubt == "another run")
@@ -327,6 +332,33 @@ private Q_SLOTS:
         QCOMPARE(nameOf(pick.path), "step_2.pt");
         VERIFY_CONTAINS(pick.why, "step_3.pt");
         QCOMPARE(dir.names(must(prune(dir.path(), {.keepLast = 2, .keepBest = 1})).items), "step_1.pt");
+    }
+
+    void experimentsThatShareAFolderHaveTheirOwnScores_data()
+    {
+        QTest::addColumn<bool>("areFolds");
+        QTest::newRow("a log for each") << false;
+        QTest::newRow("folds in one log") << true;
+    }
+    void experimentsThatShareAFolderHaveTheirOwnScores()
+    {
+        QFETCH(bool, areFolds);
+        const TestDir dir;
+        const std::string first = areFolds ? "fold_0" : "wide";
+        const std::string second = areFolds ? "fold_1" : "deep";
+        for (int epoch = 1; epoch <= 3; ++epoch) {
+            for (const std::string& name : {first, second})
+                dir.write(fmt::format("{}_epoch_{}.pt", name, epoch), weights(float(epoch)));
+        }
+        if (areFolds) {
+            dir.write("log.csv", "fold,epoch,val_loss\n0,1,1\n0,2,5\n0,3,6\n1,1,7\n1,2,2\n1,3,8\n");
+        } else {
+            dir.write("wide_log.csv", "epoch,val_loss\n1,1\n2,5\n3,6\n");
+            dir.write("deep_log.csv", "epoch,val_loss\n1,7\n2,2\n3,8\n");
+        }
+        QCOMPARE(nameOf(best(dir.path()).path), first + "_epoch_1.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), {.keepBest = 1})).items).toStdString(),
+                 second + "_epoch_1.pt " + first + "_epoch_2.pt");
     }
 
     void aDamagedBestIsSaidToBeSo()

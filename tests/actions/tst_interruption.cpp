@@ -173,14 +173,41 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("actions"); // the last is the one that is interrupted
         QTest::addColumn<int>("fault");
-        for (const char* actions :
-             {"prune",        "promote",       "compress",  "compress restore", "keep",
-              "pin",          "note",          "repair",    "prune put-back",   "prune undo",
-              "promote undo", "compress undo", "keep undo", "repair undo",      "strip",
-              "strip undo",   "export",        "average",   "average undo",     "register",
-              "pack",         "pack restore",  "delta",     "delta restore",    "delta restore undo",
-              "incremental", "incremental undo", "incremental standalone", "incremental standalone undo", "publish",
-              "publish undo", "rank", "pin unpin", "export undo", "register undo"})
+        for (const char* actions : {"prune",
+                                    "promote",
+                                    "compress",
+                                    "compress restore",
+                                    "keep",
+                                    "pin",
+                                    "note",
+                                    "repair",
+                                    "prune put-back",
+                                    "prune undo",
+                                    "promote undo",
+                                    "compress undo",
+                                    "keep undo",
+                                    "repair undo",
+                                    "strip",
+                                    "strip undo",
+                                    "export",
+                                    "average",
+                                    "average undo",
+                                    "register",
+                                    "pack",
+                                    "pack restore",
+                                    "delta",
+                                    "delta restore",
+                                    "delta restore undo",
+                                    "incremental",
+                                    "incremental undo",
+                                    "incremental standalone",
+                                    "incremental standalone undo",
+                                    "publish",
+                                    "publish undo",
+                                    "rank",
+                                    "pin unpin",
+                                    "export undo",
+                                    "register undo"})
             addFaults(actions);
     }
     void everyStepCanFail()
@@ -194,7 +221,8 @@ private Q_SLOTS:
             if (actions.startsWith("strip") || actions.startsWith("register"))
                 dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
             for (int epoch = 0; epoch < 3 && (actions.startsWith("incremental") || actions == "rank"); ++epoch)
-                dir.write(fmt::format("other/epoch_{}.pt", epoch), epochFile(epoch, 1, fmt::format(R"(, "val_loss": {})", epoch)));
+                dir.write(fmt::format("other/epoch_{}.pt", epoch),
+                          epochFile(epoch, 1, fmt::format(R"(, "val_loss": {})", epoch)));
             const Snapshot original = dir.snapshot();
             reached = applyWithFault(prepare(actions, dir), Fault(fault), failAt);
 
@@ -286,8 +314,9 @@ private Q_SLOTS:
             mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
             std::filesystem::remove(dir / nameOfStep(5));
             const bool dropsOrphans = actions == "orphans";
-            const Plan plan = must(dropsOrphans ? m_workspace.planDropOrphans({dir.path()}, m_task)
-                                                : m_workspace.planRemove({dir / nameOfStep(2)}, {.permanent = true}, {}, m_task));
+            const Plan plan =
+                must(dropsOrphans ? m_workspace.planDropOrphans({dir.path()}, m_task)
+                                  : m_workspace.planRemove({dir / nameOfStep(2)}, {.permanent = true}, {}, m_task));
             reached = applyWithFault(plan, Fault(fault), failAt);
             for (const bool isRecovered : {false, true}) {
                 if (isRecovered)
@@ -352,8 +381,9 @@ private Q_SLOTS:
             dir.move("scratch/log.csv", "run/log.csv");
             dir.link("run/checkpoints", dir / "scratch");
             const Snapshot original = dir.snapshot();
-            const Plan plan = must(actions == "prune" ? m_workspace.planPrune(dir / "run", {.keepLast = 1}, {}, m_task)
-                                                      : m_workspace.planPromote(dir / "run/checkpoints/step_1.pt", {}, {}, m_task));
+            const Plan plan =
+                must(actions == "prune" ? m_workspace.planPrune(dir / "run", {.keepLast = 1}, {}, m_task)
+                                        : m_workspace.planPromote(dir / "run/checkpoints/step_1.pt", {}, {}, m_task));
             reached = applyWithFault(plan, Fault(fault), failAt);
             must(m_workspace.recover({dir / "run"}, m_task));
             if (const auto undo = m_workspace.planUndo(dir / "run", m_task))
@@ -375,7 +405,9 @@ private Q_SLOTS:
         const auto moveOut = [&](const TestDir& dir) { must(m_workspace.recover({dir.path()}, m_task)); };
         const auto essentials = [](const TestDir& dir) {
             Snapshot files = dir.snapshot(true);
-            std::erase_if(files, [](const auto& file) { return containsAny(file.first, {"/lock", "staging/", "references.json"}); });
+            std::erase_if(files, [](const auto& file) {
+                return containsAny(file.first, {"/lock", "staging/", "references.json"});
+            });
             return files;
         };
         const TestDir model;
@@ -437,5 +469,5 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(InterruptionTest)
-#include "tst_interruption.moc"
 #include "support/torchfile.h"
+#include "tst_interruption.moc"

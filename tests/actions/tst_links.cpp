@@ -35,7 +35,8 @@ private Q_SLOTS:
     {
         const TestDir dir;
         for (int step = 1; step <= 4; ++step)
-            dir.link(fmt::format("run/step_{}.pt", step), dir.write(fmt::format("store/{}", step), weights(float(step))));
+            dir.link(fmt::format("run/step_{}.pt", step),
+                     dir.write(fmt::format("store/{}", step), weights(float(step))));
         dir.link("run/chosen.pt", "step_2.pt");
         dir.link("deployed.pt", "run/chosen.pt");
         QCOMPARE(dir.names(must(prune(dir / "run", keepOne)).items), "run/step_1.pt run/step_3.pt");
@@ -50,7 +51,8 @@ private Q_SLOTS:
             {"all/run/latest.txt", "\xEF\xBB\xBFstep_2.pt\r\n"},
             {"all/run/checkpoints/latest", "2"},
             {"all/run/best.json", R"({"path": "C:\\old\\checkpoints\\step_2.pt", "loss": 3})"},
-            {"all/run/checkpoints/checkpoint", "model_checkpoint_path: \"step_2\"\nall_model_checkpoint_paths: \"step_1\"\n"},
+            {"all/run/checkpoints/checkpoint",
+             "model_checkpoint_path: \"step_2\"\nall_model_checkpoint_paths: \"step_1\"\n"},
             {"all/resume.txt", "run/checkpoints/step_2.pt"},
         };
         for (const auto& [file, text] : pointers)
@@ -126,7 +128,8 @@ private Q_SLOTS:
             QVERIFY(plan.isEmpty());
             QCOMPARE(dir.names(plan.skipped), "home/run home/whole");
         }
-        VERIFY_CONTAINS(must(prune(dir / "home/whole", keepOne)).notes.back(), "really in " + (dir / "scratch/whole").native());
+        VERIFY_CONTAINS(must(prune(dir / "home/whole", keepOne)).notes.back(),
+                        "really in " + (dir / "scratch/whole").native());
         for (const char* aim : {"home/run", "home/run/checkpoints"}) {
             const Plan plan = must(prune(dir / aim, keepOne));
             QCOMPARE(dir.names(plan.items), "home/run/checkpoints/step_1.pt home/run/checkpoints/step_3.pt");
@@ -157,7 +160,8 @@ private Q_SLOTS:
         const TestDir dir;
         writeMountedRun(dir);
         apply(pin(dir / "home/run/checkpoints/step_1.pt"));
-        QCOMPARE(dir.names(must(prune(dir / "scratch/job", keepOne)).items), "scratch/job/step_2.pt scratch/job/step_3.pt");
+        QCOMPARE(dir.names(must(prune(dir / "scratch/job", keepOne)).items),
+                 "scratch/job/step_2.pt scratch/job/step_3.pt");
         apply(pin(dir / "scratch/job/step_3.pt"));
         QVERIFY(must(prune(dir / "home/run", keepOne)).isEmpty());
         apply(pin(dir / "home/run/checkpoints/step_3.pt", false));

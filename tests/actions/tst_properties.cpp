@@ -257,7 +257,8 @@ private Q_SLOTS:
         for (const int step : {owner.best, pinned, Wanderer::saves})
             QVERIFY(owner.alive.contains(step));
         for (const int step : owner.alive)
-            QVERIFY2(originalOf(owner.fileOf(step)) == trainedWeights(step, 1100), errorOf(originalOf(owner.fileOf(step))).c_str());
+            QVERIFY2(originalOf(owner.fileOf(step)) == trainedWeights(step, 1100),
+                     errorOf(originalOf(owner.fileOf(step))).c_str());
 
         apply(repair(owner.run()));
         apply(prune(owner.run(), {.keepLast = 1}));

@@ -69,7 +69,9 @@ void writeTrainerSave(const TestDir& dir, const Path& run, const std::map<int, d
                       const Json& more = Json::object())
 {
     const int step = scores.rbegin()->first;
-    Json state{{"global_step", step}, {"best_metric", scores.at(best)}, {"best_model_checkpoint", fmt::format("/old/out/checkpoint-{}", best)}};
+    Json state{{"global_step", step},
+               {"best_metric", scores.at(best)},
+               {"best_model_checkpoint", fmt::format("/old/out/checkpoint-{}", best)}};
     for (const auto& [at, score] : scores)
         state["log_history"].push_back({{"step", at}, {"eval_score", score}});
     state.update(more);
@@ -125,7 +127,8 @@ private Q_SLOTS:
         mustApply(workspace, prune(saves, {.keepLast = 1, .permanent = true}));
         QCOMPARE(entriesOf(real), "checkpoint_0 checkpoint_3");
         QCOMPARE(seen.size(), 4U);
-        VERIFY_CONTAINS(errorOf(m_workspace.planExport(saves / "checkpoint_3", {saves / "served"}, {}, m_task)), "Accelerate");
+        VERIFY_CONTAINS(errorOf(m_workspace.planExport(saves / "checkpoint_3", {saves / "served"}, {}, m_task)),
+                        "Accelerate");
     }
 
     void stateThatWasLeftAmongThemMovesOutWhole_data()
@@ -200,7 +203,8 @@ private Q_SLOTS:
 
         const TestDir nested;
         nested.writeRun("saves", {2, 1});
-        nested.write("checkpoint_manager_snapshot.json", R"({"checkpoint_results": [{"checkpoint_dir_name": "saves/step_1.pt"}]})");
+        nested.write("checkpoint_manager_snapshot.json",
+                     R"({"checkpoint_results": [{"checkpoint_dir_name": "saves/step_1.pt"}]})");
         QVERIFY(must(prune(nested.path(), onlyTheLast)).isEmpty());
     }
 
@@ -242,7 +246,8 @@ private Q_SLOTS:
         QCOMPARE(run(dir.path()).metric.value().direction, Direction::Min);
 
         std::filesystem::remove_all(dir / "checkpoint-2");
-        dir.write("checkpoint-4/training_args.bin", torchFile(R"({"metric_for_best_model": "score", "greater_is_better": false})"));
+        dir.write("checkpoint-4/training_args.bin",
+                  torchFile(R"({"metric_for_best_model": "score", "greater_is_better": false})"));
         const Run found = run(dir.path());
         QCOMPARE(nameOf(found.best), "checkpoint-3");
         VERIFY_CONTAINS(found.whyBest, "the trainer's best, checkpoint-2, is gone");
@@ -273,7 +278,8 @@ private Q_SLOTS:
         QTest::addColumn<QByteArray>("inside");
         QTest::newRow("files") << QByteArray("epoch={}.ckpt") << QByteArray();
         QTest::newRow("own names") << QByteArray("net_epoch_{}.ckpt") << QByteArray();
-        QTest::newRow("DeepSpeed") << QByteArray("epoch={}.ckpt") << QByteArray("/checkpoint/mp_rank_00_model_states.pt");
+        QTest::newRow("DeepSpeed") << QByteArray("epoch={}.ckpt")
+                                   << QByteArray("/checkpoint/mp_rank_00_model_states.pt");
     }
     void eachOfLightningsCallbacksKeepsItsBest()
     {

@@ -44,13 +44,17 @@ public:
     std::vector<std::string> storages;
 
 private:
-    static std::string text(const std::string& words) { return 'X' + bytesOfValue(std::uint32_t(words.size())) + words; }
+    static std::string text(const std::string& words)
+    {
+        return 'X' + bytesOfValue(std::uint32_t(words.size())) + words;
+    }
     static std::string integer(std::size_t number) { return 'J' + bytesOfValue(std::int32_t(number)); }
 
     std::string tensor(const Json& numbers)
     {
-        const std::string storage = '(' + text("storage") + "ctorch\nFloatStorage\n" + text(std::to_string(storages.size()))
-                                    + text("cpu") + integer(numbers.size()) + "tQ";
+        const std::string storage = '(' + text("storage") + "ctorch\nFloatStorage\n"
+                                    + text(std::to_string(storages.size())) + text("cpu") + integer(numbers.size())
+                                    + "tQ";
         std::string& data = storages.emplace_back();
         for (const Json& number : numbers)
             data += bytesOfValue(number.get<float>());
@@ -78,8 +82,9 @@ std::string torchFile(std::string_view json)
 
 std::string epochFile(int epoch, int body, std::string_view more)
 {
-    return torchFile(fmt::format(R"({{"epoch": {0}, "model_state_dict": {{"body.weight": {1}, "head.weight": [{0}, 1]}}{2}}})",
-                                 epoch, Json(std::vector<int>(300, body)).dump(), more));
+    return torchFile(
+        fmt::format(R"({{"epoch": {0}, "model_state_dict": {{"body.weight": {1}, "head.weight": [{0}, 1]}}{2}}})",
+                    epoch, Json(std::vector<int>(300, body)).dump(), more));
 }
 
 } // namespace cairn::test

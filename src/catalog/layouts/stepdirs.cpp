@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/json.h"
 #include "catalog/layouts/layout.h"
+#include "formats/standins.h"
+
+#include <algorithm>
 
 namespace cairn {
 namespace {
@@ -50,7 +53,12 @@ private:
         }
         // The trainer's loader only warns of a missing model file, and goes on with no weights.
         const Json& files = member(state, "checkpoint_files");
-        if (const auto model = stringAt(files, "model"); model && !checkpoint.hasFile(*model))
+        const auto model = stringAt(files, "model");
+        const auto standsForModel = [&](const TreeEntry& file) {
+            const std::string name = nameOf(file.path);
+            return withoutForeignSuffixes(name) == *model;
+        };
+        if (model && !checkpoint.hasFile(*model) && std::ranges::none_of(checkpoint.files, standsForModel))
             checkpoint.findings.push_back({Verdict::Corrupt, "missing-weights", *model + ": the weights are missing"});
         for (const std::string_view part : {"optimizer", "scheduler"}) {
             if (const auto file = stringAt(files, part))

@@ -18,7 +18,10 @@ public:
     void describe(FolderTree& tree, RunData& data, const std::vector<Path>& logs, const Task& task) const override
     {
         data.history = readLogsNamed(tree, logs, {"results.csv"}, task);
-        data.epochShift = 1; // the names count from 0, and the log from 1
+        // The names count from 0, and the log from 1, except in early versions.
+        const bool logCountsFromZero =
+            !data.history.series.empty() && data.history.series.begin()->second.front().step == 0;
+        data.epochShift = logCountsFromZero ? 0 : 1;
         data.run.epochsFromZero = true;
         // What its own measure of fitness rests on, for each task.
         for (const char* metric :

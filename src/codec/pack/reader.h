@@ -15,6 +15,7 @@ public:
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_index->trailer.size; }
+    std::uint64_t storedSize() const override { return m_file->size() + (m_base ? m_base->storedSize() : 0); }
     Result<> verify(Task& task) override;
     SourcePtr forAnotherThread() override;
 
