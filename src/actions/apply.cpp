@@ -7,6 +7,7 @@
 #include "actions/steptaker.h"
 #include "actions/strays.h"
 #include "base/text.h"
+#include "catalog/lodgers.h"
 #include "catalog/packeddata.h"
 
 #include <algorithm>
@@ -57,6 +58,17 @@ Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t sett
         }
     }
     return {};
+}
+
+Result<> noteLodger(FileSystem& fs, const Mount& mount)
+{
+    if (mount.home == mount.target || linkToLodger(fs, mount.target) == mount.link)
+        return {};
+    const Path file = lodgerFile(mount.target);
+    Result<> written = makeFolders(fs, file.parent_path());
+    if (written)
+        written = writeAtomically(fs, file, lodgerText(mount));
+    return written.failedAs(ErrorKind::NoSpace) ? Result<>() : written; // deleting must work on a full disk
 }
 
 /// Takes the steps of a plan, run by run, and keeps its outcome up to date.
@@ -165,6 +177,8 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
         CAIRN_TRY(checkSettled(fs, change, plan.settleSeconds, editors.back().diskLag()));
         newestId = std::max(newestId, editors.back().newestId());
     }
+    for (const Mount& mount : plan.mounts)
+        CAIRN_TRY(noteLodger(fs, mount));
     outcome.id = plan.operation == Operation::Undo ? plan.undoneId : newOperationId(newestId);
 
     if (!plan.upload.empty()) {

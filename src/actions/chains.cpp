@@ -7,7 +7,6 @@
 #include "codec/pack/reader.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace cairn {
 namespace {
@@ -93,8 +92,8 @@ void Chains::giveUp(const Path& pack)
         return;
     found->second.isHeld = false;
     PackLedger& ledger = m_ledgers[pack.parent_path().parent_path().parent_path()];
-    for (const Path& reference : std::exchange(ledger.references[pack.stem()], {}))
-        ledger.absent.erase(reference);
+    ledger.references[pack.stem()].clear();
+    ledger.absent.erase(pack.stem());
 }
 
 std::vector<Path> Chains::roots() const

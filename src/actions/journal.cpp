@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/userfolders.h"
 #include "catalog/foldertree.h"
+#include "catalog/lodgers.h"
 #include "catalog/runstate.h"
 #include "codec/wrapper.h"
 
@@ -185,6 +186,44 @@ std::vector<Path> runsToList(const std::vector<Path>& all, std::size_t index)
     if (index == 0 || all.size() <= few)
         return all;
     return {all[0], all[index - 1], all[(index + 1) % all.size()]};
+}
+
+std::set<Path> lodgersOf(FileSystem& fs, const JournalEntry& entry)
+{
+    std::set<Path> lodgers;
+    for (const Step& step : entry.steps) {
+        const Path& path = step.kind == StepKind::Move ? step.output : step.path;
+        if (isWithin(path, stateFolder(entry.run)) || liesInAny(path, lodgers))
+            continue;
+        const auto lodger = lodgerAround(fs, entry.run, path);
+        if (!lodger)
+            return {};
+        lodgers.insert(*lodger);
+    }
+    return lodgers;
+}
+
+bool areApart(FileSystem& fs, const JournalEntry& one, const JournalEntry& other)
+{
+    const std::set<Path> own = lodgersOf(fs, one);
+    const std::set<Path> its = lodgersOf(fs, other);
+    return !own.empty() && !its.empty()
+           && std::ranges::none_of(own, [&](const Path& lodger) { return its.contains(lodger); });
+}
+
+bool isInScope(FileSystem& fs, const JournalEntry& entry, const std::set<Path>& owners)
+{
+    const auto isOwner = [&](const Path& lodger) { return owners.contains(lodger); };
+    bool isNarrowed = false;
+    for (auto inner = owners.upper_bound(entry.run); inner != owners.end() && isWithin(*inner, entry.run); ++inner) {
+        const bool standsForItsPart =
+            inner->parent_path() == entry.run && !exists(fs, stateFolder(*inner)).value_or(true);
+        isNarrowed = isNarrowed || standsForItsPart;
+    }
+    if (!isNarrowed)
+        return true;
+    const std::set<Path> lodgers = lodgersOf(fs, entry);
+    return !lodgers.empty() && std::ranges::all_of(lodgers, isOwner);
 }
 
 bool canBeReversed(const Step& step)

@@ -35,6 +35,14 @@ struct JournalEntry {
 /// journal grows only as the number of runs does, and one run that has been moved away cuts no other off.
 std::vector<Path> runsToList(const std::vector<Path>& all, std::size_t index);
 
+/// The lodgers that an entry changes. Empty if it also changes anything else in their host.
+std::set<Path> lodgersOf(FileSystem& fs, const JournalEntry& entry);
+/// Whether two entries of a host change different lodgers, so that either can be undone first.
+bool areApart(FileSystem& fs, const JournalEntry& one, const JournalEntry& other);
+/// A folder among `owners` that has no state stands for its part of its host, whose other entries are then out of
+/// scope.
+bool isInScope(FileSystem& fs, const JournalEntry& entry, const std::set<Path>& owners);
+
 /// False for the restoring of a wrapper that Cairn cannot write.
 bool canBeReversed(const Step& step);
 

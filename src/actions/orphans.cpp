@@ -6,6 +6,7 @@
 #include "actions/transcoding.h"
 #include "base/text.h"
 #include "catalog/foldertree.h"
+#include "catalog/sameness.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 
@@ -40,14 +41,26 @@ Result<bool> isReachable(FileSystem& fs, const Run& run, const Path& path)
     return fs.resolve(folder) == behind(run.mounts, folder);
 }
 
-Result<Path> placeFor(FileSystem& fs, const Run& run, const Orphan& orphan, const Task& task)
+/// Its old name if that is free, and otherwise one among the kept copies. It may have been restored there already.
+Result<Path> placeFor(FileSystem& fs, const Run& run, const Orphan& orphan, const std::set<Path>& taken,
+                      const Task& task)
 {
-    if (orphan.reference.empty())
-        return run.path / keptFolderName / CAIRN_TRY(inventedName(fs, orphan, task));
+    const auto suits = [&](const Path& place) {
+        if (exists(fs, place).value_or(true))
+            return unpackToSame(fs, orphan.pack, place, task);
+        return !taken.contains(place) && !run.owner(Path(place) += pack::suffix);
+    };
     const Path plain = withoutWrapperSuffix(orphan.reference.native());
-    if (CAIRN_TRY(isReachable(fs, run, plain)))
+    if (!plain.empty() && CAIRN_TRY(isReachable(fs, run, plain)) && suits(plain))
         return plain;
-    return run.path / keptFolderName / replaceAll(relativePath(plain, run.path).native(), "/", "-");
+    const std::string name = plain.empty() ? CAIRN_TRY(inventedName(fs, orphan, task))
+                                           : replaceAll(relativePath(plain, run.path).native(), "/", "-");
+    Path place = run.path / keptFolderName / name;
+    for (int attempt = 2; !suits(place); ++attempt) {
+        CAIRN_TRY(exists(fs, place)); // fails if the folder cannot be read
+        place.replace_filename(fmt::format("copy{}-{}", attempt, name));
+    }
+    return place;
 }
 
 } // namespace
@@ -67,7 +80,7 @@ Result<> addRestoringOfOrphans(const Selection& selection, const PlanContext& co
             skip(plan, shown, orphan.bytes, original.error().cause);
             continue;
         }
-        const Path place = CAIRN_TRY(placeFor(fs, run, orphan, context.task));
+        const Path place = CAIRN_TRY(placeFor(fs, run, orphan, taken, context.task));
         if (CAIRN_TRY(exists(fs, place)) || !taken.insert(place).second) {
             skip(plan, shown, orphan.bytes, nameOf(place) + " is there already");
             continue;
@@ -76,7 +89,8 @@ Result<> addRestoringOfOrphans(const Selection& selection, const PlanContext& co
         change.steps.push_back(CAIRN_TRY(installStep(fs, place, orphan.pack, {{{}, orphan.pack}})));
         plan.items.push_back({shown,
                               orphan.bytes,
-                              {{Why::Other, "its reference is gone, so from its pack"}},
+                              {{Why::Other, fmt::format("its reference is gone, so its pack becomes {}",
+                                                        relativePath(place, run.path).native())}},
                               place,
                               (*original)->size()});
     }
@@ -99,10 +113,21 @@ Result<Plan> planDropOrphans(const std::vector<Selection>& selections, const Pla
 {
     Plan plan{Operation::DropOrphans};
     plan.permanent = true;
+    std::map<Path, Path> users;
+    for (const Selection& selection : selections) {
+        for (const Checkpoint& checkpoint : selection.run.checkpoints) {
+            if (!checkpoint.packs.empty())
+                users.emplace(checkpoint.packs[0].path, checkpoint.path);
+        }
+    }
     for (const Selection& selection : selections) {
         for (const Orphan& orphan : selection.run.orphans) {
             if (!isSelected(selection, orphan))
                 continue;
+            if (const auto user = users.find(orphan.pack); user != users.end()) {
+                skip(plan, orphan.pack, orphan.bytes, "its reference has moved to " + user->second.native());
+                continue;
+            }
             const Path keeper = orphan.pack.parent_path().parent_path().parent_path();
             RunChange change{keeper == selection.run.path ? selection.run.home : keeper};
             change.givesUp.push_back(orphan.pack);

@@ -21,6 +21,11 @@ PackKeeper::PackKeeper(FileSystem& fs, const Plan& plan, const RunChange& change
     }
     if (m_ledgers.empty())
         return;
+    for (const auto& [reference, file] : change.outsideReferences) {
+        if (const auto ledger = m_ledgers.find(file.parent_path().parent_path().parent_path());
+            ledger != m_ledgers.end())
+            ledger->second.references[file.stem()].insert(reference);
+    }
     std::set<Path> doomed;
     noteIntent(change, plan.permanent, doomed);
     for (const RunChange& other : plan.changes) { // its references may lie behind a mount
@@ -30,12 +35,15 @@ PackKeeper::PackKeeper(FileSystem& fs, const Plan& plan, const RunChange& change
     for (auto& [keeper, ledger] : m_ledgers) {
         for (const auto& [id, references] : ledger.references) {
             for (const Path& reference : references) {
-                if (!doomed.empty() && !ledger.absent.contains(reference)
+                if (!doomed.empty() && !ledger.wasAbsent(id, reference)
                     && liesInAny(realPlaceOf(fs, reference), doomed))
                     ledger.deleting.insert(reference);
             }
         }
-        std::ignore = write(keeper, ledger);
+        const Path spare = spareLedgerFile(keeper);
+        const bool isFull = write(keeper, ledger).failedAs(ErrorKind::NoSpace);
+        if (isFull && !ledger.deleting.empty() && !spare.empty() && makeFolders(fs, spare.parent_path()))
+            std::ignore = writeAtomically(fs, spare, ledgerText(ledger, keeper));
     }
 }
 
@@ -82,7 +90,9 @@ Result<> PackKeeper::write(const Path& keeper, const PackLedger& ledger)
     if (readPackLedger(m_fs, keeper) == ledger)
         return {};
     CAIRN_TRY(makeFolders(m_fs, file.parent_path()));
-    return writeAtomically(m_fs, file, ledgerText(ledger, keeper));
+    CAIRN_TRY(writeAtomically(m_fs, file, ledgerText(ledger, keeper)));
+    const Path spare = spareLedgerFile(keeper);
+    return exists(m_fs, spare).value_or(false) ? m_fs.remove(spare) : Result<>();
 }
 
 } // namespace cairn

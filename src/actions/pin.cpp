@@ -11,15 +11,12 @@
 namespace cairn {
 namespace {
 
-/// The folder whose state is to speak of a checkpoint. Behind a mount that is the home there, so that it also holds for
-/// someone who comes by the real path.
-Path keeperOf(const Run& run, const Path& checkpoint)
+/// Behind a mount, the home there speaks of a checkpoint too, for someone who comes by the real path. The run still
+/// does, since the files may move on without that state.
+bool speaksOf(const Path& keeper, const Run& run, const Path& checkpoint)
 {
-    for (const Mount& mount : run.mounts) {
-        if (isWithin(checkpoint, mount.link))
-            return mount.home;
-    }
-    return run.path;
+    const auto isItsHome = [&](const Mount& mount) { return mount.home == keeper && isWithin(checkpoint, mount.link); };
+    return keeper == run.path || std::ranges::any_of(run.mounts, isItsHome);
 }
 
 /// All whose state may speak of the run's checkpoints.
@@ -67,7 +64,7 @@ Result<std::vector<Path>> changePins(FileSystem& fs, const Run& run, const std::
                 changed.insert(path);
         }
         for (const Path& path : pinned) {
-            if (keeperOf(run, path) == keeper && pins.insert(keyIn(keeper, run, path)).second)
+            if (speaksOf(keeper, run, path) && pins.insert(keyIn(keeper, run, path)).second)
                 changed.insert(path);
         }
         if (pins != before)
@@ -99,7 +96,7 @@ Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, co
     for (const Path& keeper : keepersOf(run)) {
         std::map<Path, Note> notes = CAIRN_TRY(readRunState(fs, keeper)).notes;
         const Path key = keyIn(keeper, run, checkpoint);
-        const bool isItsPlace = keeper == keeperOf(run, checkpoint);
+        const bool isItsPlace = speaksOf(keeper, run, checkpoint);
         const bool hadOne = notes.erase(key) > 0;
         if (isItsPlace && !text.empty())
             notes[key] = {text, formatLocalTime(now()), currentUser()};

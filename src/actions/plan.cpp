@@ -110,6 +110,7 @@ void Plan::add(RunChange change)
     same->freedBytes += change.freedBytes;
     same->isWitness = same->isWitness || change.isWitness;
     std::ranges::move(change.givesUp, std::back_inserter(same->givesUp));
+    std::ranges::move(change.outsideReferences, std::back_inserter(same->outsideReferences));
     same->createsHome = same->createsHome || change.createsHome;
     std::ranges::move(change.steps, std::back_inserter(same->steps));
     std::ranges::move(change.expectations, std::back_inserter(same->expectations));

@@ -157,6 +157,7 @@ struct RunChange {
     bool createsHome = false;
     bool isWitness = false;    ///< it gets a journal entry even with no steps, so that an undo can start there
     std::vector<Path> givesUp; ///< orphaned packs that the user has asked to delete
+    std::vector<Link> outsideReferences; ///< to its packs, which the plan saw in other runs
 };
 
 /// What a watch notes about a run before it removes anything.

@@ -133,6 +133,12 @@ Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const Plan
             return fail(ErrorKind::Refused, previous.path, "it is the base of {}, and the promotion would replace it",
                         nameOf(other.path));
     }
+    for (const Link& link : run.links) {
+        const Checkpoint* alias = previous.owns(link.target) ? run.owner(link.path) : nullptr;
+        if (alias && alias->isOriginal())
+            return fail(ErrorKind::Refused, previous.path, "{} is a link to it, and would get other weights",
+                        nameOf(alias->path));
+    }
     // A record or a sample names the source, but only all its bytes show that it still has what the copy has.
     const Checkpoint* source = run.find(previous.source);
     if (source && !context.unsettled(source->modified)

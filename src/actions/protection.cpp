@@ -31,6 +31,7 @@ public:
         if (const Checkpoint* latest = m_run.find(m_run.latest); latest && m_run.home != m_run.path)
             keep(latest->path, Why::Newest, "the trainer's latest");
         protectNamesakesOfLostPins();
+        protectLikelyBases();
         const auto series = seriesOf(m_run);
         std::vector<std::pair<RankingMetric, std::map<std::string, Sequence>>> rankings;
         for (const RankingMetric& metric : rankingMetrics())
@@ -124,6 +125,21 @@ private:
             const Path& path = m_run.checkpoints[i].path;
             if (const auto pin = lost.find(nameOf(stateKey(m_run.path, path))); pin != lost.end())
                 keep(path, Why::Pinned, "it may be the pinned " + pin->second.native());
+        }
+    }
+
+    /// A base that seems to be missing may only have been renamed. It is then the last whole save before its dependent.
+    void protectLikelyBases()
+    {
+        std::map<std::string_view, const Checkpoint*> lastWhole;
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
+            const bool lacksItsBase = m_run.layout == "incremental" && checkpoint.bases.empty()
+                                      && std::ranges::any_of(checkpoint.findings, &Finding::needsWhatIsElsewhere);
+            if (!lacksItsBase && checkpoint.bases.empty())
+                lastWhole[checkpoint.series] = &checkpoint;
+            const Checkpoint* base = lacksItsBase ? lastWhole[checkpoint.series] : nullptr;
+            if (base && !m_reasons.contains(base->path))
+                keep(base->path, Why::Base, "it may be the missing base of " + nameOf(checkpoint.path));
         }
     }
 
@@ -250,6 +266,11 @@ std::vector<Error> PlanContext::holdsOn(const Run& run) const
         holds.push_back({ErrorKind::Refused,
                          {},
                          "its trainer may still be running, would list the removed saves again, and could not resume"});
+    const auto newestLog =
+        std::ranges::max_element(run.logs, {}, [](const TreeEntry& log) { return log.info.modified; });
+    if (run.logsAreBehind && newestLog != run.logs.end() && unsettled(newestLog->info.modified))
+        holds.push_back({ErrorKind::Corrupt, newestLog->path,
+                         "it has just changed and ends well before the newest save, so it may be half rewritten"});
     return holds;
 }
 

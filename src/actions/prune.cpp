@@ -94,7 +94,7 @@ private:
             const std::string metric = m_rules.metric.name.empty() && curve ? curve->name : m_rules.metric.name;
             const std::string few = run.extremes.contains(metric) ? describeFewScores(run, metric) : "";
             if (!few.empty() && m_rules.thinsOut())
-                notes.push_back(fmt::format("{}: only {} by {}.", nameOf(run.path), few, metric));
+                notes.push_back(fmt::format("{}: {} by {}.", nameOf(run.path), few, metric));
         }
         if (notes.size() > mostNotes) {
             const std::size_t rest = notes.size() - mostNotes;
@@ -188,8 +188,11 @@ private:
         std::set<Path> all{folder};
         for (const Run& run : m_runs) {
             all.insert({run.path, trashFolder(run.home)});
-            for (const Mount& mount : run.mounts)
-                all.insert({mount.target, trashFolder(mount.home)});
+            for (const Mount& mount : run.mounts) {
+                all.insert(mount.target);
+                for (const TrashBatch& batch : CAIRN_TRY(listTrash(m_context.fs, {mount.home, mount.target})))
+                    all.insert(batch.folder);
+            }
         }
         std::vector<Path> roots;
         for (const Path& path : all) {
@@ -205,12 +208,14 @@ private:
         for (const RunJudgement& judged : m_judged) {
             homes.insert(judged.run->home);
             for (const Mount& mount : judged.run->mounts)
-                homes.insert(mount.home);
+                homes.insert({mount.home, mount.target});
         }
         for (const Run* run : m_held) {
             homes.erase(run->home);
-            for (const Mount& mount : run->mounts)
+            for (const Mount& mount : run->mounts) {
                 homes.erase(mount.home);
+                homes.erase(mount.target);
+            }
         }
         return homes;
     }
@@ -229,6 +234,8 @@ private:
             CAIRN_TRY(addPurge(m_context.fs, batch, m_plan));
             m_plan.items.push_back(
                 {batch.folder, bytesOf(batch.items), {{Why::Budget, "the trash of " + batch.entry->title()}}});
+            for (const PlanItem& item : batch.items)
+                m_plan.items.back().parts.push_back(item.output);
         }
         if (!m_rules.permanent && freed.bytes() > before)
             m_plan.notes.push_back(fmt::format("{} of the budget is in the trash already, and is freed by emptying it.",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "actions/planners.h"
+#include "actions/reconcile.h"
 #include "actions/trash.h"
 #include "base/text.h"
 #include "catalog/incremental.h"
@@ -51,8 +52,11 @@ public:
     Result<Plan> plan(const std::vector<Path>& paths)
     {
         for (const Path& path : paths) {
-            const auto found = std::ranges::find_if(
-                m_newestFirst, [&](const Trashed& t) { return t.item->path == path || t.item->output == path; });
+            const auto found = std::ranges::find_if(m_newestFirst, [&](const Trashed& t) {
+                const bool hasItsName = t.item->path.filename() == path.filename();
+                return t.item->output == path || t.item->path == path
+                       || (hasItsName && realPlaceOf(m_fs, t.item->path) == path);
+            });
             if (found == m_newestFirst.end())
                 return fail(ErrorKind::NotFound, path, "it is not in the trash");
             CAIRN_TRY(add(*found, "comes back from the trash"));
@@ -78,7 +82,10 @@ private:
         if (target == item.path)
             m_returned[trashed.batch].push_back(target);
         else
-            why = "its name is taken, so it comes back as " + relativePath(target, trashed.batch->run).native();
+            why =
+                fmt::format("its {}, so it comes back as {}",
+                            liesInside(m_fs, item.path, trashed.batch->run) ? "name is taken" : "folder is now a link",
+                            relativePath(target, trashed.batch->run).native());
         RunChange change{trashed.batch->run};
         CAIRN_TRY(expect(m_fs, change, item.output));
         CAIRN_TRY(expect(m_fs, change, target));
@@ -129,7 +136,8 @@ private:
         Path target = path;
         // Some loaders take a compressed twin in place of the file that they were asked for.
         const auto isTaken = [&] {
-            return tree.find(target.parent_path(), withoutWrapperSuffix(nameOf(target))) != nullptr;
+            const bool isOutOfReach = target == path && !liesInside(m_fs, path, home);
+            return isOutOfReach || tree.find(target.parent_path(), withoutWrapperSuffix(nameOf(target))) != nullptr;
         };
         for (int attempt = 1; isTaken() || !m_targets.insert(target).second; ++attempt)
             target = run / keptFolderName / ((attempt > 1 ? fmt::format("copy{}-", attempt) : "") + nameOf(path));

@@ -48,7 +48,7 @@ bool reconcile(FileSystem& fs, const Path& pack, const std::vector<TreeEntry>& f
     }
     bool isHeld = false;
     for (const Path& reference : isListed ? listed->second : std::set<Path>()) {
-        const bool hasJustGone = !earlier.ledger.absent.contains(reference);
+        const bool hasJustGone = !earlier.ledger.wasAbsent(id, reference);
         if (references.contains(reference) || (hasJustGone && wasRemovedByCairn(fs, pack, reference, earlier)))
             continue;
         if (hasJustGone && newcomers > 0) { // it has only moved
@@ -56,7 +56,7 @@ bool reconcile(FileSystem& fs, const Path& pack, const std::vector<TreeEntry>& f
             continue;
         }
         references.insert(reference);
-        current.absent.insert(reference);
+        current.absent[id].insert(reference);
         isHeld = true;
     }
     return isHeld;
@@ -65,6 +65,15 @@ bool reconcile(FileSystem& fs, const Path& pack, const std::vector<TreeEntry>& f
 Path realPlaceOf(FileSystem& fs, const Path& file)
 {
     return fs.resolve(file.parent_path()).value_or(file.parent_path()) / file.filename();
+}
+
+bool liesInside(FileSystem& fs, const Path& path, const Path& folder)
+{
+    Path above = path.parent_path();
+    while (above.has_relative_path() && !exists(fs, above).value_or(true))
+        above = above.parent_path();
+    const auto real = fs.resolve(above);
+    return real && isWithin(*real, folder);
 }
 
 } // namespace cairn

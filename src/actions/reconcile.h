@@ -18,4 +18,7 @@ bool reconcile(FileSystem& fs, const Path& pack, const std::vector<TreeEntry>& f
 /// With the links to its folder followed.
 Path realPlaceOf(FileSystem& fs, const Path& file);
 
+/// Whether `path`, which need not exist, stays in `folder` when the links on the way to it are followed.
+bool liesInside(FileSystem& fs, const Path& path, const Path& folder);
+
 } // namespace cairn

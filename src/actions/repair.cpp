@@ -45,7 +45,8 @@ public:
         for (const Path& pin : run.lostPins) {
             std::vector<const Checkpoint*> namesakes;
             for (const Checkpoint& checkpoint : run.checkpoints) {
-                if (nameOf(stateKey(run.path, checkpoint.path)) == nameOf(pin))
+                if (checkpoint.kind != CheckpointKind::Kept
+                    && nameOf(stateKey(run.path, checkpoint.path)) == nameOf(pin))
                     namesakes.push_back(&checkpoint);
             }
             if (namesakes.size() != 1) {

@@ -272,8 +272,8 @@ Result<> RunEditor::undo(std::string_view id)
     const auto entry = std::ranges::find(m_journal, id, &JournalEntry::id);
     if (entry == m_journal.end() || entry->status == JournalStatus::Undone)
         return {}; // it had been interrupted, and recovery has rolled it back
-    const auto isLater = [](const JournalEntry& other) {
-        return other.status == JournalStatus::Done && !onlyAnnotates(other.operation);
+    const auto isLater = [&](const JournalEntry& other) {
+        return other.status == JournalStatus::Done && !onlyAnnotates(other.operation) && !areApart(m_fs, *entry, other);
     };
     if (entry->permanent || std::any_of(entry + 1, m_journal.end(), isLater))
         return fail(ErrorKind::Refused, m_run, "it has changed since the plan was made");

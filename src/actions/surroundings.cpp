@@ -2,6 +2,7 @@
 #include "actions/surroundings.h"
 
 #include "actions/strays.h"
+#include "catalog/packeddata.h"
 #include "catalog/runstate.h"
 #include "codec/pack/container.h"
 
@@ -86,6 +87,28 @@ void warnOfUploads(const Run& run, const RunChange& change, Plan& plan)
         plan.removes() ? "Delete at once instead, or empty the trash before then." : "Wait until training has ended."));
 }
 
+/// A copy of a reference in another run keeps its pack from now on. A pin on it is reason enough to tell the store.
+void noteOutsideReferences(FileSystem& fs, const Run& run, Plan& plan)
+{
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.hasFinding("data-elsewhere"))
+            continue;
+        const bool getsPinned =
+            plan.operation == Operation::Pin && std::ranges::count(plan.items, checkpoint.path, &PlanItem::path) > 0;
+        for (const TreeEntry& file : checkpoint.files) {
+            const std::vector<TreeEntry> chain = packsBehind(fs, file);
+            if (chain.empty())
+                continue;
+            const Path keeper = chain[0].path.parent_path().parent_path().parent_path();
+            const bool hasOwnLock = exists(fs, stateFolder(keeper) / "lock").value_or(false);
+            const Path home = hasOwnLock ? keeper : keeper.parent_path(); // as in a registry
+            const bool isChanged = std::ranges::count(plan.changes, home, &RunChange::run) > 0;
+            if (isChanged || (getsPinned && hasOwnLock && fs.requireWritable(stateFolder(home))))
+                plan.add({.run = home, .outsideReferences = {{behind(run.mounts, file.path), chain[0].path}}});
+        }
+    }
+}
+
 } // namespace
 
 Result<> fitToSurroundings(FileSystem& fs, const std::vector<const Run*>& runs, Plan& plan)
@@ -102,6 +125,8 @@ Result<> fitToSurroundings(FileSystem& fs, const std::vector<const Run*>& runs, 
         RunChange* change = byHome[run->home];
         if (!change)
             continue;
+        if (run->stateProblem && run->stateProblem->path == run->path)
+            return Failure(*run->stateProblem);
         if (plan.permanent)
             CAIRN_TRY(spareStrictFolders(fs, *run, *change));
         if (run->uploadsItsFolder)
@@ -112,12 +137,13 @@ Result<> fitToSurroundings(FileSystem& fs, const std::vector<const Run*>& runs, 
     }
     for (const Path& folder : onlyAnnotates(plan.operation) ? std::vector<Path>() : plan.strays)
         plan.notes.push_back(describeMove(folder));
-    if (far.empty())
-        return {};
     // The files change first, and then the records in the run that speak of them.
-    std::ranges::move(std::exchange(plan.changes, {}), std::back_inserter(far));
+    if (!far.empty())
+        std::ranges::move(std::exchange(plan.changes, {}), std::back_inserter(far));
     for (RunChange& change : far)
         plan.add(std::move(change));
+    for (const Run* run : runs)
+        noteOutsideReferences(fs, *run, plan);
     return {};
 }
 

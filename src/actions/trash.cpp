@@ -42,11 +42,16 @@ Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEn
 Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs)
 {
     std::vector<TrashBatch> batches;
+    const std::set<Path> owners(runs.begin(), runs.end());
     for (const Path& run : runs) {
         if (!CAIRN_TRY(exists(fs, trashFolder(run))))
             continue;
         const std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
         for (const DirEntry& operation : CAIRN_TRY(fs.list(trashFolder(run)))) {
+            const auto entry =
+                std::ranges::find(journal, operation.name.substr(0, operation.name.find('.')), &JournalEntry::id);
+            if (!isInScope(fs, entry == journal.end() ? JournalEntry{run} : *entry, owners))
+                continue;
             batches.push_back({run, trashFolder(run) / operation.name});
             CAIRN_TRY(addItems(fs, batches.back(), journal));
         }

@@ -17,13 +17,14 @@ bool isInEffect(const JournalEntry& entry)
 }
 
 /// The latest change in a run that is in effect, wholly or in part.
-Result<std::optional<JournalEntry>> latestChange(FileSystem& fs, const Path& run)
+Result<std::optional<JournalEntry>> latestChange(FileSystem& fs, const Path& run, const std::set<Path>& owners)
 {
     std::vector<JournalEntry> journal = CAIRN_TRY(readJournal(fs, run));
-    std::erase_if(journal, std::not_fn(isInEffect));
-    if (journal.empty())
-        return std::nullopt;
-    return std::move(journal.back());
+    for (; !journal.empty(); journal.pop_back()) {
+        if (isInEffect(journal.back()) && isInScope(fs, journal.back(), owners))
+            return std::move(journal.back());
+    }
+    return std::nullopt;
 }
 
 /// Where the pinned checkpoints really are that the state of some folders speaks of.
@@ -93,6 +94,10 @@ private:
     Result<> check(std::size_t index)
     {
         const Step& step = m_entry.steps[index];
+        if (!liesInside(m_fs, step.path, m_entry.run))
+            return fail(ErrorKind::Refused, step.path,
+                        "its folder has become a link since {}; move the folder back to undo that{}", m_entry.title(),
+                        step.kind == StepKind::Trash ? ", or restore the file from the trash" : "");
         CAIRN_TRY(expect(m_fs, m_change, step.path));
         const bool occupied = CAIRN_TRY(exists(m_fs, step.path));
         switch (step.kind) {
@@ -217,9 +222,10 @@ Result<> addOtherRuns(FileSystem& fs, const std::string& id, std::map<Path, Jour
     std::vector<Path> pending;
     std::set<Path> seen;
     for (const auto& [run, entry] : latest) {
-        seen.insert(run);
         if (entry.id == id)
             std::ranges::copy(entry.runs, std::back_inserter(pending));
+        if (entry.id >= id) // of a host, an earlier one may merely be the latest in scope
+            seen.insert(run);
     }
     while (!pending.empty()) {
         Path run = std::move(pending.back());
@@ -232,7 +238,10 @@ Result<> addOtherRuns(FileSystem& fs, const std::string& id, std::map<Path, Jour
         for (JournalEntry& entry : CAIRN_TRY(readJournal(fs, run))) {
             if (entry.id == id)
                 std::ranges::copy(entry.runs, std::back_inserter(pending));
-            if (isInEffect(entry))
+            const auto earlier = latest.find(run);
+            const bool isAside =
+                earlier != latest.end() && earlier->second.id == id && areApart(fs, earlier->second, entry);
+            if (isInEffect(entry) && !isAside)
                 latest[run] = std::move(entry);
         }
     }
@@ -244,8 +253,9 @@ Result<> addOtherRuns(FileSystem& fs, const std::string& id, std::map<Path, Jour
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task)
 {
     std::map<Path, JournalEntry> latest;
+    const std::set<Path> owners(runs.begin(), runs.end());
     for (const Path& run : runs) {
-        if (auto entry = CAIRN_TRY(latestChange(fs, run)))
+        if (auto entry = CAIRN_TRY(latestChange(fs, run, owners)))
             latest[run] = std::move(*entry);
     }
     if (latest.empty())

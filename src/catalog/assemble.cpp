@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/doubts.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/lodgers.h"
 #include "catalog/names.h"
 #include "catalog/opener.h"
 #include "catalog/packeddata.h"
@@ -61,6 +62,8 @@ public:
                 holdForSnapshotAbove(m_tree, holding.folder, m_run);
         }
         addDanglingLinks(parts.dangling, m_run);
+        if (m_depth == Depth::Deep)
+            CAIRN_TRY(addBasesOfStrangers(m_opener, parts.holdings, m_run));
         CAIRN_TRY(traceCopies(m_opener, m_run));
         m_chosen = CAIRN_TRY(applyState(m_opener, m_run));
         placeOnTimeline(m_data);
@@ -72,6 +75,7 @@ public:
         if (readsAll || m_depth == Depth::Newest)
             markUndersized(m_run);
         m_run.isUnfinished = m_run.isUnfinished || showsACrash();
+        m_run.logsAreBehind = logsAreBehind(m_data);
         if (m_run.trainerBest.empty() && namedMetrics.empty())
             m_run.trainerBest = lastNamedBest();
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
@@ -120,11 +124,19 @@ private:
             consider(mount.home);
             consider(mount.target);
         }
+        if (m_tree.find(m_run.path.parent_path(), stateFolderName) && isLodger(m_tree.fs(), m_run.path)) {
+            consider(m_run.path.parent_path());
+            if (const auto link = linkToLodger(m_tree.fs(), m_run.path))
+                m_run.stateProblem = m_run.problems.emplace_back(
+                    Error{ErrorKind::Refused, m_run.path,
+                          fmt::format("Accelerate reads it as {}, so name that to change it", link->native())});
+        }
         for (const Holding& holding : parts.holdings) {
+            if (holding.folder != m_run.path)
+                consider(behind(m_run.mounts, holding.folder));
             if (!holding.isReadStrictly)
                 continue;
             m_run.strictFolders.push_back(holding.folder);
-            consider(behind(m_run.mounts, holding.folder));
             if (m_tree.find(holding.folder, stateFolderName))
                 m_run.problems.push_back({ErrorKind::Refused, stateFolder(holding.folder),
                                           "Accelerate fails on it; a repair, or any other change, moves it out"});

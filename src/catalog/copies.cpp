@@ -58,7 +58,10 @@ Result<> traceByContent(const Opener& opener, Checkpoint& copy, const Run& run)
     const auto own = CAIRN_TRY(opener.readInto(copy));
     std::vector<const Checkpoint*> alike;
     std::set<std::string_view> seriesThatDiffer;
+    std::size_t tries = 0;
     for (const Checkpoint* candidate : likeliestSources(opener, copy, *own, run)) {
+        if (++tries > 2 * mostTries && !alike.empty())
+            break;
         const auto other = CAIRN_TRY(opener.read(*candidate));
         const bool bothHaveSteps = own->step && other->step;
         if (other->weightsSample != own->weightsSample) {

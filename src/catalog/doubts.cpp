@@ -9,6 +9,7 @@
 #include "formats/roles.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace cairn {
@@ -123,6 +124,48 @@ void markUndersized(Run& run)
                 break;
         }
     }
+}
+
+bool logsAreBehind(const RunData& data)
+{
+    if (!data.hasLog || data.logGoesWithCheckpoints || data.history.series.empty())
+        return false;
+    double end = 0;
+    for (const auto& [name, series] : data.history.series)
+        end = series.empty() ? end : std::max(end, series.back().step);
+    Timestamp written = 0;
+    for (const TreeEntry& log : data.run.logs)
+        written = std::max(written, log.info.modified);
+    std::set<std::int64_t> missed;
+    for (const Checkpoint& save : data.run.checkpoints) {
+        if (save.isOriginal() && save.step && double(*save.step) > end && save.modified + 2 * nanosPerSecond < written)
+            missed.insert(*save.step);
+    }
+    return missed.size() > 1;
+}
+
+Result<> addBasesOfStrangers(const Opener& opener, const std::vector<Holding>& holdings, Run& run)
+{
+    constexpr std::size_t mostPerFolder = 100; // more are data
+    std::set<Path> folders{run.path};
+    for (const Holding& holding : holdings)
+        folders.insert(holding.folder);
+    const CheckpointIndex index(run);
+    for (const Path& folder : folders) {
+        std::size_t opened = 0;
+        for (const DirEntry& entry : opener.tree.list(folder)) {
+            const Path file = folder / entry.name;
+            const bool isTorchFile =
+                entry.info.type == FileType::File && isOneOf(extensionOf(entry.name), {"pt", "pth", "ckpt"});
+            if (!isTorchFile || index.owner(file) || ++opened > mostPerFolder)
+                continue;
+            const auto facts =
+                CAIRN_TRY(opener.read(checkpointAt(opener.tree, file, entry.info, CheckpointKind::Export)));
+            for (const Path& base : facts->bases)
+                run.links.push_back({file, run.knownAs(base)});
+        }
+    }
+    return {};
 }
 
 } // namespace cairn

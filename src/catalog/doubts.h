@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/foldertree.h"
-#include "catalog/run.h"
+#include "catalog/opener.h"
 
 // What a scan cannot be sure of, and so must say.
 
@@ -20,5 +19,12 @@ void addDanglingLinks(const std::vector<Link>& dangling, Run& run);
 
 /// Notes the newest saves of each series that are much smaller than those before them. The run is in order.
 void markUndersized(Run& run);
+
+/// Whether the logs end before several saves that are older than they are, as while they are being written anew.
+bool logsAreBehind(const RunData& data);
+
+/// A file that is not named like a checkpoint always stays. If it is incremental, it refers to its base as a link
+/// would.
+Result<> addBasesOfStrangers(const Opener& opener, const std::vector<Holding>& holdings, Run& run);
 
 } // namespace cairn

@@ -61,6 +61,12 @@ bool isNamedAsData(std::string_view name)
                                        "mp4", "xml", "parquet", "arrow", "log", "py", "so"});
 }
 
+bool isNamedForServing(std::string_view name)
+{
+    return hasWord(name, {"deploy", "deployed", "deployment", "serve", "serving", "prod", "production", "staging",
+                          "release", "releases", "current", "best", "latest", "links", "models"});
+}
+
 /// Adds what lies on the way from `realFolder` along `path`, as referred to by `referrer`.
 Result<Resolver> addWay(FileSystem& fs, const Path& realFolder, const Path& path, const Path& referrer,
                         std::vector<Link>& links)
@@ -89,7 +95,7 @@ std::optional<Path> linkedFolder(FileSystem& fs, const Path& link)
 bool leadsToInput(const Path& link)
 {
     const std::string name = nameOf(link);
-    return name.starts_with('.')
+    return name.starts_with('.') || isNamedAsData(name)
            || hasWord(name, {"data", "dataset", "datasets", "images", "cache", "venv", "env", "lib", "bin"});
 }
 
@@ -128,6 +134,11 @@ std::vector<Link> linksAbove(FolderTree& tree, const Path& path)
     for (int level = 0; level < levels && folder.has_relative_path(); ++level) {
         folder = folder.parent_path();
         std::ranges::move(linksIn(tree, folder).links, std::back_inserter(links));
+        for (const DirEntry& entry : tree.list(folder)) {
+            const Path neighbour = folder / entry.name;
+            if (entry.info.type == FileType::Folder && isNamedForServing(entry.name) && !isWithin(path, neighbour))
+                std::ranges::move(linksIn(tree, neighbour).links, std::back_inserter(links));
+        }
     }
     return links;
 }

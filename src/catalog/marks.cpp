@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/text.h"
+#include "catalog/lodgers.h"
 #include "catalog/opener.h"
 #include "catalog/runstate.h"
 
@@ -42,15 +44,28 @@ Result<> applyPromotion(const Opener& opener, ByKey& byKey, Run& run)
     return {};
 }
 
-/// Whether a pin that is on none of the run's checkpoints is accounted for: its file is there but of another run, has
-/// a kept copy, or was moved to the trash by force.
-bool isAccountedFor(FolderTree& tree, const Path& run, const Path& key)
+bool hasNamesake(const Run& run, const Path& key)
+{
+    const std::string name = nameOf(key);
+    return std::ranges::any_of(run.checkpoints, [&](const Checkpoint& c) {
+        return c.kind != CheckpointKind::Kept && contains(c.path.native(), name)
+               && nameOf(stateKey(run.path, c.path)) == name;
+    });
+}
+
+/// Whether a pin in `keeper` that is on none of the run's checkpoints is accounted for: its file is there but of
+/// another run, or else cannot merely have moved, and has a kept copy or was put in the trash by force.
+bool isAccountedFor(FolderTree& tree, const Path& keeper, const Path& key, const Run& run)
 {
     const auto isThere = [&](const Path& path) { return tree.find(path.parent_path(), nameOf(path)) != nullptr; };
-    if (isThere(run / key) || isThere(run / keptFolderName / key.filename()))
+    if (isThere(keeper / key))
         return true;
-    return std::ranges::any_of(tree.list(trashFolder(run)),
-                               [&](const DirEntry& batch) { return isThere(trashFolder(run) / batch.name / key); });
+    if (hasNamesake(run, key))
+        return false;
+    const Path trash = trashFolder(keeper);
+    return isThere(keeper / keptFolderName / key.filename())
+           || std::ranges::any_of(tree.list(trash),
+                                  [&](const DirEntry& batch) { return isThere(trash / batch.name / key); });
 }
 
 void addLostPin(const Path& pin, Run& run)
@@ -69,8 +84,8 @@ void findPinsAbove(FolderTree& tree, Run& run)
         if (!tree.find(above, stateFolderName))
             continue;
         for (const Path& key : readRunState(tree.fs(), above).value_or(RunState()).pins) {
-            const auto isNamesake = [&](const Checkpoint& c) { return nameOf(stateKey(above, c.path)) == nameOf(key); };
-            if (!isAccountedFor(tree, above, key) && std::ranges::any_of(run.checkpoints, isNamesake))
+            const bool isOfNeighbour = lodgerAround(tree.fs(), above, above / key).has_value();
+            if (!isOfNeighbour && !isAccountedFor(tree, above, key, run) && hasNamesake(run, key))
                 addLostPin(above / key, run);
         }
     }
@@ -100,7 +115,7 @@ Result<std::optional<RankingMetric>> applyState(const Opener& opener, Run& run)
         byKey[key] = &checkpoint;
     }
     for (const Path& key : state->pins) {
-        if (!byKey.contains(key) && !isAccountedFor(tree, run.path, key))
+        if (!byKey.contains(key) && !isAccountedFor(tree, run.path, key, run))
             addLostPin(run.path / key, run);
     }
     run.promotions = state->promotions;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/packledger.h"
 
+#include "base/digest.h"
 #include "base/json.h"
+#include "base/userfolders.h"
 #include "catalog/links.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
@@ -153,9 +155,23 @@ bool PackLedger::hasGivenUp(const pack::Id& id) const
     return found != references.end() && found->second.empty();
 }
 
+bool PackLedger::wasAbsent(const pack::Id& id, const Path& reference) const
+{
+    const auto found = absent.find(id);
+    return found != absent.end() && found->second.contains(reference);
+}
+
 Path ledgerFile(const Path& keeper)
 {
     return stateFolder(keeper) / "references.json";
+}
+
+Path spareLedgerFile(const Path& keeper)
+{
+    FastDigest digest;
+    digest.add(keeper.native());
+    const Path state = userStateFolder();
+    return state.empty() ? state : state / "references" / (digest.hex() + ".json");
 }
 
 Result<PackLedger> readPackLedger(FileSystem& fs, const Path& keeper)
@@ -166,9 +182,12 @@ Result<PackLedger> readPackLedger(FileSystem& fs, const Path& keeper)
         return ledger;
     for (const auto& item : member(document, "packs").items())
         ledger.references[item.key()] = CAIRN_TRY(pathsFromJson(item.value(), keeper));
-    ledger.absent = CAIRN_TRY(pathsFromJson(member(document, "absent"), keeper));
+    for (const auto& item : member(document, "absent").items())
+        ledger.absent[item.key()] = CAIRN_TRY(pathsFromJson(item.value(), keeper));
     ledger.deleting = CAIRN_TRY(pathsFromJson(member(document, "deleting"), keeper));
     ledger.converting = CAIRN_TRY(pathsFromJson(member(document, "converting"), keeper));
+    const Json spare = readVersionedFile(fs, spareLedgerFile(keeper)).value_or(Json());
+    ledger.deleting.merge(pathsFromJson(member(spare, "deleting"), keeper).value_or(std::set<Path>()));
     return ledger;
 }
 
@@ -176,11 +195,13 @@ std::string ledgerText(const PackLedger& ledger, const Path& keeper)
 {
     Json document{{"version", stateVersion},
                   {"packs", Json::object()},
-                  {"absent", pathsToJson(ledger.absent, keeper)},
+                  {"absent", Json::object()},
                   {"deleting", pathsToJson(ledger.deleting, keeper)},
                   {"converting", pathsToJson(ledger.converting, keeper)}};
     for (const auto& [id, paths] : ledger.references)
         document["packs"][id] = pathsToJson(paths, keeper);
+    for (const auto& [id, paths] : ledger.absent)
+        document["absent"][id] = pathsToJson(paths, keeper);
     return pythonJson(document) + '\n';
 }
 

@@ -14,7 +14,7 @@ struct PackLedger {
     /// A pack that is listed with no reference has been given up. One that is not listed has not.
     std::map<pack::Id, std::set<Path>> references;
     /// Among those, the ones that were not there at the last look.
-    std::set<Path> absent;
+    std::map<pack::Id, std::set<Path>> absent;
 
     // While a change is under way, so that the next can tell what an interrupted one did.
     std::set<Path> deleting;   ///< the references that it deletes
@@ -22,10 +22,13 @@ struct PackLedger {
 
     bool operator==(const PackLedger&) const = default;
     bool hasGivenUp(const pack::Id& id) const;
+    bool wasAbsent(const pack::Id& id, const Path& reference) const;
 };
 
 /// These take the folder that has the store in its `.cairn/`. With no file, the ledger is empty.
 Path ledgerFile(const Path& keeper);
+/// Where the user's state folder has what a deletion could not note on a full disk. Empty if there is no such folder.
+Path spareLedgerFile(const Path& keeper);
 Result<PackLedger> readPackLedger(FileSystem& fs, const Path& keeper);
 std::string ledgerText(const PackLedger& ledger, const Path& keeper);
 

@@ -99,7 +99,7 @@ Result<> chooseBest(Run& run, const MetricChoice& choice)
         if (const Checkpoint* best = usableForm(run, ranked)) {
             const std::string few = describeFewScores(run, metric->name);
             run.best = best->path;
-            run.whyBest = describeRank(*ranked, *metric) + passedOver + (few.empty() ? "" : "; only " + few);
+            run.whyBest = describeRank(*ranked, *metric) + passedOver + (few.empty() ? "" : "; " + few);
             break;
         }
         if (passedOver.empty())
@@ -136,7 +136,9 @@ std::string describeFewScores(const Run& run, const std::string& metric)
     }
     if (saves < fewestWorthARemark || 2 * scored > saves)
         return {};
-    return fmt::format("{} of {} saves {} a score", scored, saves, scored == 1 ? "has" : "have");
+    if (scored == 0)
+        return fmt::format("none of {} saves has a score", saves);
+    return fmt::format("only {} of {} saves {} a score", scored, saves, scored == 1 ? "has" : "have");
 }
 
 Result<Pick> pickAtStep(const Run& run, std::int64_t step)

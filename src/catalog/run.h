@@ -166,6 +166,7 @@ struct Run {
     std::vector<Leftover> leftovers;
     std::vector<Orphan> orphans;
     std::vector<TreeEntry> logs;
+    bool logsAreBehind = false; ///< they end before several saves that were written earlier than they were
     std::map<std::string, Extremes> extremes; ///< of the validation metrics, and of `metric`
 
     std::vector<Link> links;

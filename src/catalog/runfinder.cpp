@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/links.h"
+#include "catalog/lodgers.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
 
@@ -92,7 +93,10 @@ Path climbToRun(FolderTree& tree, const Path& start, bool heedsState)
         const bool isWithinRun = liesWithinARun(tree, folder);
         // A log that appears in `checkpoints/` does not take it out of a run that Cairn has changed.
         const bool staysWithin = isWithinRun && hasState(parent) && !logsOf(tree, parent).empty();
-        if (hasState(folder) || (!staysWithin && !logsOf(tree, folder).empty()))
+        // Nor does the state that it brought back from behind a link.
+        if (!staysWithin && (hasState(folder) || !logsOf(tree, folder).empty()))
+            return folder;
+        if (hasState(folder) && !logsOf(tree, folder).empty())
             return folder;
         if (!isWithinRun && !(level == 0 && isOnlyHoldingBesideLog(tree, folder)))
             break;
@@ -107,7 +111,8 @@ Path runOf(FolderTree& tree, const Holding& holding)
 {
     if (holding.isReadStrictly)
         return holding.folder.parent_path();
-    if (holding.layout->keepsOwnLog())
+    const bool hasHost = tree.find(holding.folder.parent_path(), stateFolderName) != nullptr;
+    if (holding.layout->keepsOwnLog() || (hasHost && isLodger(tree.fs(), holding.folder)))
         return holding.folder;
     // Whatever has appeared around them since, checkpoints stay in the run that has their pins.
     Path folder = holding.folder;

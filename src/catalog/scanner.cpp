@@ -178,6 +178,8 @@ Result<std::vector<Path>> Scanner::findStateOwners(const Path& path, Task& task,
         for (const Mount& mount : isWithin(path, parts.path) ? parts.mounts : std::vector<Mount>()) {
             consider(mount.home);
             consider(mount.target);
+            if (mount.home != mount.target && homes.contains(mount.home))
+                homes.insert(mount.target);
         }
         for (const Holding& holding : parts.holdings) {
             const Path real = behind(parts.mounts, holding.folder);

@@ -33,6 +33,7 @@ public:
 
     /// Every folder with a `.cairn/` that holds state for what is at or beneath `path`. Reads no run.
     /// It looks behind a link only as far as a change aimed at `path` may reach.
+    /// A lodger is listed beside its host, of whose state only its own part is meant.
     /// `strays` receives those among them that a trainer reads strictly.
     Result<std::vector<Path>> findStateOwners(const Path& path, Task& task, std::vector<Path>* strays = nullptr) const;
 

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/links.h"
+#include "catalog/names.h"
 #include "catalog/runfinder.h"
 #include "catalog/runstate.h"
 
@@ -46,7 +47,11 @@ Result<> Walk::followLinks(const std::function<bool(const Link&)>& isWanted, Run
     focus.clear();
     while (!m_doors.empty()) {
         std::vector<Link> doors = std::exchange(m_doors, {});
-        std::ranges::sort(doors, {}, &Link::target); // a folder before those in it
+        // A folder comes before those in it, and under its own name before an alias such as `latest`.
+        std::ranges::sort(doors, {}, [](const Link& door) {
+            const bool isAlias = door.path.filename() != door.target.filename();
+            return std::tuple(door.target, isAlias, copyKindOf(nameOf(door.path)).has_value(), door.path);
+        });
         for (const Link& door : doors) {
             if (isWithin(top, door.target) || wasWalked(door.target) || !isWanted(door))
                 continue;

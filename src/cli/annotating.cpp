@@ -26,6 +26,7 @@ Result<int> setPinned(const Context& context, bool pinned)
     std::vector<std::string> notes;
     for (const std::string& text : arguments.copy ? std::vector<std::string>() : plan.notes)
         notes.push_back(text + " Add --copy to make one.");
+    std::ranges::copy(copy.notes, std::back_inserter(notes));
     for (const PlanItem& item : copy.skipped)
         notes.push_back(describe(item.reasons) + ".");
     const std::string output = copy.items.empty() ? "" : console.spell(copy.items[0].output);

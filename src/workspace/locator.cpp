@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/links.h"
+#include "catalog/lodgers.h"
 #include "catalog/packeddata.h"
 #include "catalog/runfinder.h"
 #include "catalog/storedfacts.h"
@@ -122,6 +123,11 @@ Result<Path> Locator::real(const Path& path) const
     const Path folder = isFolder ? spelled : spelled.parent_path();
     const auto withName = [&](const Path& place) { return isFolder ? place : place / path.filename(); };
     const Path resolved = CAIRN_TRY(m_fs.resolve(folder));
+    for (const Path& lodger : {resolved, resolved.parent_path()}) { // or one of its saves
+        if (const auto link = linkToLodger(m_fs, lodger);
+            link && m_fs.resolve(link->parent_path()) == link->parent_path())
+            return withName(rebased(resolved, lodger, *link));
+    }
     if (resolved == absolutePath(folder))
         return withName(resolved);
     FolderTree tree(m_fs);

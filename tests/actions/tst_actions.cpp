@@ -50,7 +50,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(reasonsFor(plan.skipped, "step_6.pt"), "removed only on request");
         QCOMPARE(reasonsFor(plan.keep, "step_7.pt"), "newest");
         QCOMPARE(dir.names(must(prune(dir.path(), {.damaged = true})).items), "step_6.pt");
-        QCOMPARE(reasonsFor(must(prune(dir.path(), lastOne)).keep, "step_5.pt"), "the last one");
+        QCOMPARE(reasonsFor(must(prune(dir.path(), lastOne)).keep, "step_4.pt"), "newest that is sound; the last one");
     }
 
     void pinsLinksAndFreshFilesAreProtected()

@@ -261,6 +261,36 @@ private Q_SLOTS:
         QVERIFY(must(m_workspace.compare(dir / "old/epoch_1.pt", truth, "cpu", m_task)).identical);
     }
 
+    void aBaseStaysThoughItOrItsDependentIsRenamed_data()
+    {
+        QTest::addColumn<bool>("isTheBase");
+        QTest::newRow("the base") << true;
+        QTest::newRow("the dependent") << false;
+    }
+    void aBaseStaysThoughItOrItsDependentIsRenamed()
+    {
+        QFETCH(bool, isTheBase);
+        const TestDir dir;
+        writeEpochs(dir, "run", 1);
+        apply(m_workspace.planIncrements({dir / "run"}, {.permanent = true}, {}, m_task));
+        dir.write("run/epoch_4.pt", epochFile(4, 1));
+        dir.move(isTheBase ? "run/epoch_0.pt" : "run/epoch_1.pt", isTheBase ? "run/epoch_00.pt" : "run/paper.pt");
+        const Plan plan = must(prune(dir / "run", justTheLast));
+        VERIFY_CONTAINS(reasonsFor(plan.keep, isTheBase ? "epoch_00.pt" : "epoch_0.pt"),
+                        isTheBase ? "missing base" : "paper.pt refers to it");
+    }
+
+    void aLogThatIsHalfRewrittenHoldsEvenTheFirstRound()
+    {
+        const TestDir dir;
+        dir.writeRun("run", {4, 1, 3, 5});
+        dir.setAge(dir.write("run/log.csv", "step,val_loss\n1,4\n"), 1);
+        QCOMPARE(dir.names(watch(dir / "run").removed), "");
+        QVERIFY(must(prune(dir / "run", justTheLast)).isEmpty());
+        dir.setAge(dir.write("run/log.csv", "step,val_loss\n1,4\n2,1\n3,3\n"), 1);
+        QCOMPARE(dir.names(watch(dir / "run").removed), "run/step_1.pt run/step_3.pt");
+    }
+
     void aDoubtfulBaseBlocksEveryRewrite_data()
     {
         QTest::addColumn<QByteArray>("doubt");
@@ -414,7 +444,7 @@ private Q_SLOTS:
         };
         const auto latest = [&] { return nameOf(must(Workspace(fs).latest(dir.path(), false, "cpu", m_task)).path); };
         QCOMPARE(latest(), "epoch_9.pt");
-        QCOMPARE(opened, std::set<std::string>());
+        QCOMPARE(join(std::vector(opened.begin(), opened.end()), " "), "");
         dir.write("last.pt", epochFile(10, 1));
         QCOMPARE(latest(), "last.pt");
         QCOMPARE(opened, (std::set<std::string>{"epoch_9.pt", "last.pt"}));

@@ -3,6 +3,7 @@
 
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
+#include "support/torchfile.h"
 
 #include <algorithm>
 #include <atomic>
@@ -469,5 +470,4 @@ private Q_SLOTS:
 };
 
 QTEST_APPLESS_MAIN(InterruptionTest)
-#include "support/torchfile.h"
 #include "tst_interruption.moc"

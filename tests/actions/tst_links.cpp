@@ -42,6 +42,72 @@ private Q_SLOTS:
         QCOMPARE(dir.names(must(prune(dir / "run", keepOne)).items), "run/step_1.pt run/step_3.pt");
     }
 
+    void aLinkInANeighbourThatServesIsProtected()
+    {
+        const TestDir dir;
+        writeSaves(dir, "run/checkpoints");
+        dir.link("deploy/model.pt", "../run/checkpoints/step_2.pt");
+        QCOMPARE(dir.names(must(prune(dir / "run", keepOne)).items),
+                 "run/checkpoints/step_1.pt run/checkpoints/step_3.pt");
+    }
+
+    void aPinOutlastsTheLinkThatItWasMadeThrough_data()
+    {
+        QTest::addColumn<bool>("movesBack");
+        QTest::newRow("the folder moves back") << true;
+        QTest::newRow("only the files move on") << false;
+    }
+    void aPinOutlastsTheLinkThatItWasMadeThrough()
+    {
+        QFETCH(bool, movesBack);
+        const TestDir dir;
+        writeMountedRun(dir);
+        apply(pin(dir / "home/run/checkpoints/step_3.pt"));
+        std::filesystem::remove(dir / "home/run/checkpoints");
+        dir.move("scratch/job", "home/run/checkpoints");
+        if (!movesBack)
+            std::filesystem::remove_all(dir / "home/run/checkpoints/.cairn");
+        QCOMPARE(dir.names(must(prune(dir / "home/run", keepOne)).items), "home/run/checkpoints/step_1.pt");
+    }
+
+    void stateThatComesBackFromBehindALinkDoesNotSplitTheRun()
+    {
+        const TestDir dir;
+        writeMountedRun(dir);
+        apply(remove(dir / "home/run/checkpoints/step_1.pt"));
+        apply(pin(dir / "scratch/job/step_3.pt"));
+        std::filesystem::remove(dir / "home/run/checkpoints");
+        dir.move("scratch/job", "home/run/checkpoints");
+        const std::vector<Run> runs = scan(dir / "home");
+        QCOMPARE(runs.size(), 1U);
+        QCOMPARE(runs[0].path, dir / "home/run");
+        QVERIFY(runs[0].find(dir / "home/run/checkpoints/step_3.pt")->pinned);
+        apply(undo(dir / "home/run"));
+        QVERIFY(dir.has("home/run/checkpoints/step_1.pt"));
+    }
+
+    void anUndoThatALinkWouldStopDoesNotBegin()
+    {
+        const TestDir dir;
+        writeSaves(dir, "run/checkpoints");
+        dir.write("run/log.csv", "step,val_loss\n1,4\n2,1\n3,2\n4,3\n");
+        apply(remove(dir / "run/checkpoints/step_1.pt"));
+        dir.move("run/checkpoints", "scratch/job");
+        dir.link("run/checkpoints", dir / "scratch/job");
+        VERIFY_CONTAINS(errorOf(undo(dir / "run")), "its folder has become a link");
+        apply(putBack(dir / "run", "checkpoints/step_1.pt"));
+        QVERIFY(contentsOf(dir / "run/cairn-kept/step_1.pt") == weights(1));
+    }
+
+    void aPromotionDoesNotChangeASaveThatLinksToTheBest()
+    {
+        const TestDir dir;
+        writeSaves(dir, "run");
+        dir.move("run/step_2.pt", "run/best.pt");
+        dir.link("run/step_2.pt", "best.pt");
+        VERIFY_CONTAINS(errorOf(promote(dir / "run/step_3.pt")), "step_2.pt is a link to it");
+    }
+
     void pointersProtectWhatTheyName_data()
     {
         QTest::addColumn<QByteArray>("file");

@@ -53,6 +53,40 @@ private Q_SLOTS:
         QVERIFY(run(dir / "run").orphans.empty());
     }
 
+    void aCopyOfAReferenceThatCairnHasSeenKeepsItsPack_data()
+    {
+        QTest::addColumn<bool>("isPinned");
+        QTest::newRow("pinned") << true;
+        QTest::newRow("in the same plan") << false;
+    }
+    void aCopyOfAReferenceThatCairnHasSeenKeepsItsPack()
+    {
+        QFETCH(bool, isPinned);
+        const TestDir dir;
+        writePacked(dir);
+        const Path copy = dir.write("keep/step_2.pt.cairn", contentsOf(dir / "run/step_2.pt.cairn"));
+        if (isPinned)
+            apply(pin(copy));
+        apply(prune(isPinned ? dir / "run" : dir.path(), {.keepLast = 1, .permanent = true}));
+        QVERIFY(!dir.has("run/step_2.pt.cairn"));
+        QVERIFY(must(originalOf(copy)) == trainedWeights(2));
+        QVERIFY(must(dropOrphans(dir.path())).isEmpty());
+    }
+
+    void anOrphanIsNotMixedUpWithALaterFileOfItsName()
+    {
+        const TestDir dir;
+        writePacked(dir);
+        std::filesystem::remove(dir / "run/step_2.pt.cairn");
+        dir.write("run/step_2.pt", trainedWeights(7));
+        apply(packWithDeltas(dir / "run"));
+        QCOMPARE(dir.names(std::vector{must(restore(dir / "run")).items.back().output}), "run/cairn-kept/step_2.pt");
+        apply(remove(dir / "run/step_2.pt.cairn", {.permanent = true}));
+        QCOMPARE(run(dir / "run").orphans.size(), 1U);
+        apply(restore(dir / "run"));
+        QVERIFY(contentsOf(dir / "run/step_2.pt") == trainedWeights(2));
+    }
+
     void aMovedReferenceFindsItsDataAndSaysWhere()
     {
         const TestDir dir;

@@ -295,8 +295,9 @@ private Q_SLOTS:
         VERIFY_CONTAINS(outcome.error.value().text(), "step_1.pt.cairn: the packed data for bytes");
         QVERIFY(!dir.has(stepName(1, "")));
 
-        std::filesystem::remove(dir / stepName(2));
-        VERIFY_CONTAINS(apply(pin(dir / stepName(3))).warnings.at(0), "stays until a later change");
+        const RemoveOptions forGood{.permanent = true};
+        VERIFY_CONTAINS(apply(remove(dir / stepName(2), forGood)).warnings.at(0), "stays until a later change");
+        apply(pin(dir / stepName(3)));
         flipByte(middle, 3000);
         flipByte(dir / stepName(1), 20);
         VERIFY_CONTAINS(apply(pin(dir / stepName(3), false)).warnings.at(0), "this reference to a pack is damaged");
@@ -307,7 +308,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(errorOf(originalOf(dir / stepName(1))), "that of another file");
         const TestDir elsewhere;
         VERIFY_CONTAINS(errorOf(originalOf(elsewhere.write("a.cairn", contentsOf(dir / stepName(1))))),
-                        "put it back in its run");
+                        "that of another file");
     }
 
     void aDamagedFileDoesNotHoldUpTheRestoringOfOthers()

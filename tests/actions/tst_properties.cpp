@@ -41,7 +41,8 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
         newestResumable = fate > 2 ? save : newestResumable;
         if (const std::size_t loss = 16 * dice.below(1000) + step; step == 1 || !dice.oneIn(5)) {
             log += fmt::format("{},{}\n", step, loss);
-            best = std::min(best, std::pair(loss, save));
+            if (fate != 1)
+                best = std::min(best, std::pair(loss, save));
             if (fate >= 2)
                 bestSound = std::min(bestSound, std::pair(loss, save));
         }
@@ -217,12 +218,13 @@ private Q_SLOTS:
         for (const Path& save : made.saves) // one that is still being written makes more of the others stay
             dir.setAge(must(listTree(realFileSystem(), dir / save)).back().path, std::int64_t(7) * 86400);
         const std::size_t last = dice.below(4);
-        apply(prune(dir / "run", {.keepLast = last}));
+        const Plan plan = must(prune(dir / "run", {.keepLast = last}));
+        apply(plan);
         for (std::size_t i = 0; i < made.sound.size(); ++i) {
             const Path& save = made.sound[i];
             const bool isAmongTheLast = made.sound.size() - i <= last;
             if (isAmongTheLast || !made.mustStay.contains(save))
-                QVERIFY2(dir.has(save) == isAmongTheLast, save.c_str());
+                QVERIFY2(dir.has(save) == isAmongTheLast, reasonsFor(plan.keep, nameOf(save)).c_str());
         }
     }
 

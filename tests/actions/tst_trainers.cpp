@@ -97,6 +97,30 @@ class TrainersTest : public Planning {
     Q_OBJECT
 
 private Q_SLOTS:
+    void projectsThatLinkIntoOneFolderLeaveEachOtherAlone()
+    {
+        const TestDir dir;
+        for (const std::string name : {"a", "b"}) {
+            writeAccelerate(dir, "scratch/" + name);
+            dir.link(name + "/checkpoints", dir / "scratch" / name);
+            apply(pin(dir / name / "checkpoints/checkpoint_1"));
+        }
+        apply(prune(dir / "scratch/a", onlyTheLast));
+        QCOMPARE(entriesOf(dir / "scratch/a"), "checkpoint_1 checkpoint_3");
+        QCOMPARE(entriesOf(dir / "scratch/b"), "checkpoint_0 checkpoint_1 checkpoint_2 checkpoint_3");
+        QVERIFY(!prune(dir / "scratch", onlyTheLast));
+
+        apply(prune(dir / "b", onlyTheLast));
+        apply(undo(dir / "a"));
+        QCOMPARE(entriesOf(dir / "scratch/a"), "checkpoint_0 checkpoint_1 checkpoint_2 checkpoint_3");
+        QCOMPARE(entriesOf(dir / "scratch/b"), "checkpoint_1 checkpoint_3");
+        apply(prune(dir / "a", onlyTheLast));
+        apply(emptyTrash(dir / "a"));
+        QVERIFY(!undo(dir / "a"));
+        apply(undo(dir / "b"));
+        QCOMPARE(entriesOf(dir / "scratch/b"), "checkpoint_0 checkpoint_1 checkpoint_2 checkpoint_3");
+    }
+
     void nothingIsPutAmongAcceleratesSaves_data()
     {
         QTest::addColumn<bool>("isLinked");
@@ -198,7 +222,7 @@ private Q_SLOTS:
         dir.setAge(raySave(3) / "model.pt", 600);
         VERIFY_CONTAINS(must(prune(dir.path(), onlyTheLast)).notes.at(0), "may still be running");
         VERIFY_CONTAINS(errorOf(remove(dir / raySave(0))), "may still be running");
-        dir.write("checkpoint_manager_snapshot.json", R"({"checkpoint_results": [{"checkpoint_dir)");
+        dir.write("checkpoint_manager_snapshot.json", "{\"checkpoint_results\": [{");
         VERIFY_CONTAINS(errorOf(prune(dir.path(), onlyTheLast)), "checkpoint_manager_snapshot.json");
 
         const TestDir nested;
@@ -267,9 +291,14 @@ private Q_SLOTS:
         writeTrainerSave(dir, "stopped", {{3, 1}}, 3, state);
         dir.writeRun("slurm", {2, 1});
         dir.write("slurm/hpc_ckpt_1.ckpt", weights(3));
+        for (const auto& [name, patience] : {std::pair("yolo-killed", 50), {"yolo-stopped", 1}}) {
+            dir.write(Path(name) / "args.yaml", fmt::format("epochs: 100\npatience: {}\n", patience));
+            dir.write(Path(name) / "results.csv", "epoch,metrics/mAP50-95(B)\n1,0.5\n2,0.4\n");
+            dir.write(Path(name) / "weights/last.pt", weights(2));
+        }
         std::vector<Run> runs = scan(dir.path());
         std::erase_if(runs, [](const Run& each) { return !each.isUnfinished; });
-        QCOMPARE(dir.names(runs), "preempted slurm");
+        QCOMPARE(dir.names(runs), "preempted slurm yolo-killed");
     }
 
     void eachOfLightningsCallbacksKeepsItsBest_data()
@@ -291,6 +320,16 @@ private Q_SLOTS:
             dir.write(nameAt(epoch) + inside.toStdString(),
                       lightningSave(epoch, {{"a", nameAt(std::min(epoch, 1))}, {"b", nameAt(std::min(epoch, 2))}}));
         QCOMPARE(dir.names(must(prune(dir.path(), onlyTheLast)).items).toStdString(), nameAt(0) + ' ' + nameAt(3));
+    }
+
+    void anEarlyUltralyticsLogCountsFromZero()
+    {
+        const TestDir dir;
+        dir.write("args.yaml", "epochs: 3\n");
+        dir.write("results.csv", "epoch,metrics/mAP50-95(B)\n0,0.1\n1,0.9\n2,0.5\n");
+        for (int epoch = 0; epoch < 3; ++epoch)
+            dir.write(fmt::format("weights/epoch{}.pt", epoch), weights(float(epoch)));
+        QCOMPARE(nameOf(run(dir.path()).best), "epoch1.pt");
     }
 
     void lightningsRecordTellsItsVersionsApart()

@@ -259,10 +259,10 @@ private Q_SLOTS:
                                                                      {"{}/_CHECKPOINT_METADATA", "{}"}};
         for (const auto& [pattern, bytes] : kinds) {
             const TestDir dir;
-            for (const int step : {1, 2, 3})
+            for (const int step : {1, 2, 3, 4})
                 dir.write(fmt::format(fmt::runtime(pattern), step), bytes);
             const std::vector<Checkpoint> checkpoints = load(dir.path()).run.checkpoints;
-            QCOMPARE(checkpoints.size(), 3U);
+            QCOMPARE(checkpoints.size(), 4U);
             QCOMPARE(validate(checkpoints[0].path).verdict, Verdict::Unsupported);
             mustApply(m_workspace, m_workspace.planPromote(checkpoints[0].path, {}, {}, m_task));
             QCOMPARE(dir.names(mustApply(m_workspace, pruneToOne(dir.path())).items),

@@ -125,11 +125,11 @@ class Kills(CairnTest):
         dice = random.Random(1)
         caught = kill_at_work("compress", run, "--delta", "--force")
         self.cairn("compress", run, "--delta", "--force", "--yes")
-        for step in range(2, 40, 2):
-            (run / f"step_{step}.pt.cairn").unlink()
-            del expected[f"step_{step}.pt"]
+        doomed = [f"step_{step}.pt" for step in range(2, 39, 2)]
+        self.cairn("remove", *(run / f"{name}.cairn" for name in doomed), "--yes")
+        expected = {name: data for name, data in expected.items() if name not in doomed}
         caught += kill_at_work("trash", run, "--empty")
-        self.cairn("pin", run / "step_40.pt.cairn")
+        self.cairn("trash", run, "--empty", "--yes")
         self.assertEqual(len(list(run.glob(".cairn/packs/*"))), len(expected))
         caught += kill_at_work("restore", run)
         self.cairn("restore", run, "--yes")
