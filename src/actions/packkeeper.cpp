@@ -5,6 +5,8 @@
 #include "actions/reconcile.h"
 #include "codec/pack/stores.h"
 
+#include <algorithm>
+
 namespace cairn {
 
 PackKeeper::PackKeeper(FileSystem& fs, const Plan& plan, const RunChange& change)
@@ -72,9 +74,12 @@ Result<> PackKeeper::finish(Task& task)
     Result<> cleared = clearUnusedPacks(m_fs, chains, m_change.run, task);
     for (auto [keeper, ledger] : chains.ledgers()) {
         const Path store = pack::storeOf(keeper);
-        std::erase_if(ledger.references, [&](const auto& entry) {
+        const auto isCleared = [&](const auto& entry) {
             return entry.second.empty() && !exists(m_fs, pack::fileOf(store, entry.first)).value_or(true);
-        });
+        };
+        // A pack that a power cut brought back would otherwise be an orphan.
+        if (std::ranges::any_of(ledger.references, isCleared) && m_fs.syncFolder(store))
+            std::erase_if(ledger.references, isCleared);
         std::ignore = write(keeper, ledger);
         if (!ledger.references.empty())
             pack::rememberStore(store);

@@ -32,8 +32,8 @@ std::string_view withinFile(std::string_view name, bool isFolder)
     if (!isFolder)
         return name;
     // Lightning's records lie deeper where DeepSpeed writes the files.
-    if (const std::size_t records = name.find(".pt/callbacks/"); records != std::string_view::npos)
-        return name.substr(name.find('/', records) + 1);
+    if (const std::size_t file = name.find("model_states.pt/"); file != std::string_view::npos)
+        return name.substr(name.find('/', file) + 1);
     const std::size_t slash = name.find('/');
     const std::string_view file = name.substr(0, slash);
     return slash == std::string_view::npos || roleOfFile(file) != Role::Weights || contains(file, "config")

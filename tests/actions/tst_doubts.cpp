@@ -439,12 +439,13 @@ private Q_SLOTS:
         FaultyFileSystem fs;
         std::set<std::string> opened;
         fs.beforeRead = [&](const Path& path) {
-            opened.insert(nameOf(path));
+            if (path.extension() == ".pt")
+                opened.insert(nameOf(path));
             return Result<>();
         };
         const auto latest = [&] { return nameOf(must(Workspace(fs).latest(dir.path(), false, "cpu", m_task)).path); };
         QCOMPARE(latest(), "epoch_9.pt");
-        QCOMPARE(join(std::vector(opened.begin(), opened.end()), " "), "");
+        QVERIFY2(opened.empty(), join(std::vector(opened.begin(), opened.end()), " ").c_str());
         dir.write("last.pt", epochFile(10, 1));
         QCOMPARE(latest(), "last.pt");
         QCOMPARE(opened, (std::set<std::string>{"epoch_9.pt", "last.pt"}));

@@ -17,6 +17,7 @@ struct MadeRun {
     std::vector<Path> saves;
     std::vector<Path> sound;
     std::set<Path> mustStay;
+    std::set<Path> unlogged; ///< these may take the score of the step before
     std::vector<Path> toPin;
 };
 
@@ -33,18 +34,21 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
         const Path save = run / fmt::format(fmt::runtime(inFolders ? "checkpoint-{}" : "step_{}.pt"), step);
         const Path file = inFolders ? save / "model.safetensors" : save;
         const std::size_t fate = dice.below(8); // 0 is cut short, 1 has diverged, and 2 cannot resume
-        dir.write(file,
-                  weights(fate == 1 ? NAN : float(step), fate != 2).substr(0, fate == 0 ? 300 : std::string::npos));
+        const std::vector<float> values(200, fate == 1 ? NAN : float(step));
+        const char* second = fate == 2 ? "model/other/fc.weight" : "optimizer/state/0/exp_avg";
+        dir.write(file, safetensors({{"model/fc.weight", values}, {second, values}})
+                            .substr(0, fate == 0 ? 300 : std::string::npos));
         made.saves.push_back(save);
         if (fate >= 2)
             made.sound.push_back(save);
         newestResumable = fate > 2 ? save : newestResumable;
         if (const std::size_t loss = 16 * dice.below(1000) + step; step == 1 || !dice.oneIn(5)) {
             log += fmt::format("{},{}\n", step, loss);
-            if (fate != 1)
-                best = std::min(best, std::pair(loss, save));
+            best = std::min(best, std::pair(loss, fate == 1 ? Path() : save));
             if (fate >= 2)
                 bestSound = std::min(bestSound, std::pair(loss, save));
+        } else {
+            made.unlogged.insert(save);
         }
         const std::size_t mark = dice.below(16);
         if (mark == 0)
@@ -223,7 +227,7 @@ private Q_SLOTS:
         for (std::size_t i = 0; i < made.sound.size(); ++i) {
             const Path& save = made.sound[i];
             const bool isAmongTheLast = made.sound.size() - i <= last;
-            if (isAmongTheLast || !made.mustStay.contains(save))
+            if (isAmongTheLast || (!made.mustStay.contains(save) && !made.unlogged.contains(save)))
                 QVERIFY2(dir.has(save) == isAmongTheLast, reasonsFor(plan.keep, nameOf(save)).c_str());
         }
     }

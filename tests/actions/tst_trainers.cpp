@@ -211,6 +211,7 @@ private Q_SLOTS:
 
         std::filesystem::remove_all(dir / raySave(0));
         VERIFY_CONTAINS(run(dir.path()).problems.at(0).cause, "Ray Train will not resume");
+        dir.setAge("checkpoint_manager_snapshot.json", 9000);
         apply(repair(dir.path()));
         QCOMPARE(rayListing(dir), "321 3");
     }
@@ -319,7 +320,8 @@ private Q_SLOTS:
         for (int epoch = 0; epoch < 5; ++epoch)
             dir.write(nameAt(epoch) + inside.toStdString(),
                       lightningSave(epoch, {{"a", nameAt(std::min(epoch, 1))}, {"b", nameAt(std::min(epoch, 2))}}));
-        QCOMPARE(dir.names(must(prune(dir.path(), onlyTheLast)).items).toStdString(), nameAt(0) + ' ' + nameAt(3));
+        QCOMPARE(dir.names(must(prune(dir.path(), onlyTheLast)).items),
+                 QString::fromStdString(nameAt(0) + ' ' + nameAt(3)));
     }
 
     void anEarlyUltralyticsLogCountsFromZero()

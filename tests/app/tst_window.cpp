@@ -313,7 +313,7 @@ private Q_SLOTS:
         openSamples("linked");
         VERIFY_CONTAINS(label("folderTotals"), "5 runs");
         clickTool("pruneAction");
-        VERIFY_CONTAINS(row("optimizer_step_1.pt", "planTable"), "goes with step_1.pt");
+        VERIFY_CONTAINS(row((scratch / "job/optimizer_step_1.pt").c_str(), "planTable"), "goes with step_1.pt");
         agree();
         QVERIFY(!scratch.has("job/optimizer_step_1.pt"));
         clickTool("undoAction");
