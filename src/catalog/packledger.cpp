@@ -152,7 +152,10 @@ void nameByJournal(FileSystem& fs, const Path& keeper, const Path& home, const R
 bool PackLedger::hasGivenUp(const pack::Id& id) const
 {
     const auto found = references.find(id);
-    return found != references.end() && found->second.empty();
+    const auto wasBeingDeleted = [&](const Path& reference) {
+        return deleting.contains(reference) && !wasAbsent(id, reference);
+    };
+    return found != references.end() && std::ranges::all_of(found->second, wasBeingDeleted);
 }
 
 bool PackLedger::wasAbsent(const pack::Id& id, const Path& reference) const

@@ -17,7 +17,6 @@ struct MadeRun {
     std::vector<Path> saves;
     std::vector<Path> sound;
     std::set<Path> mustStay;
-    std::set<Path> unlogged; ///< these may take the score of the step before
     std::vector<Path> toPin;
 };
 
@@ -30,7 +29,7 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
     std::pair<std::size_t, Path> best(SIZE_MAX, {});
     std::pair<std::size_t, Path> bestSound(SIZE_MAX, {});
     std::string log = "step,val_loss\n";
-    for (std::size_t step = 1; step <= count; ++step) {
+    for (std::size_t step = 1; step <= 3 * count; step += 3) { // a save may take the score of the very step before
         const Path save = run / fmt::format(fmt::runtime(inFolders ? "checkpoint-{}" : "step_{}.pt"), step);
         const Path file = inFolders ? save / "model.safetensors" : save;
         const std::size_t fate = dice.below(8); // 0 is cut short, 1 has diverged, and 2 cannot resume
@@ -42,13 +41,11 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
         if (fate >= 2)
             made.sound.push_back(save);
         newestResumable = fate > 2 ? save : newestResumable;
-        if (const std::size_t loss = 16 * dice.below(1000) + step; step == 1 || !dice.oneIn(5)) {
+        if (const std::size_t loss = 32 * dice.below(1000) + step; step == 1 || !dice.oneIn(5)) {
             log += fmt::format("{},{}\n", step, loss);
             best = std::min(best, std::pair(loss, fate == 1 ? Path() : save));
             if (fate >= 2)
                 bestSound = std::min(bestSound, std::pair(loss, save));
-        } else {
-            made.unlogged.insert(save);
         }
         const std::size_t mark = dice.below(16);
         if (mark == 0)
@@ -227,7 +224,7 @@ private Q_SLOTS:
         for (std::size_t i = 0; i < made.sound.size(); ++i) {
             const Path& save = made.sound[i];
             const bool isAmongTheLast = made.sound.size() - i <= last;
-            if (isAmongTheLast || (!made.mustStay.contains(save) && !made.unlogged.contains(save)))
+            if (isAmongTheLast || !made.mustStay.contains(save))
                 QVERIFY2(dir.has(save) == isAmongTheLast, reasonsFor(plan.keep, nameOf(save)).c_str());
         }
     }

@@ -307,19 +307,19 @@ private Q_SLOTS:
     void aRunBehindALinkIsShownAndPrunedThere()
     {
         const TestDir scratch;
-        scratch.writeRun("job", {3, 2, 1});
+        scratch.writeRun("job", {4, 3, 2, 1});
         scratch.write("job/optimizer_step_1.pt", weights(1));
         m_dir->link("classifier/linked", scratch / "job");
         openSamples("linked");
         VERIFY_CONTAINS(label("folderTotals"), "5 runs");
         clickTool("pruneAction");
-        VERIFY_CONTAINS(row((scratch / "job/optimizer_step_1.pt").c_str(), "planTable"), "goes with step_1.pt");
+        VERIFY_CONTAINS(row("optimizer_step_1.pt", "planTable"), "goes with step_1.pt");
         agree();
         QVERIFY(!scratch.has("job/optimizer_step_1.pt"));
         clickTool("undoAction");
         agree();
         QVERIFY(scratch.has("job/optimizer_step_1.pt"));
-        QCOMPARE(rowNames("checkpointTable"), "step_1.pt step_2.pt step_3.pt");
+        QCOMPARE(rowNames("checkpointTable"), "step_1.pt step_2.pt step_3.pt step_4.pt");
     }
 
     void lostPinsAndOrphansAreSettledFromTheRunsPage()
