@@ -10,13 +10,13 @@
 namespace cairn {
 namespace {
 
-struct Direction {
+struct Conversion {
     Path from;
     Path to;
     bool compresses;
 };
 
-Direction directionOf(const Step& step, bool forwards)
+Conversion conversionOf(const Step& step, bool forwards)
 {
     return {forwards ? step.path : step.output, forwards ? step.output : step.path,
             forwards == (step.kind == StepKind::Compress)};
@@ -136,7 +136,7 @@ Result<> StepTaker::uninstall(std::size_t index)
 Result<StepTaker::Staged> StepTaker::stage(std::size_t index, bool forwards)
 {
     const Step& step = m_entry.steps[index];
-    const auto [from, to, compresses] = directionOf(step, forwards);
+    const auto [from, to, compresses] = conversionOf(step, forwards);
     const Path place = stagedPlace(index);
     Staged staged{CAIRN_TRY(stateOf(m_fs, from))};
     CAIRN_TRY(makeFolders(m_fs, place.parent_path()));
@@ -152,7 +152,7 @@ Result<StepTaker::Staged> StepTaker::stage(std::size_t index, bool forwards)
 Result<> StepTaker::transcode(std::size_t index, bool forwards, const Stager& stager)
 {
     const Step& step = m_entry.steps[index];
-    const auto [from, to, compresses] = directionOf(step, forwards);
+    const auto [from, to, compresses] = conversionOf(step, forwards);
     m_task.describe((compresses ? "Compressing " : "Restoring ") + relativePath(from, m_entry.run).native());
     const Staged staged = CAIRN_TRY(stager());
     if (CAIRN_TRY(stateOf(m_fs, from)) != staged.sourceState)
