@@ -28,6 +28,11 @@ Path userStateFolder()
     return userFolder("XDG_STATE_HOME", ".local/state");
 }
 
+Path userConfigFolder()
+{
+    return userFolder("XDG_CONFIG_HOME", ".config");
+}
+
 Path userCacheFolder()
 {
     return userFolder("XDG_CACHE_HOME", ".cache");

@@ -10,6 +10,8 @@ namespace cairn {
 
 /// For what must outlive a restart.
 Path userStateFolder();
+/// For what the user writes.
+Path userConfigFolder();
 /// For what can be worked out again.
 Path userCacheFolder();
 

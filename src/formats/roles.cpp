@@ -92,6 +92,8 @@ std::string_view nameOf(Role role)
 Role roleOfFile(std::string_view fileName)
 {
     const std::string stem = lowered(stemOf(fileName));
+    if (containsAny(stem, {"replay_buffer", "vecnormalize"}))
+        return Role::Other;
     if (hasWord(stem, {"model", "weights"})) // Megatron's `model_optim_rng.pt` holds all three
         return Role::Weights;
     // OPT is also a family of models, so "opt" counts only where no size follows it.

@@ -163,6 +163,13 @@ bool isLog(FileSystem& fs, const Path& file)
            && std::ranges::any_of(history->series, [&](const auto& series) { return series.second.size() >= fewest; });
 }
 
+bool isNamedAsLog(std::string_view name)
+{
+    if (contains(name, ".tfevents.") || name.ends_with(".wandb"))
+        return true;
+    return (name.ends_with(".csv") || name.ends_with(".jsonl")) && soundsLikeLog(lowered(name));
+}
+
 Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis preferred, const Task& task)
 {
     History merged;

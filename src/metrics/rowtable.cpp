@@ -2,6 +2,7 @@
 #include "metrics/rowtable.h"
 
 #include "base/text.h"
+#include "metrics/direction.h"
 
 #include <algorithm>
 #include <cmath>
@@ -89,7 +90,8 @@ std::size_t RowTable::column(std::string_view name)
 {
     if (const auto found = m_columnByName.find(name); found != m_columnByName.end())
         return found->second;
-    m_columns.push_back({std::string(name), isOneOf(normalised(name), {"phase", "split", "mode", "stage", "set"})});
+    m_columns.push_back(
+        {std::string(name), isOneOf(normalised(name), {"phase", "split", "mode", "stage", "set", "fold"})});
     return m_columnByName[std::string(name)] = m_columns.size() - 1;
 }
 
@@ -122,9 +124,30 @@ std::vector<double> RowTable::axisValues(Words names) const
     return {};
 }
 
-bool RowTable::splitPhasesByFold()
+/// A column such as `stage` may only name the stretches of one curve.
+void RowTable::dropPhasesThatFollowEachOther(const std::vector<double>& places)
 {
-    const std::vector<double> folds = axisValues({"fold"});
+    const auto namesASplit = [](const std::string& phase) {
+        return isValidationMetric(phase) || hasWord(phase, {"test", "testing"});
+    };
+    if (m_phases.size() < 3 || std::ranges::any_of(m_phases, namesASplit))
+        return;
+    std::map<double, std::uint8_t> phaseAt;
+    std::set<double> shared;
+    for (std::size_t row = 1; row <= m_rows; ++row) {
+        if (!std::isnan(places[row])
+            && phaseAt.try_emplace(places[row], m_phaseOfRow[row]).first->second != m_phaseOfRow[row])
+            shared.insert(places[row]);
+    }
+    // One stretch may end at the step where the next begins.
+    const bool repeatSteps = shared.size() == phaseAt.size() || shared.size() > m_phases.size() - 2;
+    if (!repeatSteps)
+        std::ranges::fill(m_phaseOfRow, 0);
+}
+
+bool RowTable::splitPhasesBy(std::string_view column)
+{
+    const std::vector<double> folds = axisValues({column});
     std::vector<std::string> phases{""};
     std::vector<std::uint8_t> phaseOfRow(m_rows + 1);
     std::set<double> seen;
@@ -132,7 +155,7 @@ bool RowTable::splitPhasesByFold()
         std::string name = m_phases[m_phaseOfRow[row]];
         if (!std::isnan(folds[row])) {
             seen.insert(folds[row]);
-            name = "fold" + formatNumber(folds[row]) + (name.empty() ? "" : '/' + name);
+            name = std::string(column) + formatNumber(folds[row]) + (name.empty() ? "" : '/' + name);
         }
         const std::size_t phase = std::ranges::find(phases, name) - phases.begin();
         if (phase > UINT8_MAX)
@@ -177,9 +200,13 @@ Result<History> RowTable::finish(const Path& path) &&
         history.times.clear();
 
     m_phaseOfRow.resize(m_rows + 1);
-    const bool hasFolds = splitPhasesByFold();
+    dropPhasesThatFollowEachOther(places);
+    const bool hasFolds = splitPhasesBy("fold");
+    const bool repeatsSteps = std::ranges::adjacent_find(places, std::greater_equal()) != places.end();
+    const bool hasSeeds = repeatsSteps && splitPhasesBy("seed");
     for (Column& column : m_columns) {
-        const bool namesFold = hasFolds && normalised(column.name) == "fold";
+        const bool namesFold =
+            (hasFolds && normalised(column.name) == "fold") || (hasSeeds && normalised(column.name) == "seed");
         if (column.name.empty() || column.name == "_timestamp" || isAxis(column.name) || namesFold)
             continue;
         std::vector<Series> byPhase(m_phases.size());

@@ -31,7 +31,8 @@ private:
     /// By row, the values of the best-ranked column among `names`; NaN in a row without one. Empty if there is none.
     std::vector<double> axisValues(std::initializer_list<std::string_view> names) const;
     /// Makes each fold a phase of its own, if there are several. Otherwise the second would read as a resume.
-    bool splitPhasesByFold();
+    bool splitPhasesBy(std::string_view column);
+    void dropPhasesThatFollowEachOther(const std::vector<double>& places);
 
     std::size_t m_rows = 0;
     std::vector<Column> m_columns;
