@@ -149,10 +149,10 @@ private:
         const bool isTensors = CAIRN_TRY(isTensorFile(*source));
         const bool isWrapped = !isTensors && CAIRN_TRY(wrapperOf(*source));
         const bool packsAnyway = m_options.compression != Compression::Gzip && !isWrapped
-                                 && (!checkpoint.isFolder || hasCheckpointExtension(name));
+                                 && (file.path == checkpoint.path || hasCheckpointExtension(name));
         if ((isTensors || packsAnyway) && !name.starts_with('.') && !hasPackSuffix(name))
             return true;
-        if (!checkpoint.isFolder)
+        if (file.path == checkpoint.path || (!checkpoint.isFolder && hasCheckpointExtension(name)))
             skip(m_plan, file.path, checkpoint.bytes,
                  isWrapped ? "it is compressed already" : "it is not a file of tensors");
         return false;

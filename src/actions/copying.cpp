@@ -39,7 +39,7 @@ std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source)
     std::vector<CopiedFile> files;
     std::set<Path> names;
     for (const TreeEntry& file : source.files) {
-        const Path inner = relativePath(file.path, source.isFolder ? source.path : source.path.parent_path());
+        const Path inner = source.nameWithin(file.path);
         const bool unpacks = !source.isFolder || isCompressedPart(nameOf(inner));
         const Path name = unpacks ? Path(withoutWrapperSuffix(inner.native())) : inner;
         if (!isWithinTemporary(inner.native()) && names.insert(name).second)

@@ -4,6 +4,7 @@
 #include "catalog/foldertree.h"
 #include "catalog/sameness.h"
 #include "codec/wrapper.h"
+#include "formats/roles.h"
 
 #include <algorithm>
 
@@ -18,8 +19,11 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
     for (const Path& path : checkpoints) {
         const Checkpoint& source = *run.find(path);
         std::string prefix;
+        const bool isFolder = source.spansFolders();
         const auto placeOf = [&](const Path& file) {
-            return folder / (prefix + std::string(withoutWrapperSuffix(nameOf(file))));
+            const std::string name = nameOf(file);
+            return folder
+                   / (prefix + std::string(isFolder && !source.isFolder ? stemOf(name) : withoutWrapperSuffix(name)));
         };
         const auto isCopied = [&] {
             const Checkpoint* kept = run.find(placeOf(path)); // the source may have been saved anew since
@@ -39,9 +43,9 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
         }
         CAIRN_TRY(checkCopyable(source, context, change));
         std::vector<Step> installs;
-        if (source.isFolder)
+        if (isFolder)
             installs.push_back(CAIRN_TRY(installStep(fs, copy, path, copiesOfFiles(source))));
-        for (const CopiedFile& file : source.isFolder ? std::vector<CopiedFile>() : copiesOfFiles(source))
+        for (const CopiedFile& file : isFolder ? std::vector<CopiedFile>() : copiesOfFiles(source))
             installs.push_back(CAIRN_TRY(installStep(fs, placeOf(file.name), file.from, {copyOf(source, file.from)})));
         for (const Step& install : installs)
             CAIRN_TRY(expect(fs, change, install.path));

@@ -2,6 +2,8 @@
 #include "actions/neighbours.h"
 
 #include "base/text.h"
+#include "catalog/inference/fields.h"
+#include "catalog/inference/vocabulary.h"
 #include "catalog/packeddata.h"
 #include "codec/pack/container.h"
 #include "codec/wrapper.h"
@@ -22,12 +24,16 @@ struct Member {
 /// What a file has in common with its counterparts in the other checkpoints.
 std::string partOf(const Checkpoint& checkpoint, const Path& file)
 {
-    std::string name(
-        withoutWrapperSuffix(checkpoint.isFolder ? relativePath(file, checkpoint.path).native() : nameOf(file)));
-    if (checkpoint.isFolder)
+    std::string name(withoutWrapperSuffix(checkpoint.nameWithin(file).native()));
+    if (file == checkpoint.path)
+        return {};
+    if (checkpoint.isFolder && checkpoint.companions.empty())
         return replaceAll(name, fmt::format("step{}/", checkpoint.step.value_or(0)), "");
-    std::erase_if(name, isDigit);
-    return file == checkpoint.path ? "" : name;
+    // The number of a rank stays.
+    std::string part = skeletonOf(name);
+    for (const std::string& term : termsOf(name))
+        part += term.starts_with("rank") ? term : "";
+    return part;
 }
 
 /// Each lists the same part of a series of checkpoints, oldest first.

@@ -50,7 +50,7 @@ Result<Path> placeFor(FileSystem& fs, const Run& run, const Orphan& orphan, cons
             return unpackToSame(fs, orphan.pack, place, task);
         return !taken.contains(place) && !run.owner(Path(place) += pack::suffix);
     };
-    const Path plain = withoutWrapperSuffix(orphan.reference.native());
+    Path plain = withoutWrapperSuffix(orphan.reference.native());
     if (!plain.empty() && CAIRN_TRY(isReachable(fs, run, plain)) && suits(plain))
         return plain;
     const std::string name = plain.empty() ? CAIRN_TRY(inventedName(fs, orphan, task))

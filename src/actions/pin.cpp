@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/foldertree.h"
 #include "catalog/runstate.h"
+#include "formats/roles.h"
 
 #include <algorithm>
 
@@ -56,12 +57,16 @@ Result<std::vector<Path>> changePins(FileSystem& fs, const Run& run, const std::
             homes.emplace(above, above);
     }
     std::set<Path> changed;
+    const CheckpointIndex index(run);
     for (const auto& [keeper, home] : homes) {
         const std::set<Path> before = CAIRN_TRY(readRunState(fs, keeper)).pins;
         std::set<Path> pins = before;
         for (const Path& path : unpinned) {
-            if (pins.erase(keyIn(keeper, run, path)) > 0)
-                changed.insert(path);
+            const Checkpoint* save = index.find(path);
+            for (const Path& part : save ? save->roots() : std::vector{path}) {
+                if (pins.erase(keyIn(keeper, run, part)) > 0)
+                    changed.insert(path);
+            }
         }
         for (const Path& path : pinned) {
             if (speaksOf(keeper, run, path) && pins.insert(keyIn(keeper, run, path)).second)
@@ -97,11 +102,52 @@ Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, co
         std::map<Path, Note> notes = CAIRN_TRY(readRunState(fs, keeper)).notes;
         const Path key = keyIn(keeper, run, checkpoint);
         const bool isItsPlace = speaksOf(keeper, run, checkpoint);
-        const bool hadOne = notes.erase(key) > 0;
+        bool hadOne = false;
+        for (const Path& part : run.find(checkpoint)->roots())
+            hadOne = notes.erase(keyIn(keeper, run, part)) > 0 || hadOne;
         if (isItsPlace && !text.empty())
             notes[key] = {text, formatLocalTime(now()), currentUser()};
         if (isItsPlace || hadOne)
             CAIRN_TRY(addRecord(fs, run.home, notesFile(keeper), notesText(notes), plan));
+    }
+    return plan;
+}
+
+Result<Plan> planMark(FileSystem& fs, const Run& run, const std::vector<Path>& checkpoints,
+                      std::optional<bool> areSaves)
+{
+    CAIRN_TRY(requireKnownState(run));
+    Plan plan{Operation::Mark};
+    const CheckpointIndex index(run);
+    std::set<std::string> series;
+    for (const Path& path : checkpoints) {
+        const Checkpoint& checkpoint = *index.find(path);
+        if (!checkpoint.isOriginal())
+            return fail(ErrorKind::Refused, path, "it is a copy, which no rule removes, and not one of a series");
+        if (checkpoint.basis == Basis::Registered && areSaves == true)
+            return fail(ErrorKind::Refused, path, "the {} layout lets no rule remove it", run.layout);
+        series.insert(checkpoint.series);
+        plan.items.push_back({path});
+    }
+    std::set<Path> keys;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.isOriginal() || !series.contains(checkpoint.series))
+            continue;
+        for (const Path& part : checkpoint.roots()) { // one of them may come to stand alone
+            if (part == checkpoint.path || roleOfFile(nameOf(part)) == Role::Weights)
+                keys.insert(seriesKey(part));
+        }
+    }
+    for (const Path& keeper : keepersOf(run)) {
+        const std::map<Path, bool> before = CAIRN_TRY(readRunState(fs, keeper)).series;
+        std::map<Path, bool> marks = before;
+        for (const Path& key : keys) {
+            marks.erase(key);
+            if (areSaves && speaksOf(keeper, run, checkpoints[0]))
+                marks[key] = *areSaves;
+        }
+        if (marks != before)
+            CAIRN_TRY(addRecord(fs, run.home, seriesFile(keeper), seriesText(marks), plan));
     }
     return plan;
 }

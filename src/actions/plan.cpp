@@ -14,9 +14,9 @@ namespace {
 
 // In the order of the enumeration. The journal stores these.
 constexpr auto operationNames = std::to_array<std::string_view>(
-    {"prune",       "promote", "compress",    "restore",    "pin",      "unpin",   "undo",
-     "empty-trash", "note",    "keep",        "put-back",   "repair",   "rank",    "strip",
-     "export",      "average", "incremental", "standalone", "register", "publish", "orphans"});
+    {"prune",       "promote",    "compress", "restore", "pin",     "unpin", "undo",   "empty-trash",
+     "note",        "keep",       "put-back", "repair",  "rank",    "strip", "export", "average",
+     "incremental", "standalone", "register", "publish", "orphans", "mark"});
 
 std::uint64_t sumOf(const std::vector<PlanItem>& items, std::uint64_t PlanItem::* field)
 {

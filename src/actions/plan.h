@@ -31,6 +31,7 @@ enum class Operation {
     Register,
     Publish,
     DropOrphans,
+    Mark,
 };
 
 std::string_view nameOf(Operation operation);
@@ -38,11 +39,11 @@ std::optional<Operation> operationNamed(std::string_view name);
 /// "promotion", for use in a sentence.
 std::string_view nounFor(Operation operation);
 
-/// Pins, notes and the ranking change no checkpoint, so undo passes over them.
+/// Pins, notes, marks and the ranking change no checkpoint, so undo passes over them.
 constexpr bool onlyAnnotates(Operation operation)
 {
     return operation == Operation::Pin || operation == Operation::Unpin || operation == Operation::Note
-           || operation == Operation::Rank;
+           || operation == Operation::Rank || operation == Operation::Mark;
 }
 
 enum class Why {
@@ -56,7 +57,8 @@ enum class Why {
     Base,
     Copy,
     BeingWritten,
-    Held, ///< something is amiss in its run
+    Held,     ///< something is amiss in its run
+    Unproven, ///< it is not known to be an earlier state of a training
     // These are the user's own rules.
     LastN,
     BestK,

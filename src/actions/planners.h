@@ -77,6 +77,11 @@ Result<Plan> planNote(FileSystem& fs, const Run& run, const Path& checkpoint, co
 /// Makes the run remember what to rank by. An empty choice leaves that to the trainer again.
 Result<Plan> planRank(FileSystem& fs, const Run& run, const MetricChoice& choice);
 
+/// Makes the run remember that the series of these checkpoints are saves, or are never to be pruned. With neither, the
+/// evidence decides again.
+Result<Plan> planMark(FileSystem& fs, const Run& run, const std::vector<Path>& checkpoints,
+                      std::optional<bool> areSaves);
+
 /// Takes back the latest change among `runs`, in every run that it touched.
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task);
 

@@ -3,6 +3,7 @@
 #include "actions/journal.h"
 #include "actions/planners.h"
 #include "base/text.h"
+#include "catalog/inference/vocabulary.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
@@ -35,12 +36,34 @@ bool namesAnotherSeries(const Run& run, const Checkpoint& source, const Path& be
     return false;
 }
 
+/// Its other ranks and networks.
+std::ptrdiff_t countOfWeights(const Checkpoint& checkpoint)
+{
+    return std::ranges::count_if(checkpoint.companions, [&](const Path& file) {
+        const std::string name = nameOf(file);
+        const bool isTwin = withoutWrapperSuffix(file.native()) == checkpoint.path.native();
+        const bool isExtra = namesStateOrMarker(name) || hasWord(name, {"ema", "onnx"});
+        return !isTwin && !isExtra && hasCheckpointExtension(name) && roleOfFile(name) == Role::Weights;
+    });
+}
+
+/// A lone `best_G` is meant to have just that network.
+bool hasRoomFor(const Checkpoint& copy, const Checkpoint& source)
+{
+    const auto namesItsNetwork = [&](const std::string& word) {
+        return namesPartOfASave(word) && word != "rank" && hasWord(nameOf(source.path), {word});
+    };
+    return copy.isFolder || countOfWeights(copy) >= countOfWeights(source)
+           || std::ranges::any_of(wordsOf(nameOf(copy.path)), namesItsNetwork);
+}
+
 /// The run's own `best.*` file or best-model folder, if the source can take its place; otherwise `best_model/`.
 Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpoint& source)
 {
     const auto container = [](const Path& file) { return extensionOf(nameOf(file)) == "safetensors"; };
     const auto fitsFile = [&](const Path& best) {
-        return !source.isFolder && container(best) == container(source.path) && !namesAnotherSeries(run, source, best);
+        return !source.spansFolders() && container(best) == container(source.path)
+               && !namesAnotherSeries(run, source, best);
     };
     // With `best_G` and `best_D`, or one for each metric, the name that shares the most words is meant.
     const auto closeness = [&](const Path& best) {
@@ -60,7 +83,7 @@ Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpo
     for (const Checkpoint& copy : run.checkpoints) {
         // Lightning's `best-v1` is another of its top few, which its own record still lists.
         const bool isVersion = contains(stemOf(nameOf(copy.path)), "-v") && copy.path != run.trainerBest;
-        if (copy.kind == CheckpointKind::BestCopy && !isVersion
+        if (copy.kind == CheckpointKind::BestCopy && !isVersion && hasRoomFor(copy, source)
             && (copy.isFolder ? copy.hasFile(bestModelInfoName) || nameOf(copy.path) == "best_model"
                               : fitsFile(copy.path)))
             offer({withoutWrapperSuffix(copy.path.native()), copy.isFolder, copy.roots(), &copy});
@@ -103,11 +126,19 @@ Result<std::vector<Step>> companionCopies(FileSystem& fs, const Checkpoint& sour
     std::vector<Path> unused = source.companions;
     for (const Path& old :
          destination.previous && !destination.isFolder ? destination.previous->companions : std::vector<Path>()) {
-        const Role role = roleOfFile(nameOf(old));
-        const auto match =
-            std::ranges::find_if(unused, [&](const Path& file) { return roleOfFile(nameOf(file)) == role; });
-        if (role == Role::Weights) // a compressed twin
+        if (withoutWrapperSuffix(old.native()) == destination.path.native()) // a compressed twin
             continue;
+        const Terms terms = termsOf(withoutWrapperSuffix(nameOf(old)));
+        const auto likeness = [&](const Path& file) {
+            const bool isOfItsKind = roleOfFile(nameOf(file)) == roleOfFile(nameOf(old))
+                                     && withoutWrapperSuffix(file.native()) != source.path.native();
+            const auto shared = std::ranges::count_if(termsOf(nameOf(file)),
+                                                      [&](const std::string& term) { return terms.contains(term); });
+            return isOfItsKind ? shared : -1;
+        };
+        auto match = std::ranges::max_element(unused, {}, likeness);
+        if (match != unused.end() && likeness(*match) < 0)
+            match = unused.end();
         if (match == unused.end()) {
             plan.notes.push_back(
                 fmt::format("{} has nothing to replace {} with, so training cannot resume from the new best.",

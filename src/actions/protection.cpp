@@ -84,15 +84,19 @@ private:
     {
         std::map<std::string, Path> bySeries;
         std::map<Path, const Checkpoint*> byKey;
-        for (std::size_t i = 0; !m_run.promotions.empty() && i < m_run.checkpoints.size(); ++i)
-            byKey[stateKey(m_run.path, m_run.checkpoints[i].path)] = &m_run.checkpoints[i];
+        for (std::size_t i = 0; !m_run.promotions.empty() && i < m_run.checkpoints.size(); ++i) {
+            for (const Path& part : m_run.checkpoints[i].roots())
+                byKey[stateKey(m_run.path, part)] = &m_run.checkpoints[i];
+        }
         for (const Promotion& promotion : m_run.promotions) {
-            if (const Checkpoint* source = byKey[promotion.source])
-                bySeries[source->series] = source->path;
+            const Checkpoint* source = byKey[promotion.source];
+            const bool isOfAPart = source && stateKey(m_run.path, source->path) != promotion.source;
+            if (source)
+                bySeries[isOfAPart ? seriesKey(promotion.source).native() : source->series] = source->path;
         }
         const Checkpoint* latest = m_run.find(m_run.promoted);
         for (const auto& [series, path] : bySeries) {
-            if (latest && latest->isOriginal() && series != latest->series)
+            if (latest && latest->isOriginal() && path != latest->path)
                 keep(path, Why::Best, "promoted to best of " + series);
         }
     }
@@ -208,6 +212,8 @@ private:
 
     void protectByNature(const Checkpoint& checkpoint)
     {
+        if (const Evidence* doubt = m_run.doubtAbout(checkpoint))
+            keep(checkpoint.path, Why::Unproven, doubt->why);
         if (checkpoint.pinned)
             keep(checkpoint.path, Why::Pinned, "pinned");
         if (const auto reason = m_context.unsettled(checkpoint.modified))
@@ -382,6 +388,7 @@ Result<> expectState(FileSystem& fs, RunChange& change, const Run& run)
     for (const Path& annex : run.annexes)
         CAIRN_TRY(expect(fs, change, pinsFile(annex)));
     CAIRN_TRY(expect(fs, change, rankingFile(run.path)));
+    CAIRN_TRY(expect(fs, change, seriesFile(run.path)));
     return expect(fs, change, promotionFile(run.path));
 }
 

@@ -104,8 +104,28 @@ private:
         std::ranges::move(notes, std::back_inserter(m_plan.notes));
     }
 
+    void noteUnprovenSeries()
+    {
+        std::vector<std::string> names;
+        std::string why;
+        for (const Run& run : m_runs) {
+            for (const auto& [series, members] : seriesOf(run)) {
+                const Evidence* doubt = run.doubtAbout(*members[0]);
+                if (!doubt || doubt->isChosen || members.size() < 2 || members[0]->basis == Basis::Registered)
+                    continue;
+                names.push_back(m_runs.size() == 1 ? series : nameOf(run.path) + '/' + series);
+                why = doubt->why;
+            }
+        }
+        if (!names.empty() && m_rules.thinsOut())
+            m_plan.notes.push_back(
+                fmt::format("No rule removes {}: {}. If they are saves of one run, mark them so.", someOf(names),
+                            names.size() == 1 ? why : "they are not known to be states of one training"));
+    }
+
     void noteDoubts()
     {
+        noteUnprovenSeries();
         noteScores();
         std::vector<std::string> unknown;
         std::vector<std::string> guessed;

@@ -4,6 +4,7 @@
 #include "actions/trash.h"
 #include "base/text.h"
 #include "catalog/incremental.h"
+#include "catalog/inference/vocabulary.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/names.h"
 #include "codec/wrapper.h"
@@ -20,18 +21,31 @@ struct Trashed {
     const PlanItem* item;
 };
 
-/// A compressed twin, or the optimizer state of the same step.
+std::optional<std::int64_t> numberIn(const std::string& name)
+{
+    const ParsedName parsed = numberNames({stemOf(name)}, true)[0].name;
+    if (parsed.step || parsed.counter)
+        return parsed.step ? parsed.step : parsed.counter;
+    return parsed.epoch;
+}
+
+/// A compressed twin, or what may be another part of the same save.
 bool goTogether(const Path& one, const Path& other)
 {
-    if (one.parent_path() != other.parent_path())
+    const bool areSisters = one.parent_path().parent_path() == other.parent_path().parent_path();
+    const bool areNeighbours = one.parent_path() == other.parent_path();
+    const auto liesInPartFolder = [](const Path& path) {
+        return std::ranges::any_of(wordsOf(nameOf(path.parent_path())), namesPartOfASave);
+    };
+    if (!areNeighbours && !(areSisters && (liesInPartFolder(one) || liesInPartFolder(other))))
         return false;
     const std::string first = nameOf(one);
     const std::string second = nameOf(other);
-    const ParsedName a = parseName(stemOf(first));
-    const ParsedName b = parseName(stemOf(second));
-    return withoutWrapperSuffix(first) == withoutWrapperSuffix(second)
-           || (roleOfFile(second) != Role::Weights
-               && std::tie(a.step, a.epoch, a.counter) == std::tie(b.step, b.epoch, b.counter));
+    if (withoutWrapperSuffix(first) == withoutWrapperSuffix(second))
+        return true;
+    const auto number = numberIn(first);
+    const bool mayMatch = number ? contains(second, std::to_string(*number)) : roleOfFile(second) != Role::Weights;
+    return mayMatch && number == numberIn(second) && !areVariants(termsOf(first), termsOf(second));
 }
 
 class PutBackPlanner {
@@ -73,7 +87,7 @@ public:
     }
 
 private:
-    Result<> add(const Trashed& trashed, std::string why)
+    Result<> add(const Trashed& trashed, std::string why, bool bringsParts = true)
     {
         const PlanItem& item = *trashed.item;
         if (!m_taken.insert(&item).second)
@@ -94,8 +108,8 @@ private:
         m_plan.items.push_back({target, item.bytes, {{Why::Other, std::move(why)}}});
 
         for (const PlanItem& other : trashed.batch->items) {
-            if (goTogether(item.path, other.path))
-                CAIRN_TRY(add({trashed.batch, &other}, "goes with " + nameOf(item.path)));
+            if (bringsParts && !m_taken.contains(&other) && goTogether(item.path, other.path))
+                CAIRN_TRY(add({trashed.batch, &other}, "goes with " + nameOf(item.path), false));
         }
         return addBase(trashed);
     }

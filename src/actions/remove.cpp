@@ -26,6 +26,8 @@ Result<RunJudgement> judgePicks(const Selection& selection, const PlanContext& c
     RunJudgement judged{&run};
     for (const Checkpoint& checkpoint : run.checkpoints) {
         Judgement judgement{&checkpoint, protections[checkpoint.path], isPicked(checkpoint)};
+        std::erase_if(judgement.reasons,
+                      [](const Reason& reason) { return reason.why == Why::Unproven; }); // that binds only rules
         if (judgement.goes && judgement.has(Why::BeingWritten))
             return fail(
                 ErrorKind::Refused, checkpoint.path, "it {}",

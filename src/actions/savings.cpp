@@ -28,7 +28,8 @@ std::vector<Fate> likelyFates(const Run& run)
     for (const RecordedBest& best : run.otherBests)
         kept.insert(index.find(best.path));
     const auto isKept = [&](const Checkpoint& c) {
-        return kept.contains(&c) || c.pinned || !run.holds.empty() || c.kind != CheckpointKind::Save;
+        return kept.contains(&c) || c.pinned || !run.holds.empty() || run.doubtAbout(c)
+               || c.kind != CheckpointKind::Save;
     };
     KeepReasons bases;
     protectBases(run, isKept, bases);

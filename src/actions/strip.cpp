@@ -43,7 +43,7 @@ struct Stripping {
 Result<> requireWeightsElsewhere(const Checkpoint& checkpoint, const std::set<Path>& dropped,
                                  const PlanContext& context)
 {
-    const Contents contents = CAIRN_TRY(openCheckpoint(context.fs, checkpoint, context.task));
+    const Contents contents = CAIRN_TRY(openWholeSave(context.fs, checkpoint, context.task));
     const auto isWeight = [](const Tensor& t) {
         return roleOfTensor(t.name, t.shape.size()) == Role::Weights && t.elements() > 0;
     };

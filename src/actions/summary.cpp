@@ -105,6 +105,8 @@ std::string summarize(const Plan& plan)
         return "Changes a note.";
     case Operation::Rank:
         return "Changes the ranking.";
+    case Operation::Mark:
+        return "Changes what a series is taken to be.";
     case Operation::Strip:
         return fmt::format("Strips {}, saving {}{}.", amount(plan.items, "checkpoint"), saving(plan.items),
                            plan.permanent ? "" : " once the trash is emptied");
@@ -158,6 +160,8 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return "The note was saved.";
     case Operation::Rank:
         return "The run remembers how to rank its checkpoints.";
+    case Operation::Mark:
+        return "The run remembers what the series is.";
     case Operation::Strip:
         return fmt::format("Stripped {}, saving {}{}.", countOf(items.size(), "checkpoint"), saving(items),
                            plan.permanent ? "" : " once the trash is emptied");
@@ -214,6 +218,8 @@ std::string_view verbFor(const Plan& plan, const PlanItem& item)
         return "Note";
     case Operation::Rank:
         return "Rank";
+    case Operation::Mark:
+        return "Mark";
     case Operation::Strip:
         return "Strip";
     case Operation::Export:

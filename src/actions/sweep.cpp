@@ -50,6 +50,8 @@ KeepReasons markedIn(const Run& run, const PlanContext& context)
             marked[c.path].push_back({Why::Best, "promoted to best"});
         if (c.kind == CheckpointKind::Export || c.kind == CheckpointKind::Kept)
             marked[c.path].push_back({Why::Copy, c.kind == CheckpointKind::Kept ? "a kept copy" : "the final model"});
+        if (const Evidence* doubt = run.doubtAbout(c))
+            marked[c.path].push_back({Why::Unproven, doubt->why});
         if (isUnreadable(c))
             marked[c.path].push_back({Why::Other, "it cannot be read"});
     }

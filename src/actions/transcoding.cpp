@@ -40,7 +40,12 @@ bool Selection::includes(const Path& file) const
 
 Result<KeepReasons> Selection::protections(const PlanContext& context) const
 {
-    return isLoose ? protectionsOfLoose(run, context) : protectionsOf(run, context);
+    KeepReasons reasons = isLoose ? protectionsOfLoose(run, context) : CAIRN_TRY(protectionsOf(run, context));
+    for (const Path& named : paths) { // evidence binds only rules
+        if (const auto found = reasons.find(named); found != reasons.end())
+            std::erase_if(found->second, [](const Reason& reason) { return reason.why == Why::Unproven; });
+    }
+    return reasons;
 }
 
 void skip(Plan& plan, const Path& path, std::uint64_t bytes, std::string reason)
@@ -93,7 +98,7 @@ Result<> addTranscodings(FileSystem& fs, Plan& plan, const Run& run, std::vector
         step.path = item.path;
         step.output = item.output;
         step.outputBytes = item.bytesAfter;
-        if (checkpoint->isFolder)
+        if (checkpoint->isFolder || item.path.parent_path() != checkpoint->path.parent_path())
             step.folderTime = CAIRN_TRY(fs.stat(item.path.parent_path())).modified;
         change.steps.push_back(std::move(step));
         plan.items.push_back(std::move(item));

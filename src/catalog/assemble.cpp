@@ -3,6 +3,11 @@
 
 #include "base/text.h"
 #include "catalog/doubts.h"
+#include "catalog/inference/evidence.h"
+#include "catalog/inference/parts.h"
+#include "catalog/inference/torn.h"
+#include "catalog/inference/vocabulary.h"
+#include "catalog/layouts/declaration.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/lodgers.h"
 #include "catalog/names.h"
@@ -13,6 +18,7 @@
 #include "catalog/pointers.h"
 #include "catalog/ranking.h"
 #include "catalog/runstate.h"
+#include "catalog/sidescores.h"
 #include "catalog/timeline.h"
 #include "codec/pack/stores.h"
 #include "metrics/logs.h"
@@ -38,13 +44,16 @@ public:
         const Layout& layout = *parts.holdings.front().layout;
         gather(parts);
         findAnnexes(parts);
-        m_run.layout = layout.name();
+        adoptDeclarations(parts.holdings);
         m_run.home = layout.homeOf(m_run.path);
         if (m_depth == Depth::Names)
             parts.logs.clear();
         layout.describe(m_tree, m_data, parts.logs, m_task);
         CAIRN_TRY(m_task.check());
         const std::vector<std::string> namedMetrics = m_run.metricNames();
+        const bool hasOwnRecords = &layout != &plainLayout();
+        if (m_depth != Depth::Names && !hasOwnRecords)
+            addSideScores(m_tree.fs(), m_run);
         findLastChange();
         addKeptCopies();
         measurePacks();
@@ -55,9 +64,8 @@ public:
             m_depth >= Depth::Headers
             && std::ranges::all_of(m_run.checkpoints, [this](const auto& c) { return m_opener.isCheapToOpen(c); });
         if (readsAll)
-            CAIRN_TRY(readAllInside(layout));
+            CAIRN_TRY(readAllInside());
         for (const Holding& holding : parts.holdings) {
-            followTrackedStep(m_tree, holding.folder, m_run);
             if (!holding.checkpoints.empty())
                 holdForSnapshotAbove(m_tree, holding.folder, m_run);
         }
@@ -66,12 +74,17 @@ public:
             CAIRN_TRY(addBasesOfStrangers(m_opener, parts.holdings, m_run));
         CAIRN_TRY(traceCopies(m_opener, m_run));
         m_chosen = CAIRN_TRY(applyState(m_opener, m_run));
+        if (!hasOwnRecords)
+            placeCountedSaves(m_data);
         placeOnTimeline(m_data);
         const bool latestIsRecorded = !m_run.latest.empty();
         orderCheckpoints(m_run);
         if (m_depth == Depth::Newest && !latestIsRecorded)
             CAIRN_TRY(weighLastCopies());
         followAllPointers(parts.holdings);
+        markTornSaves(m_run);
+        if (m_depth >= Depth::Shallow)
+            CAIRN_TRY(weighEvidence(m_opener, m_data, readsAll));
         if (readsAll || m_depth == Depth::Newest)
             markUndersized(m_run);
         m_run.isUnfinished = m_run.isUnfinished || showsACrash();
@@ -111,6 +124,44 @@ private:
                 m_run.checkpoints.push_back(std::move(checkpoint));
             }
             std::ranges::move(holding.leftovers, std::back_inserter(m_run.leftovers));
+        }
+        joinSisters(parts.holdings);
+    }
+
+    void joinSisters(const std::vector<Holding>& holdings)
+    {
+        std::map<Path, const Holding*> byParent;
+        for (const Holding& holding : holdings) {
+            const bool liesInRun = holding.folder != m_run.path && isWithin(holding.folder, m_run.path);
+            if (liesInRun && holding.run.empty() && hasSisterFolder(m_tree, holding.folder))
+                byParent.emplace(holding.folder.parent_path(), &holding);
+        }
+        for (const auto& [parent, holding] : byParent) {
+            const Path& above = parent;
+            const auto sisters = std::ranges::stable_partition(
+                m_run.checkpoints, [&](const Checkpoint& c) { return c.path.parent_path().parent_path() != above; });
+            std::vector<Checkpoint> joined(std::move_iterator(sisters.begin()), std::move_iterator(sisters.end()));
+            m_run.checkpoints.erase(sisters.begin(), sisters.end());
+            joinSaves(m_tree, joined, sparesInSisters(m_tree, holding->folder), true);
+            std::ranges::move(joined, std::back_inserter(m_run.checkpoints));
+        }
+    }
+
+    void adoptDeclarations(const std::vector<Holding>& holdings)
+    {
+        const Declaration* declaration = holdings.front().declaration;
+        m_run.layout = declaration ? declaration->name : plainLayout().name();
+        if (declaration) {
+            m_data.firstEpochOfNames = declaration->firstEpoch;
+            m_data.firstEpochOfLog = declaration->firstLoggedEpoch;
+            m_run.epochsFromZero = declaration->firstEpoch == 0;
+        }
+        // A layout that cannot be read may be one that keeps files.
+        for (const Holding& holding : holdings) {
+            for (const Error& problem : ownLayoutsFor(m_tree, holding.folder).problems) {
+                if (std::ranges::count(m_run.holds, problem.path, &Error::path) == 0)
+                    m_run.hold(problem);
+            }
         }
     }
 
@@ -210,6 +261,7 @@ private:
                 continue;
             const Path folder = holder / keptFolderName;
             Holding kept = discoverByName(m_tree, folder);
+            joinParts(m_tree, kept, true);
             for (const DirEntry& entry : m_tree.list(folder)) {
                 if (!entry.name.starts_with('.') && !kept.owns(folder / entry.name))
                     kept.checkpoints.push_back(
@@ -227,16 +279,20 @@ private:
         return std::ranges::none_of(m_run.checkpoints, [](const Checkpoint& c) { return c.epoch && !c.step; });
     }
 
-    Result<> readAllInside(const Layout& layout)
+    Result<> readAllInside()
     {
         std::vector<std::shared_ptr<const StoredFacts>> held;
         std::vector<const StoredFacts*> all;
         for (Checkpoint& checkpoint : m_run.checkpoints) {
             const StoredFacts* facts = held.emplace_back(CAIRN_TRY(m_opener.readInto(checkpoint))).get();
             all.push_back(facts);
+            const bool isInferred = checkpoint.basis < Basis::Layout;
+            if (facts->makeup == Makeup::Data && isInferred && !facts->storedBase
+                && !insistsOnModel(nameOf(checkpoint.path)))
+                checkpoint.basis = Basis::Data;
             for (const Path& base : facts->bases)
                 checkpoint.bases.push_back(m_run.knownAs(base));
-            if (facts->value("is_full") && &layout == &plainLayout())
+            if (facts->value("is_full") && m_run.layout == plainLayout().name())
                 m_run.layout = "incremental";
         }
         adoptCallbackRecords(all, m_run);
@@ -285,6 +341,12 @@ private:
         }
         for (const Path& folder : folders)
             followPointers(m_tree, folder, m_run);
+        for (const Holding& holding : holdings) {
+            for (const Path& file : holding.pointers) {
+                if (std::ranges::count(m_run.links, file, &Link::path) == 0)
+                    followPointer(m_tree.fs(), file, m_run);
+            }
+        }
     }
 
     void measurePacks()

@@ -26,6 +26,8 @@ struct RunParts {
     std::vector<Link> dangling;
     std::vector<Mount> mounts;
     Link via;
+    std::vector<Path> logFolders; ///< with no checkpoint yet, and not known to be part of a run
+    bool isOnlyLogs = false;
 };
 
 /// Reads the records, logs and state of a run. What cannot be read becomes a problem or a finding; only a stop fails.

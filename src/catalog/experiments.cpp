@@ -2,6 +2,7 @@
 #include "catalog/experiments.h"
 
 #include "base/text.h"
+#include "catalog/inference/vocabulary.h"
 
 #include <algorithm>
 #include <set>
@@ -9,30 +10,7 @@
 namespace cairn {
 namespace {
 
-using Terms = std::set<std::string>;
-
-/// Its words, and each of them with the number that follows it: "vit_fold_2" gives vit, fold, fold2.
-Terms termsOf(std::string_view name)
-{
-    Terms terms;
-    std::string word;
-    for (std::size_t at = 0; at < name.size();) {
-        const bool isWord = isLetter(name[at]);
-        const std::size_t start = at;
-        while (at < name.size() && (isWord ? isLetter(name[at]) : isDigit(name[at])))
-            ++at;
-        const std::string_view part = name.substr(start, at - start);
-        if (part.empty())
-            ++at;
-        else if (isWord)
-            terms.insert(word = lowered(part));
-        else
-            terms.insert(word + std::string(part));
-    }
-    return terms;
-}
-
-std::string_view labelOf(std::string_view metric)
+std::string_view prefixOf(std::string_view metric)
 {
     const std::size_t slash = metric.find('/');
     return slash == std::string_view::npos ? std::string_view() : metric.substr(0, slash);
@@ -43,7 +21,7 @@ std::map<std::string, Terms> experimentsOf(const Run& run)
 {
     std::map<std::string, std::set<std::string>> labelsByMetric;
     for (const std::string& name : run.metricNames()) {
-        const std::string label(labelOf(name));
+        const std::string label(prefixOf(name));
         const bool isPhase = isValidationMetric(label) || hasWord(label, {"train", "training", "test"});
         if (!label.empty() && (!isPhase || wordsOf(label).size() > 1))
             labelsByMetric[name.substr(label.size())].insert(label);
@@ -101,7 +79,7 @@ void giveSeriesTheirOwnScores(Run& run)
         const std::string own =
             checkpoint.isOriginal() ? labels[checkpoint.series] : experimentOf(checkpoint.series, experiments);
         for (const auto& [name, value] : Metrics(checkpoint.metrics)) {
-            const std::string label(labelOf(name));
+            const std::string label(prefixOf(name));
             if (!own.empty() && label == own)
                 checkpoint.metrics[name.substr(label.size() + 1)] = value;
             else if (!own.empty() && experiments.contains(label))

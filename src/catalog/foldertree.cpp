@@ -105,7 +105,8 @@ const std::vector<Path>& FolderTree::logsIn(const Path& folder)
             const bool worthALook =
                 known.entries.size() < crowded || containsAny(entry.name, {"log", "metric", "events"});
             const bool mayBeFile = entry.info.type == FileType::File || entry.info.type == FileType::Link;
-            if (mayBeFile && worthALook && isLog(m_fs, folder / entry.name))
+            const bool repeatsAnother = entry.name.starts_with("best_") && find(folder, entry.name.substr(5));
+            if (mayBeFile && worthALook && !repeatsAnother && isLog(m_fs, folder / entry.name))
                 known.logs->push_back(folder / entry.name);
         }
     }

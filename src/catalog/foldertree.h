@@ -15,6 +15,23 @@ inline constexpr std::string_view doomedPrefix = ".cairn-deleted-";
 /// Whether it is a folder in which runs may lie.
 bool isWorthEntering(const DirEntry& entry);
 
+struct Declaration;
+
+/// What kind of thing a file holds.
+enum class Makeup {
+    Unknown,   ///< Cairn cannot read it
+    Model,     ///< weights, perhaps with more
+    Optimizer, ///< its state alone
+    Values,    ///< no tensors
+    Data,      ///< tensors that are not named as a model's are
+};
+
+/// The layouts that users have declared for a folder.
+struct OwnLayouts {
+    std::vector<const Declaration*> layouts;
+    std::vector<Error> problems;
+};
+
 /// Remembers the listings of one scan, since each is a round trip on a network mount. For one thread.
 class FolderTree {
 public:
@@ -23,6 +40,7 @@ public:
         : m_fs(fs)
         , m_known(known)
     {
+        trialLayouts = known ? known->trialLayouts : trialLayouts;
     }
 
     FileSystem& fs() const { return m_fs; }
@@ -46,6 +64,11 @@ public:
     /// How many threads are worth starting for that many folders.
     std::size_t workersFor(std::size_t folders) const { return folders < 8 ? 1 : workers; }
     std::size_t workers = 1;
+
+    std::vector<const Declaration*> trialLayouts; ///< these are tried before all others
+    // What else the scan has found out, by path.
+    std::map<std::string, Makeup> makeups;
+    std::map<std::string, OwnLayouts> ownLayouts;
 
 private:
     struct Listing {

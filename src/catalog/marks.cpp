@@ -106,13 +106,19 @@ Result<std::optional<RankingMetric>> applyState(const Opener& opener, Run& run)
     }
     ByKey byKey;
     for (Checkpoint& checkpoint : run.checkpoints) {
-        const Path key = stateKey(run.path, checkpoint.path);
-        checkpoint.pinned = state->pins.contains(key);
-        if (const auto note = state->notes.find(key); note != state->notes.end())
-            checkpoint.note = note->second.text;
-        if (const auto published = state->publications.find(key); published != state->publications.end())
-            checkpoint.publication = published->second;
-        byKey[key] = &checkpoint;
+        for (const Path& root : checkpoint.roots()) { // any part of a save speaks for all of it
+            const Path key = stateKey(run.path, root);
+            checkpoint.pinned = checkpoint.pinned || state->pins.contains(key);
+            if (const auto note = state->notes.find(key); note != state->notes.end() && checkpoint.note.empty())
+                checkpoint.note = note->second.text;
+            if (const auto published = state->publications.find(key); published != state->publications.end())
+                checkpoint.publication = published->second;
+            byKey[key] = &checkpoint;
+            const auto mark = state->series.empty() ? state->series.end() : state->series.find(seriesKey(root));
+            const bool isKept = checkpoint.basis == Basis::Registered || checkpoint.basis == Basis::Spared;
+            if (mark != state->series.end() && !(isKept && mark->second))
+                checkpoint.basis = mark->second ? Basis::Confirmed : Basis::Spared;
+        }
     }
     for (const Path& key : state->pins) {
         if (!byKey.contains(key) && !isAccountedFor(tree, run.path, key, run))

@@ -2,6 +2,7 @@
 #include "catalog/names.h"
 
 #include "base/text.h"
+#include "catalog/inference/vocabulary.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -245,12 +246,7 @@ bool namesSomethingElse(std::string_view stem)
     // `style_v2-000001`, and Lightning's `best-v1`
     const bool followsAVersion =
         !words.empty() && words.back() == "v" && (name.padded || (copyKindOf(stem) && contains(stem, "-v")));
-    return contains(stem, "-of-")
-           || hasWord(stem,
-                      {"data",     "dataset", "batch",   "chunk",       "embedding",   "embeddings", "emb",
-                       "features", "feats",   "latents", "preds",       "predictions", "logits",     "activations",
-                       "samples",  "sample",  "cache",   "tokens",      "buffer",      "labels",     "images",
-                       "outputs",  "results", "grads",   "vecnormalize"})
+    return contains(stem, "-of-") || namesData(stem) || hasWord(stem, {"batch", "samples", "tokens"})
            || (!words.empty() && !name.labelled && !followsAVersion
                && isOneOf(words.back(), {"shard", "part", "rank", "layer", "seed", "fold", "run", "trial", "version",
                                          "v", "exp", "split", "client", "consolidated", "dim", "size", "bs", "lr"}));
@@ -265,7 +261,7 @@ bool numbersPartsOfASave(std::string_view series)
 bool isCheckpointContainer(std::string_view folderName)
 {
     return isOneOf(lowered(folderName), {"checkpoints", "checkpoint", "ckpts", "ckpt", "chkpts", "weights", "models",
-                                         "model", "saved_models", "saves", "snapshots", "artifacts"});
+                                         "model", "saved_models", "saves", "save", "snapshots", "artifacts"});
 }
 
 bool mayHoldOutput(std::string_view folderName)

@@ -7,6 +7,14 @@ namespace cairn {
 
 inline constexpr std::string_view backupSuffix = ".backup";
 
+constexpr std::string_view withoutBackupSuffix(std::string_view name)
+{
+    return name.substr(0, name.size() - (name.ends_with(backupSuffix) ? backupSuffix.size() : 0));
+}
+
+/// A counter this large is a date and a time.
+inline constexpr std::int64_t smallestDate = 10'000'000'000'000;
+
 /// What the name of a file or folder says about the checkpoint in it.
 struct ParsedName {
     std::optional<std::int64_t> step;

@@ -74,54 +74,31 @@ Result<Pointer> readPointer(FileSystem& fs, const Path& file)
     return pointer;
 }
 
-void followPointers(FolderTree& tree, const Path& folder, Run& run)
+void followPointer(FileSystem& fs, const Path& file, Run& run)
 {
-    std::optional<StoredPaths> paths;
-    for (const DirEntry& entry : tree.list(folder)) {
-        if (!mayBePointer(entry))
-            continue;
-        const Path file = folder / entry.name;
-        const auto pointer = readPointer(tree.fs(), file);
-        if (pointer.failedAs(ErrorKind::Unreadable))
-            run.hold(pointer.error());
-        if (!pointer)
-            continue;
-        if (!paths)
-            paths.emplace(run);
-        for (const std::string& name : pointer->names) {
-            if (const Checkpoint* target = paths->findLoosely(name))
-                run.links.push_back({file, target->path});
-        }
-        for (const std::int64_t number : pointer->numbers) {
-            for (const Checkpoint& checkpoint : run.checkpoints) {
-                if (checkpoint.isOriginal() && isNumberedAs(checkpoint, number))
-                    run.links.push_back({file, checkpoint.path});
-            }
+    const auto pointer = readPointer(fs, file);
+    if (pointer.failedAs(ErrorKind::Unreadable))
+        run.hold(pointer.error());
+    if (!pointer)
+        return;
+    const StoredPaths paths(run);
+    for (const std::string& name : pointer->names) {
+        if (const Checkpoint* target = paths.findLoosely(name))
+            run.links.push_back({file, target->path});
+    }
+    for (const std::int64_t number : pointer->numbers) {
+        for (const Checkpoint& checkpoint : run.checkpoints) {
+            if (checkpoint.isOriginal() && isNumberedAs(checkpoint, number))
+                run.links.push_back({file, checkpoint.path});
         }
     }
 }
 
-/// Megatron and verl write the step once every rank has saved, so a later save with fewer files was cut short.
-void followTrackedStep(FolderTree& tree, const Path& folder, Run& run)
+void followPointers(FolderTree& tree, const Path& folder, Run& run)
 {
-    constexpr std::string_view name = "latest_checkpointed_iteration.txt";
-    if (!tree.find(folder, name))
-        return;
-    const auto step = parseInteger(trimmed(readFile(tree.fs(), folder / name, largestPointer).value_or("")));
-    const auto isSave = [&](const Checkpoint& c) { return c.isOriginal() && c.path.parent_path() == folder; };
-    const auto tracked =
-        std::ranges::find_if(run.checkpoints, [&](const Checkpoint& c) { return step && c.step == step && isSave(c); });
-    if (tracked == run.checkpoints.end())
-        return;
-    run.links.push_back({folder / name, tracked->path});
-    for (Checkpoint& later : run.checkpoints) {
-        if (later.step <= step || !isSave(later) || later.files.size() >= tracked->files.size())
-            continue;
-        later.resumable = false;
-        later.findings.push_back(
-            {Verdict::Ok, "incomplete",
-             fmt::format("training cannot resume from it: it has {} where {} has {}, and {} does not name it",
-                         countOf(later.files.size(), "file"), nameOf(tracked->path), tracked->files.size(), name)});
+    for (const DirEntry& entry : tree.list(folder)) {
+        if (mayBePointer(entry))
+            followPointer(tree.fs(), folder / entry.name, run);
     }
 }
 

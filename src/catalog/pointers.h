@@ -21,7 +21,7 @@ Result<Pointer> readPointer(FileSystem& fs, const Path& file);
 /// Adds to the run's links what the pointers in `folder` name, even under a path that has since changed.
 /// One that cannot be read puts a hold on the run.
 void followPointers(FolderTree& tree, const Path& folder, Run& run);
-/// Notes the saves in `folder` that are later than the step that their trainer calls complete.
-void followTrackedStep(FolderTree& tree, const Path& folder, Run& run);
+/// The same for one file, whatever its name.
+void followPointer(FileSystem& fs, const Path& file, Run& run);
 
 } // namespace cairn

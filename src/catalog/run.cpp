@@ -28,11 +28,37 @@ std::string_view nameOf(CheckpointKind kind)
     return "export";
 }
 
+std::string describe(std::string_view series, const Evidence& evidence)
+{
+    if (evidence.standing == Evidence::Standing::Unread)
+        return fmt::format("{}: {} whether rules may thin them, and a prune or a deep scan reads those", series,
+                           evidence.why);
+    const bool areSaves = evidence.standing == Evidence::Standing::Saves;
+    return fmt::format("{}: {} them, since {}", series, areSaves ? "rules may thin" : "no rule removes", evidence.why);
+}
+
 std::vector<Path> Checkpoint::roots() const
 {
     std::vector<Path> all = companions;
     all.insert(all.begin(), path);
     return all;
+}
+
+bool Checkpoint::spansFolders() const
+{
+    const Path folder = path.parent_path();
+    return isFolder
+           || std::ranges::any_of(files, [&](const TreeEntry& file) { return file.path.parent_path() != folder; });
+}
+
+Path Checkpoint::nameWithin(const Path& file) const
+{
+    const auto hasSister = [&](const Path& companion) { return companion.parent_path() != path.parent_path(); };
+    // The companions are in order, so the first and the last show whether any lies in a sister folder.
+    const bool spansSisters = !companions.empty() && (hasSister(companions.front()) || hasSister(companions.back()));
+    if (spansSisters)
+        return relativePath(file, path.parent_path().parent_path());
+    return relativePath(file, isFolder && isWithin(file, path) ? path : path.parent_path());
 }
 
 const TreeEntry* Checkpoint::twin() const
@@ -100,6 +126,13 @@ std::string describe(const Promotion& promotion)
 {
     return fmt::format("{}: {} promoted {}{}", replaceAll(promotion.time.substr(0, 16), "T", " "), promotion.user,
                        nameOf(promotion.source), promotion.note.empty() ? "" : ": " + promotion.note);
+}
+
+const Evidence* Run::doubtAbout(const Checkpoint& checkpoint) const
+{
+    const auto found = checkpoint.isOriginal() ? evidence.find(checkpoint.series) : evidence.end();
+    const bool isProven = found == evidence.end() || found->second.standing == Evidence::Standing::Saves;
+    return isProven ? nullptr : &found->second;
 }
 
 const Checkpoint* Run::find(const Path& checkpoint) const

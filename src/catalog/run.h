@@ -22,6 +22,31 @@ enum class CheckpointKind {
 
 std::string_view nameOf(CheckpointKind kind);
 
+/// What is known, before any weights are compared, of whether a save is one state of a training among others.
+enum class Basis {
+    None,
+    CheckpointWord, ///< its number follows a word such as `checkpoint`
+    CountingWord,   ///< its number follows a word such as `epoch`
+    Layout,         ///< a layout declares it
+    Confirmed,      ///< the user says so
+    Variant,        ///< its number follows a word such as `seed`
+    Data,           ///< it holds no model
+    Registered,     ///< its layout says that no rule may remove it
+    Spared,         ///< the user says that
+};
+
+/// Whether the members of a series are states of one training, which rules may thin.
+struct Evidence {
+    enum class Standing { Saves, Unread, Unknown, NotSaves };
+
+    Standing standing = Standing::Unknown;
+    std::string why;
+    bool isChosen = false; ///< by the user
+};
+
+/// "model_*.pt: rules may thin them, since their weights drift from each to the next"
+std::string describe(std::string_view series, const Evidence& evidence);
+
 /// A file, whatever its name: its device and its inode.
 using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
 
@@ -35,18 +60,20 @@ struct Publication {
 
 struct Checkpoint {
     Path path;
-    /// Files beside it that go with it: a compressed twin, or the trainer's state of the same step.
+    /// The other files and folders of the same save: a compressed twin, ranks, networks, state and markers.
     std::vector<Path> companions;
     bool isFolder = false;
     Path linkTarget; ///< if `path` is a link to a folder: that folder, which is not the run's to change
     CheckpointKind kind = CheckpointKind::Save;
     std::string series; ///< retention rules apply to each series separately
+    Basis basis = Basis::None;
 
     std::optional<std::int64_t> step; ///< on the axis of the run's history
     std::optional<double> epoch;
     std::optional<std::int64_t> counter; ///< a number in its name that may be either
     bool counterIsIndex = false;         ///< it is neither, and only gives the order
     Metrics metrics;
+    Path scoreFile;          ///< a small file in or beside it that may have its scores
     bool superseded = false; ///< what the log says at its step is of another save
 
     std::vector<TreeEntry> files; ///< with those of the companions; a link is described by its target
@@ -69,6 +96,10 @@ struct Checkpoint {
 
     /// `path` and the companions.
     std::vector<Path> roots() const;
+    /// Whether it takes a folder to hold a copy of it.
+    bool spansFolders() const;
+    /// What one of its files is called in such a copy.
+    Path nameWithin(const Path& file) const;
     /// The compressed file beside a plain one, if there is one.
     const TreeEntry* twin() const;
     /// Each plain file of it that has a compressed one beside it, and that one.
@@ -160,9 +191,10 @@ struct Run {
     Axis axis = Axis::Step;
     bool epochsFromZero = false; ///< its trainer is known to count so
     bool stepsFromZero = false;
-    Timestamp modified = 0;              ///< of the newest of its checkpoints, leftovers and logs
-    bool isUnfinished = false;           ///< its records show that training had further to go
-    std::vector<Checkpoint> checkpoints; ///< oldest first
+    Timestamp modified = 0;                   ///< of the newest of its checkpoints, leftovers and logs
+    bool isUnfinished = false;                ///< its records show that training had further to go
+    std::vector<Checkpoint> checkpoints;      ///< oldest first
+    std::map<std::string, Evidence> evidence; ///< for each series of saves
     std::vector<Leftover> leftovers;
     std::vector<Orphan> orphans;
     std::vector<TreeEntry> logs;
@@ -204,6 +236,8 @@ struct Run {
     /// A path of the run as it is reached from where the scan began.
     Path shownAs(const Path& file) const;
     void hold(Error why);
+    /// Null for a copy, and for a save that rules may remove.
+    const Evidence* doubtAbout(const Checkpoint& checkpoint) const;
     /// The names of its checkpoints' metrics, the most telling first.
     std::vector<std::string> metricNames() const;
 };
@@ -231,6 +265,9 @@ struct RunData {
     bool logGoesWithCheckpoints = false; ///< removing them all would lose it
     /// What to add to a checkpoint's epoch to get the log's, where the trainer is known.
     std::optional<double> epochShift;
+    // Or else the first epoch in its names, and in a log that does not show its own.
+    std::optional<std::int64_t> firstEpochOfNames;
+    std::int64_t firstEpochOfLog = 1;
 };
 
 } // namespace cairn

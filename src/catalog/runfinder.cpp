@@ -2,6 +2,7 @@
 #include "catalog/runfinder.h"
 
 #include "base/text.h"
+#include "catalog/inference/parts.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/links.h"
 #include "catalog/lodgers.h"
@@ -123,7 +124,10 @@ Path runOf(FolderTree& tree, const Holding& holding)
         if (hasStateAbout(tree, folder, holding.folder))
             return folder;
     }
-    return climbToRun(tree, holding.folder, true);
+    if (!holding.run.empty())
+        return holding.run;
+    return climbToRun(tree, hasSisterFolder(tree, holding.folder) ? holding.folder.parent_path() : holding.folder,
+                      true);
 }
 
 std::optional<Mount> mountAt(FolderTree& tree, const Path& link)

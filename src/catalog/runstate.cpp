@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "catalog/foldertree.h"
+#include "catalog/inference/fields.h"
 #include "catalog/names.h"
 #include "codec/wrapper.h"
 
@@ -76,6 +77,11 @@ Path rankingFile(const Path& run)
     return stateFolder(run) / "ranking.json";
 }
 
+Path seriesFile(const Path& run)
+{
+    return stateFolder(run) / "series.json";
+}
+
 Path promotionFile(const Path& run)
 {
     return stateFolder(run) / "promotions.json";
@@ -103,6 +109,11 @@ Path stateKey(const Path& run, const Path& checkpoint)
     return key;
 }
 
+Path seriesKey(const Path& checkpoint)
+{
+    return skeletonOf(stateKey(checkpoint.parent_path(), checkpoint).native());
+}
+
 Result<Json> readVersionedFile(FileSystem& fs, const Path& file, int newestVersion)
 {
     auto document = readJsonFile(fs, file);
@@ -127,6 +138,8 @@ Result<RunState> readRunState(FileSystem& fs, const Path& run)
         CAIRN_TRY(promotionsOf(CAIRN_TRY(readVersionedFile(fs, promotionFile(run))), promotionFile(run)));
     for (const auto& [path, item] : CAIRN_TRY(readItems(fs, publicationsFile(run), "publications")))
         state.publications[path] = {textAt(item, "artifact"), textAt(item, "run_id")};
+    for (const auto& [path, item] : CAIRN_TRY(readItems(fs, seriesFile(run), "series")))
+        state.series[path] = textAt(item, "mark") == "saves";
     const Json ranking = CAIRN_TRY(readVersionedFile(fs, rankingFile(run)));
     if (const auto metric = stringAt(ranking, "metric"))
         state.ranking = {*metric, textAt(ranking, "mode") == "max" ? Direction::Max : Direction::Min};
@@ -147,7 +160,7 @@ Result<RunState> readRunState(FileSystem& fs, const Run& run)
 
 RunState rekeyed(const RunState& state, const std::function<Path(const Path&)>& rekey)
 {
-    RunState result{.ranking = state.ranking};
+    RunState result{.ranking = state.ranking, .series = state.series};
     for (const Path& pin : state.pins)
         result.pins.insert(rekey(pin));
     for (const auto& [key, note] : state.notes)
@@ -170,6 +183,7 @@ void merge(RunState& state, RunState other)
 {
     state.pins.merge(other.pins);
     state.notes.merge(other.notes);
+    state.series.merge(other.series);
     state.publications.merge(other.publications);
     if (!state.ranking)
         state.ranking = other.ranking;
@@ -192,6 +206,14 @@ std::string publicationsText(const std::map<Path, Publication>& publications)
     for (const auto& [path, publication] : publications)
         list.push_back({{"path", pathToJson(path)}, {"artifact", publication.artifact}, {"run_id", publication.runId}});
     return itemsText("publications", list);
+}
+
+std::string seriesText(const std::map<Path, bool>& series)
+{
+    Json list = Json::array();
+    for (const auto& [key, areSaves] : series)
+        list.push_back({{"path", pathToJson(key)}, {"mark", areSaves ? "saves" : "never"}});
+    return itemsText("series", list);
 }
 
 std::string rankingText(const std::optional<RankingMetric>& ranking)

@@ -17,6 +17,7 @@ Path stateFolder(const Path& run);
 Path pinsFile(const Path& run);
 Path notesFile(const Path& run);
 Path rankingFile(const Path& run);
+Path seriesFile(const Path& run);
 Path promotionFile(const Path& run);
 Path publicationsFile(const Path& run);
 Path trashFolder(const Path& run);
@@ -24,6 +25,9 @@ Path journalFolder(const Path& run);
 
 /// How the state names a checkpoint: relative to the run, and the same when it is compressed or a `.backup`.
 Path stateKey(const Path& run, const Path& checkpoint);
+
+/// How the state names a series: by the name of any member, with `*` for its numbers.
+Path seriesKey(const Path& checkpoint);
 
 struct Note {
     std::string text;
@@ -38,6 +42,7 @@ struct RunState {
     std::vector<Promotion> promotions; ///< oldest first
     std::optional<RankingMetric> ranking;
     std::map<Path, Publication> publications;
+    std::map<Path, bool> series; ///< by seriesKey(): whether the user calls them saves, or says never to prune them
 };
 
 /// Missing files mean an empty state. Damaged ones, and those of a later version, are errors.
@@ -54,6 +59,7 @@ Result<std::vector<Promotion>> parsePromotions(std::string_view text, const Path
 std::string pinsText(const std::set<Path>& pins);
 std::string notesText(const std::map<Path, Note>& notes);
 std::string publicationsText(const std::map<Path, Publication>& publications);
+std::string seriesText(const std::map<Path, bool>& series);
 std::string rankingText(const std::optional<RankingMetric>& ranking);
 std::string promotionsText(const std::vector<Promotion>& promotions);
 

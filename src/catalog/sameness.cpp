@@ -53,7 +53,7 @@ Result<std::multiset<std::string>> digestsOf(std::vector<const Tensor*> tensors,
 /// Each tensor goes by the last key of its name, since a copy may be a bare state dict.
 Result<std::multiset<std::string>> tensorsOf(FileSystem& fs, const Checkpoint& checkpoint, const Task& task)
 {
-    Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    Contents contents = CAIRN_TRY(openWholeSave(fs, checkpoint, task));
     if (!contents.problems.empty())
         return Failure(contents.problems[0]);
     std::vector<const Tensor*> tensors;
@@ -67,8 +67,7 @@ Result<std::multiset<std::string>> tensorsOf(FileSystem& fs, const Checkpoint& c
 bool holdsEachFile(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task)
 {
     const auto keyOf = [](const Checkpoint& checkpoint, const Path& file) {
-        const Path top = checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path();
-        return std::string(withoutWrapperSuffix(relativePath(file, top).native()));
+        return std::string(withoutWrapperSuffix(checkpoint.nameWithin(file).native()));
     };
     std::map<std::string, Path> held;
     for (const TreeEntry& file : holder.files)

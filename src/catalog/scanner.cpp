@@ -3,7 +3,9 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "catalog/inference/parts.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/linkedlogs.h"
 #include "catalog/links.h"
 #include "catalog/names.h"
 #include "catalog/runfinder.h"
@@ -108,24 +110,32 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
 {
     FolderTree tree(m_fs);
     tree.workers = streamWorkers();
+    tree.trialLayouts = trialLayouts;
     Collector collector(receiver);
     const Path start = CAIRN_TRY(startOfScan(tree, path));
     Walk walk(tree, task, [&](RunParts parts, FolderTree& ownTree, const Task& ownTask) -> Result<> {
         // Climbing to the run around `path` must not bring in the other runs that lie in that one.
         const Path& asked = parts.via.path.empty() ? path : parts.via.target;
-        if (isWithin(parts.path, asked) || isWithin(parts.via.path.empty() ? start : asked, parts.path))
-            collector.add(CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask)).run);
-        else
+        if (!isWithin(parts.path, asked) && !isWithin(parts.via.path.empty() ? start : asked, parts.path)) {
             collector.addLinks(std::move(parts.links));
+            return {};
+        }
+        const bool isOnlyLogs = parts.isOnlyLogs;
+        RunData data = CAIRN_TRY(assembleRun(ownTree, std::move(parts), depth, m_facts, ownTask));
+        if (data.hasLog || !isOnlyLogs)
+            collector.add(std::move(data.run));
         return {};
     });
-    walk.focus = depth == Depth::Names ? path : Path();
+    if (depth == Depth::Names) // the other parts of a save may lie in a sister folder
+        walk.focus = hasSisterFolder(tree, path) || hasSisterFolder(tree, path.parent_path()) ? start : path;
+    walk.findsUnsavedRuns = findsUnsavedRuns && depth != Depth::Names;
     RunParts rest = CAIRN_TRY(walk.run(start));
     CAIRN_TRY(walk.followLinks([&](const Link& link) { return isWithin(link.path, path); }, rest));
     collector.finish();
 
     ScanResult& result = collector.result;
     result.problems = std::move(rest.problems);
+    std::ranges::copy(ownLayoutsFor(tree, start).problems, std::back_inserter(result.problems));
     for (const Link& link : rest.dangling)
         result.problems.push_back(danglingProblem(link));
     collector.addLinks(std::move(rest.links));
@@ -158,6 +168,8 @@ Result<RunData> Scanner::load(const Path& path, Depth depth, Task& task) const
     RunParts rest = CAIRN_TRY(walk.run(start));
     if (!found)
         CAIRN_TRY(walk.followLinks([](const Link&) { return true; }, rest));
+    if (!found && showsTraining(tree, start))
+        found = RunParts{start, {{start, &plainLayout()}}, logsOf(tree, start)};
     if (!found)
         return fail(ErrorKind::NotFound, path, "no checkpoints were found there");
     if (count > 1 && found->path != start)

@@ -24,6 +24,11 @@ public:
     {
     }
 
+    /// Whether scan() also gives the folders that have a log and no checkpoint yet.
+    bool findsUnsavedRuns = false;
+    /// Tried before all others.
+    std::vector<const Declaration*> trialLayouts;
+
     /// The runs beneath `path`, or the one that `path` is part of. A `receiver` gets each as soon as it is read,
     /// in place of the result.
     Result<ScanResult> scan(const Path& path, Depth depth, Task& task, const RunReceiver& receiver = {}) const;

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "catalog/inference/makeup.h"
 #include "catalog/sameness.h"
 #include "codec/wrapper.h"
 #include "formats/fileset.h"
@@ -133,49 +134,78 @@ void sampleWeights(StoredFacts& facts, const Contents& contents, const Task& tas
         facts.findings.push_back({Verdict::Warning, "nan-weights", "its weights hold NaN"});
 }
 
+/// Adds either the files beside a checkpoint that are named as its trainer's state, or all its other parts.
+Result<> addCompanions(FileSystem& fs, const Checkpoint& checkpoint, bool takesState, Contents& contents,
+                       const Task& task)
+{
+    const Path folder = checkpoint.path.parent_path();
+    std::vector<Path> files;
+    Path base = folder;
+    for (std::size_t i = 0; !checkpoint.companions.empty() && i < checkpoint.files.size(); ++i) {
+        const Path& file = checkpoint.files[i].path;
+        const bool isOwn =
+            isWithin(file, checkpoint.path) || withoutWrapperSuffix(file.native()) == checkpoint.path.native();
+        const bool isState = file.parent_path() == folder && roleOfFile(nameOf(file)) != Role::Weights;
+        if (isOwn || isState != takesState)
+            continue;
+        files.push_back(file);
+        base = isWithin(file, folder) ? base : folder.parent_path();
+    }
+    if (!files.empty())
+        contents.absorb(CAIRN_TRY(openFileSet(fs, base, files, task)), {});
+    return {};
+}
+
 } // namespace
 
 Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task, BaseCheck check)
 {
-    if (checkpoint.isFolder) {
-        std::vector<Path> files(checkpoint.files.size());
-        std::ranges::transform(checkpoint.files, files.begin(), &TreeEntry::path);
-        return openFileSet(fs, checkpoint.path, files, task);
-    }
     Contents all;
-    for (const Path& file : checkpoint.roots()) {
-        const std::string name(withoutWrapperSuffix(nameOf(file)));
-        if (file != checkpoint.path && name == nameOf(checkpoint.path))
-            continue; // a compressed twin
-        auto contents = openFile(fs, file, task);
+    if (checkpoint.isFolder) {
+        std::vector<Path> files;
+        for (const TreeEntry& file : checkpoint.files) {
+            if (checkpoint.companions.empty() || isWithin(file.path, checkpoint.path))
+                files.push_back(file.path);
+        }
+        all = CAIRN_TRY(openFileSet(fs, checkpoint.path, files, task));
+    } else if (auto contents = openFile(fs, checkpoint.path, task)) {
+        all = std::move(*contents);
+    } else {
         CAIRN_TRY(task.check());
-        if (!contents)
-            all.problems.push_back(contents.error());
-        else if (file == checkpoint.path)
-            all = std::move(*contents);
-        else
-            all.absorb(std::move(*contents), name);
+        all.problems.push_back(contents.error());
     }
-    CAIRN_TRY(addBaseTensors(fs, checkpoint.path, all, task, check));
+    CAIRN_TRY(addCompanions(fs, checkpoint, true, all, task));
+    if (!checkpoint.isFolder)
+        CAIRN_TRY(addBaseTensors(fs, checkpoint.path, all, task, check));
     return all;
+}
+
+Result<Contents> openWholeSave(FileSystem& fs, const Checkpoint& checkpoint, const Task& task)
+{
+    Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task));
+    CAIRN_TRY(addCompanions(fs, checkpoint, false, contents, task));
+    return contents;
 }
 
 std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Contents& contents)
 {
     std::vector<Finding> findings;
     bool weightsUnknown = false;
-    for (const Error& problem : contents.problems) {
-        Finding& finding = findings.emplace_back(
-            findingOf(problem, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()));
-        const bool ofWeights = roleOfFile(nameOf(problem.path)) == Role::Weights;
-        weightsUnknown = weightsUnknown || ofWeights;
-        if (finding.verdict == Verdict::Unsupported && !ofWeights && checkpoint.isFolder)
-            finding.verdict = Verdict::Ok;
-    }
     const bool hasWeights = std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
         // A module's own parameter names count, whatever the file that they are in is called.
         return tensor.name.ends_with(".weight") || roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
     });
+    for (const Error& problem : contents.problems) {
+        Finding& finding = findings.emplace_back(
+            findingOf(problem, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()));
+        // Some trainers keep a counter as text, under the extension of their weights.
+        const auto file = std::ranges::find(checkpoint.files, problem.path, &TreeEntry::path);
+        const bool isTiny = hasWeights && file != checkpoint.files.end() && file->info.size < 256;
+        const bool ofWeights = roleOfFile(nameOf(problem.path)) == Role::Weights && !isTiny;
+        weightsUnknown = weightsUnknown || ofWeights;
+        if (finding.verdict == Verdict::Unsupported && !ofWeights && checkpoint.isFolder)
+            finding.verdict = Verdict::Ok;
+    }
     const bool hasPayload = checkpoint.mayLackTensors && (!contents.values.empty() || !contents.tensors.empty());
     if (checkpoint.isFolder && !hasWeights && !hasPayload && !weightsUnknown
         && verdictOf(checkpoint.findings) != Verdict::Corrupt)
@@ -219,11 +249,16 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
             known != m_known.end() && known->second.first == signature)
             return known->second.second;
     }
-    const Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task, BaseCheck::Quick));
+    Contents contents = CAIRN_TRY(openCheckpoint(fs, checkpoint, task, BaseCheck::Quick));
     auto facts = std::make_shared<StoredFacts>();
     keepValues(*facts, contents, checkpoint.isFolder);
     deriveProgress(*facts);
-    facts->findings = structuralFindings(checkpoint, contents);
+    facts->makeup = makeupOf(contents);
+    facts->shapes = contents.problems.empty() ? shapesOf(contents) : "";
+    sampleWeights(*facts, contents, task);
+    CAIRN_TRY(addCompanions(fs, checkpoint, false, contents, task));
+    std::ranges::move(structuralFindings(checkpoint, contents),
+                      std::inserter(facts->findings, facts->findings.begin()));
     facts->hasOptimizer = holdsOptimizerState(contents);
     for (const Tensor& tensor : contents.tensors)
         facts->optimizerBytes += roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer ? tensor.bytes() : 0;
@@ -232,7 +267,6 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
         facts->bases = findBases(fs, checkpoint.path, *facts->storedBase);
         std::ranges::stable_partition(facts->bases, [&](const Path& base) { return base == contents.base; });
     }
-    sampleWeights(*facts, contents, task);
     CAIRN_TRY(task.check());
 
     const std::scoped_lock lock(m_mutex);

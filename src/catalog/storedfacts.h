@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "catalog/foldertree.h"
 #include "catalog/incremental.h"
 #include "formats/value.h"
 
@@ -10,9 +11,12 @@ namespace cairn {
 
 struct Contents;
 
-/// Opens a checkpoint with its companions as one set of tensors. A file that cannot be opened goes in `problems`.
+/// Opens a checkpoint with its trainer's state as one set of tensors. A file that cannot be opened goes in `problems`.
 Result<Contents> openCheckpoint(FileSystem& fs, const Checkpoint& checkpoint, const Task& task,
                                 BaseCheck check = BaseCheck::Full);
+
+/// The same with the other ranks and networks of its save.
+Result<Contents> openWholeSave(FileSystem& fs, const Checkpoint& checkpoint, const Task& task);
 
 /// The damage that opening shows: unreadable files, and missing weights. Names files as validation does.
 std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Contents& contents);
@@ -25,6 +29,8 @@ struct StoredFacts {
     Metrics metrics;
     std::vector<StoredValue> values; ///< those near the top, with scalar tensors among them
     std::vector<Finding> findings;
+    Makeup makeup = Makeup::Unknown;
+    std::string shapes; ///< a digest of the names and shapes of its weights; empty if there are none
     bool hasOptimizer = false;
     std::uint64_t optimizerBytes = 0;
     std::optional<std::string> storedBase; ///< of an incremental file

@@ -35,6 +35,8 @@ StoredPaths::StoredPaths(const Run& run)
         const std::string name = nameOf(stateKey(run.path, checkpoint.path));
         m_byName.emplace(name, &checkpoint);
         m_byStem.emplace(stemOf(name), &checkpoint);
+        for (const Path& part : checkpoint.companions)
+            m_byName.emplace(withoutWrapperSuffix(nameOf(part)), &checkpoint);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "catalog/experiments.h"
-#include "formats/roles.h"
+#include "catalog/names.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,6 @@
 
 namespace cairn {
 namespace {
-
-constexpr std::int64_t smallestTimestamp = 10'000'000'000'000; // a counter this large is a date and a time
 
 struct Range {
     double first = HUGE_VAL;
@@ -64,7 +62,7 @@ void interpretCounters(RunData& data)
     const bool areEpochs =
         counters.last <= lastEpoch + 1 && (data.history.axis == Axis::Epoch || lastStep > 2 * (lastEpoch + 1));
     for (Checkpoint& checkpoint : data.run.checkpoints) {
-        if (!checkpoint.counter || checkpoint.counterIsIndex || *checkpoint.counter >= smallestTimestamp)
+        if (!checkpoint.counter || checkpoint.counterIsIndex || *checkpoint.counter >= smallestDate)
             continue;
         if (areEpochs && (!checkpoint.epoch || data.history.axis == Axis::Epoch))
             checkpoint.epoch = double(*checkpoint.counter);
@@ -97,13 +95,13 @@ double epochShift(const RunData& data)
             saved.include(*checkpoint.epoch);
     }
     const Range logged = loggedEpochs(data.history);
+    if (const auto first = data.firstEpochOfNames; first && saved.first >= double(*first)) {
+        const bool showsItsStart = logged.first == 0 || logged.first == 1;
+        return (showsItsStart ? logged.first : double(data.firstEpochOfLog)) - double(*first);
+    }
     if (saved.first == 0 && logged.first == 1 && saved.last < logged.last)
         return 1;
-    // Keras counts from 1 in its names, and from 0 in its log.
-    const bool isKeras = std::ranges::all_of(data.run.checkpoints, [](const Checkpoint& c) {
-        return isOneOf(extensionOf(nameOf(c.path)), {"keras", "h5", "hdf5", "weights.h5"});
-    });
-    return logged.first == 0 && saved.first > 0 && (isKeras || saved.last == logged.last + 1) ? -1 : 0;
+    return logged.first == 0 && saved.first > 0 && saved.last == logged.last + 1 ? -1 : 0;
 }
 
 void place(Checkpoint& checkpoint, const History& history, double shift)
@@ -117,7 +115,7 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     } else if (checkpoint.step && !checkpoint.epoch) {
         checkpoint.epoch = valueAt(history.epochs, double(*checkpoint.step));
     }
-    if (!checkpoint.step || checkpoint.superseded)
+    if (!checkpoint.step || checkpoint.superseded || checkpoint.basis == Basis::Data)
         return;
 
     // A log that counts from 0 has the metrics of the save after step 30 at 29. Anything older is of other weights.
@@ -134,12 +132,14 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     }
 }
 
-bool stepsRestart(const Run& run)
+using Members = std::vector<const Checkpoint*>;
+
+bool stepsRestart(const Members& saves)
 {
     std::vector<std::pair<double, std::int64_t>> places;
-    for (const Checkpoint& checkpoint : run.checkpoints) {
-        if (checkpoint.isOriginal() && checkpoint.epoch && checkpoint.step)
-            places.emplace_back(*checkpoint.epoch, *checkpoint.step);
+    for (const Checkpoint* save : saves) {
+        if (save->epoch && save->step)
+            places.emplace_back(*save->epoch, *save->step);
     }
     std::ranges::sort(places);
     return !std::ranges::is_sorted(places, {}, &std::pair<double, std::int64_t>::second);
@@ -147,22 +147,64 @@ bool stepsRestart(const Run& run)
 
 using Measure = std::optional<double> (*)(const Checkpoint&);
 
-/// The first measure that all the originals have: a damaged file may know its epoch but not its step.
-Measure measureOf(const Run& run)
+/// The first measure that all the saves have: a damaged file may know its epoch but not its step.
+Measure measureOf(const Members& saves)
 {
     std::vector<Measure> measures;
     // Where saves are counted, epochs may begin again. Elsewhere it is the steps that may, with each epoch.
-    const bool areCounted = std::ranges::any_of(run.checkpoints, &Checkpoint::counterIsIndex);
-    if (areCounted || !stepsRestart(run))
+    const bool areCounted = std::ranges::any_of(saves, &Checkpoint::counterIsIndex);
+    if (areCounted || !stepsRestart(saves))
         measures.push_back([](const Checkpoint& c) { return std::optional<double>(c.step); });
     if (!areCounted)
         measures.push_back([](const Checkpoint& c) { return c.epoch; });
     measures.push_back([](const Checkpoint& c) { return std::optional<double>(c.counter); });
     measures.push_back([](const Checkpoint& c) { return std::optional(double(c.modified)); });
     return *std::ranges::find_if(measures, [&](Measure candidate) {
-        return std::ranges::all_of(run.checkpoints,
-                                   [&](const Checkpoint& c) { return !c.isOriginal() || candidate(c); });
+        return std::ranges::all_of(saves, [&](const Checkpoint* save) { return candidate(*save).has_value(); });
     });
+}
+
+Measure measureOf(const Run& run)
+{
+    Members saves;
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (checkpoint.isOriginal())
+            saves.push_back(&checkpoint);
+    }
+    return measureOf(saves);
+}
+
+/// Among equals "-v1" is the later, so a longer name follows the one that it extends.
+auto placeBy(Measure measure)
+{
+    return [measure](const Checkpoint& c) {
+        return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.step, c.counter, c.modified,
+                          c.path.native().size());
+    };
+}
+
+/// Series that count in different units share only their times, which a copy may have changed.
+void orderEachSeries(Run& run, Measure common)
+{
+    std::map<std::string, std::vector<std::size_t>> places;
+    for (std::size_t i = 0; i < run.checkpoints.size(); ++i) {
+        if (run.checkpoints[i].isOriginal())
+            places[run.checkpoints[i].series].push_back(i);
+    }
+    for (const auto& [series, indexes] : places) {
+        Members saves;
+        for (const std::size_t i : indexes)
+            saves.push_back(&run.checkpoints[i]);
+        const Measure own = measureOf(saves);
+        if (own == common)
+            continue;
+        std::vector<Checkpoint> ordered;
+        for (const std::size_t i : indexes)
+            ordered.push_back(std::move(run.checkpoints[i]));
+        std::ranges::stable_sort(ordered, {}, placeBy(own));
+        for (std::size_t i = 0; i < indexes.size(); ++i)
+            run.checkpoints[indexes[i]] = std::move(ordered[i]);
+    }
 }
 
 /// Of the ordered saves that share the last place, that of the main series: not an average, or a side model.
@@ -171,7 +213,9 @@ const Checkpoint* lastSaveOf(const Run& run, Measure measure)
     std::map<std::string_view, int> sizes;
     for (const Checkpoint& checkpoint : run.checkpoints)
         ++sizes[checkpoint.series];
-    const auto standing = [&](const Checkpoint& c) { return std::pair(measure(c), sizes[c.series]); };
+    const auto standing = [&](const Checkpoint& c) {
+        return std::tuple(c.basis != Basis::Data, measure(c), sizes[c.series]);
+    };
     const Checkpoint* last = nullptr;
     for (const Checkpoint& checkpoint : run.checkpoints) {
         if (checkpoint.isOriginal() && (!last || standing(checkpoint) >= standing(*last)))
@@ -212,6 +256,25 @@ void addOwnMetrics(RunData& data)
 
 } // namespace
 
+void placeCountedSaves(RunData& data)
+{
+    const auto isCounted = [](const Checkpoint& c) {
+        return c.counterIsIndex && !c.step && c.counter.value_or(smallestDate) < smallestDate;
+    };
+    std::int64_t count = 0;
+    for (const Checkpoint& checkpoint : data.run.checkpoints)
+        count = isCounted(checkpoint) ? std::max(count, *checkpoint.counter + 1) : count;
+    const auto evaluations = std::ranges::find_if(data.history.series, [&](const auto& named) {
+        return isValidationMetric(named.first) && std::ssize(named.second) == count;
+    });
+    for (Checkpoint& checkpoint : data.run.checkpoints) {
+        if (isCounted(checkpoint) && data.history.axis == Axis::Epoch)
+            checkpoint.counterIsIndex = false;
+        else if (isCounted(checkpoint) && evaluations != data.history.series.end())
+            checkpoint.step = wholeNumber(evaluations->second[std::size_t(*checkpoint.counter)].step);
+    }
+}
+
 void placeOnTimeline(RunData& data)
 {
     interpretCounters(data);
@@ -246,12 +309,8 @@ const Checkpoint* lastSaveOf(const Run& run)
 void orderCheckpoints(Run& run)
 {
     const Measure measure = measureOf(run);
-    // Among equals "-v1" is the later, so a longer name follows the one that it extends.
-    const auto key = [&](const Checkpoint& c) {
-        return std::tuple(measure(c).value_or(HUGE_VAL), c.kind, c.epoch, c.step, c.counter, c.modified,
-                          c.path.native().size());
-    };
-    std::ranges::stable_sort(run.checkpoints, {}, key);
+    std::ranges::stable_sort(run.checkpoints, {}, placeBy(measure));
+    orderEachSeries(run, measure);
 
     const Checkpoint* latest = lastSaveOf(run, measure);
     for (const Checkpoint& copy : run.checkpoints) {

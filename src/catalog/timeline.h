@@ -15,4 +15,7 @@ void orderCheckpoints(Run& run);
 /// The last save of the main series of a run that is in order; null if it has only copies.
 const Checkpoint* lastSaveOf(const Run& run);
 
+/// Where saves are only counted, and the log has one evaluation for each, gives each the step of its own.
+void placeCountedSaves(RunData& data);
+
 } // namespace cairn

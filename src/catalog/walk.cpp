@@ -3,10 +3,12 @@
 
 #include "base/parallel.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/linkedlogs.h"
 #include "catalog/links.h"
 #include "catalog/names.h"
 #include "catalog/runfinder.h"
 #include "catalog/runstate.h"
+#include "metrics/logs.h"
 
 #include <algorithm>
 #include <deque>
@@ -30,6 +32,7 @@ void absorb(RunParts& parts, RunParts inner)
     append(parts.problems, inner.problems);
     append(parts.dangling, inner.dangling);
     append(parts.mounts, inner.mounts);
+    append(parts.logFolders, inner.logFolders);
 }
 
 } // namespace
@@ -85,6 +88,7 @@ Result<RunParts> Walk::run(const Path& start)
     RunParts rest = CAIRN_TRY(visit(start, Seeks::Runs));
     for (Holding& holding : std::exchange(rest.holdings, {})) // their run begins above the start
         CAIRN_TRY(deliver({runOf(m_tree, holding), {holding}}));
+    CAIRN_TRY(deliverUnsaved(std::exchange(rest.logFolders, {})));
     m_walked->insert(start);
     return rest;
 }
@@ -150,6 +154,7 @@ Result<> Walk::visitAll(const std::vector<Path>& folders, RunParts& parts)
         Task& task = worker == 0 ? m_task : tasks.emplace_back(m_task.quiet());
         Walk& walk = walks.emplace_back(trees.emplace_back(m_tree.fs(), &m_tree), task, m_receiver);
         walk.focus = focus;
+        walk.findsUnsavedRuns = findsUnsavedRuns;
         walk.m_via = m_via;
         walk.m_walked = m_walked;
     }
@@ -164,6 +169,7 @@ Result<> Walk::visitAll(const std::vector<Path>& folders, RunParts& parts)
         m_runs += walk.m_runs;
         append(stateOwners, walk.stateOwners);
         append(m_doors, walk.m_doors);
+        m_claimedFolders.merge(walk.m_claimedFolders);
     }
     return {};
 }
@@ -196,7 +202,12 @@ Result<> Walk::deliverOwn(RunParts& parts, bool hasRunsBeneath)
         parts.holdings.erase(foreign.begin(), foreign.end());
         return deliver(std::exchange(parts, std::move(rest)));
     }
-    if (!parts.holdings.empty() || hasRunsBeneath || !m_tree.find(folder, stateFolderName))
+    if (!parts.holdings.empty() || hasRunsBeneath)
+        return {};
+    // Where several experiments have a log each, one above them is their summary.
+    if (findsUnsavedRuns && parts.logFolders.size() < 3 && showsTraining(m_tree, folder))
+        parts.logFolders = {folder};
+    if (!m_tree.find(folder, stateFolderName))
         return {};
     // A run whose checkpoints have all gone still has its curves, its kept copies or its packs.
     const bool hasPacks = !m_tree.list(stateFolder(folder) / "packs").empty();
@@ -211,10 +222,38 @@ Result<> Walk::deliver(RunParts parts)
     // The folder with the most checkpoints gives the run its layout.
     std::ranges::stable_sort(parts.holdings, std::greater(), [](const Holding& h) { return h.checkpoints.size(); });
     parts.logs = logsOfRun(m_tree, parts.path, *parts.holdings.front().layout);
+    for (const Holding& holding : parts.holdings) {
+        for (const Path& log : holding.logs) {
+            const bool isOfAnotherRun = log.parent_path() != holding.folder && log.parent_path() != parts.path
+                                        && findHolding(m_tree, log.parent_path());
+            if (!isOfAnotherRun && std::ranges::count(parts.logs, log) == 0 && isLog(m_tree.fs(), log))
+                parts.logs.push_back(log);
+        }
+    }
+    if (parts.logs.empty() && focus.empty() && !parts.holdings.front().layout->keepsOwnLog())
+        parts.logs = logsElsewhere(m_tree, parts.path);
+    for (const Path& log : parts.logs) {
+        if (!isWithin(log, parts.path))
+            m_claimedFolders.insert({log.parent_path(), log.parent_path().parent_path()});
+    }
     parts.via = m_via;
     m_task.describe("Reading " + nameOf(parts.path));
     ++m_runs;
     return m_receiver(std::move(parts), m_tree, m_task);
+}
+
+Result<> Walk::deliverUnsaved(const std::vector<Path>& folders)
+{
+    for (const Path& folder : folders) {
+        if (m_claimedFolders.contains(folder))
+            continue;
+        RunParts parts{folder, {{folder, &plainLayout()}}};
+        parts.isOnlyLogs = true;
+        for (const TreeEntry& file : m_tree.filesUnder(folder))
+            parts.bytes += file.info.size;
+        CAIRN_TRY(deliver(std::move(parts)));
+    }
+    return {};
 }
 
 } // namespace cairn

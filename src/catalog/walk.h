@@ -25,6 +25,8 @@ public:
     std::vector<Path> stateOwners;
     /// If set, only the folders on the way to it and beneath it are entered. Sizes and links are then incomplete.
     Path focus;
+    /// Whether a folder with a log and no checkpoint yet is a run.
+    bool findsUnsavedRuns = false;
 
 private:
     enum class Seeks { Runs, Saves, Nothing };
@@ -36,13 +38,15 @@ private:
     Result<> visitLinks(const std::vector<Link>& links, const std::set<std::string>& owned, RunParts& parts);
     Result<> deliverOwn(RunParts& parts, bool hasRunsBeneath);
     Result<> deliver(RunParts parts);
+    Result<> deliverUnsaved(const std::vector<Path>& folders);
 
     FolderTree& m_tree;
     Task& m_task;
     Receiver m_receiver;
     std::size_t m_runs = 0;
     Link m_via;
-    std::vector<Link> m_doors; ///< links to folders, yet to be followed
+    std::set<Path> m_claimedFolders; ///< those above the logs that runs have outside themselves
+    std::vector<Link> m_doors;       ///< links to folders, yet to be followed
     std::shared_ptr<std::set<Path>> m_walked = std::make_shared<std::set<Path>>(); ///< where earlier walks began
 };
 

@@ -56,6 +56,12 @@ Result<Plan> Workspace::planPrune(const Path& folder, const RetentionRules& rule
     std::vector<PlanItem> barred = takeBarred(runs, real);
     Plan plan = runs.empty() ? Plan{Operation::Prune} : CAIRN_TRY(cairn::planPrune(real, runs, rules, context));
     std::ranges::move(barred, std::back_inserter(plan.skipped));
+    const auto reachesOutside = [&](const PlanItem& item) {
+        return std::ranges::any_of(item.parts, [&](const Path& part) { return !isWithin(part, real); });
+    };
+    if (runs.size() == 1 && isWithin(real, runs[0].path) && std::ranges::any_of(plan.items, reachesOutside))
+        plan.notes.push_back(fmt::format("{} is part of the run {}, whose saves are removed whole.", nameOf(real),
+                                         runs[0].path.native()));
     if (rules.hasBudget())
         noteOrphans(runs, plan);
     return m_private->complete(options, task, std::move(plan), pointersTo(runs), {folder});
@@ -150,6 +156,13 @@ Result<Plan> Workspace::planNote(const Path& checkpoint, const std::string& text
 {
     const Selection selection = CAIRN_TRY(m_private->selectInOneRun({checkpoint}, Depth::Names, task));
     return m_private->complete({}, task, cairn::planNote(m_private->fs, selection.run, selection.paths[0], text),
+                               {&selection.run}, {});
+}
+
+Result<Plan> Workspace::planMark(const std::vector<Path>& checkpoints, std::optional<bool> areSaves, Task& task) const
+{
+    const Selection selection = CAIRN_TRY(m_private->selectInOneRun(checkpoints, Depth::Shallow, task));
+    return m_private->complete({}, task, cairn::planMark(m_private->fs, selection.run, selection.paths, areSaves),
                                {&selection.run}, {});
 }
 

@@ -5,6 +5,8 @@
 #include "actions/trash.h"
 #include "catalog/packledger.h"
 #include "catalog/runstate.h"
+#include "codec/wrapper.h"
+#include "formats/roles.h"
 
 namespace cairn {
 
@@ -80,9 +82,14 @@ Result<std::vector<Selection>> Workspace::Private::selectWhole(const std::vector
     for (const Path& given : checkpoints)
         paths.push_back(CAIRN_TRY(locator.named(given)));
     std::vector<Selection> selections = CAIRN_TRY(locator.selectReal(paths, depth, task));
-    for (const Selection& selection : selections) {
+    for (Selection& selection : selections) {
         const CheckpointIndex index(selection.run);
-        for (const Path& path : selection.paths) {
+        for (Path& path : selection.paths) {
+            // A rank or a network stands for its save.
+            const Checkpoint* save = index.owner(path);
+            if (save && std::ranges::count(save->companions, path) > 0 && roleOfFile(nameOf(path)) == Role::Weights
+                && withoutWrapperSuffix(path.native()) != save->path.native())
+                path = save->path;
             if (const Checkpoint* owner = index.owner(path); owner && owner->path != path)
                 return fail(ErrorKind::Refused, path, "it is only a part of the checkpoint {}", owner->path.native());
             if (selection.isLoose || !index.find(path))

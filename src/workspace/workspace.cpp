@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "workspace/workspace.h"
 
+#include "catalog/layouts/declaration.h"
+#include "catalog/layouts/layout.h"
 #include "codec/wrapper.h"
 #include "workspace/private.h"
 
@@ -49,7 +51,20 @@ Result<Path> Workspace::realFolder(const Path& path) const
 
 Result<ScanResult> Workspace::scan(const Path& folder, Depth depth, Task& task, const RunReceiver& receiver) const
 {
-    return m_private->scanner.scan(CAIRN_TRY(realPath(folder)), depth, task, receiver);
+    Scanner scanner = m_private->scanner;
+    scanner.findsUnsavedRuns = true;
+    return scanner.scan(CAIRN_TRY(realPath(folder)), depth, task, receiver);
+}
+
+Result<ScanResult> Workspace::tryLayouts(const Path& file, const Path& folder, Depth depth, Task& task) const
+{
+    Scanner scanner = m_private->scanner;
+    scanner.trialLayouts = CAIRN_TRY(readLayouts(m_private->fs, file));
+    ScanResult result = CAIRN_TRY(scanner.scan(CAIRN_TRY(realPath(folder)), depth, task));
+    std::erase_if(result.runs, [&](const Run& run) {
+        return std::ranges::count(scanner.trialLayouts, run.layout, &Declaration::name) == 0;
+    });
+    return result;
 }
 
 Result<RunData> Workspace::run(const Path& path, Depth depth, Task& task) const

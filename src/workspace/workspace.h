@@ -46,6 +46,8 @@ public:
     Result<Path> realFolder(const Path& path) const;
     Result<ScanResult> scan(const Path& folder, Depth depth, Task& task, const RunReceiver& receiver = {}) const;
     /// The run that `path` is, or is part of, with its history.
+    /// As scan(), but only the runs that the layouts in `file` find.
+    Result<ScanResult> tryLayouts(const Path& file, const Path& folder, Depth depth, Task& task) const;
     Result<RunData> run(const Path& path, Depth depth, Task& task) const;
     Result<Inspection> inspect(const Path& path, const InspectOptions& options, Task& task) const;
     /// `observer` sees each result as it comes, so a stop loses none that were finished.
@@ -99,6 +101,7 @@ public:
                          Task& task) const;
     Result<Plan> planKeep(const std::vector<Path>& checkpoints, const ChangeOptions& options, Task& task) const;
     Result<Plan> planNote(const Path& checkpoint, const std::string& text, Task& task) const;
+    Result<Plan> planMark(const std::vector<Path>& checkpoints, std::optional<bool> areSaves, Task& task) const;
     Result<Plan> planRank(const Path& path, const MetricChoice& choice, Task& task) const;
     // These three are aimed at `folder`, and also at `run` if one is given, which may lie behind a link.
     Result<Plan> planUndo(const Path& folder, Task& task, const Path& run = {}) const;

@@ -4,6 +4,7 @@
 #include "catalog/layouts/layout.h"
 #include "catalog/storedpaths.h"
 #include "formats/open.h"
+#include "metrics/logs.h"
 #include "metrics/readers.h"
 
 #include <algorithm>
@@ -91,6 +92,47 @@ void giveMetrics(Checkpoint& checkpoint, const History& history)
     }
 }
 
+/// What the state calls a metric of the Trainer's events.
+std::string nameInState(const std::string& tag)
+{
+    if (tag.starts_with("eval/"))
+        return "eval_" + tag.substr(5);
+    return tag.starts_with("train/") ? tag.substr(6) : tag;
+}
+
+/// Events carry the curves on past the state, which was written at `stateTime`, and tables add scores that it lacks.
+/// With no time the state is that of an earlier step, and the events may be those of the abandoned attempt.
+void addOtherLogs(FolderTree& tree, const std::vector<Path>& logs, std::optional<Timestamp> stateTime, History& history,
+                  const Task& task)
+{
+    std::vector<Path> events;
+    std::vector<Path> tables;
+    for (const Path& log : logs) {
+        const DirEntry* entry = tree.find(log.parent_path(), nameOf(log));
+        const bool isEvents = contains(nameOf(log), ".tfevents.");
+        if (isEvents && entry && stateTime && entry->info.modified > *stateTime)
+            events.push_back(log);
+        else if (!isEvents && log.extension() != ".wandb" && nameOf(log) != trainerStateName)
+            tables.push_back(log);
+    }
+    History later = readLogs(tree.fs(), events, Axis::Step, task).value_or(History()); // the caller sees a stop itself
+    for (const auto& [tag, points] : later.series) {
+        const auto known = history.series.find(nameInState(tag));
+        if (known == history.series.end())
+            continue;
+        const double end = known->second.back().step;
+        std::ranges::copy_if(points, std::back_inserter(known->second),
+                             [&](const Point& point) { return point.step > end; });
+    }
+    History scores = readLogs(tree.fs(), tables, Axis::Step, task).value_or(History());
+    for (auto& [name, points] : scores.series) {
+        if (scores.axis == Axis::Step && guessDirection(name))
+            history.series.try_emplace(name, std::move(points));
+    }
+    for (History* read : {&later, &scores})
+        std::ranges::move(read->problems, std::back_inserter(history.problems));
+}
+
 bool wasStoppedEarly(const Json& callbacks)
 {
     const Json& stopper = member(callbacks, "EarlyStoppingCallback");
@@ -171,19 +213,11 @@ public:
     bool keepsOwnLog() const override { return true; }
     std::string_view choosesBestBy() const override { return "the best_model_checkpoint in trainer_state.json"; }
 
-    bool claim(FolderTree&, Holding& holding) const override
-    {
-        return anyHasFile(holding, trainerStateName) || anyHasFile(holding, "training_args.bin");
-    }
-
-    void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task& task) const override
+    void describe(FolderTree& tree, RunData& data, const std::vector<Path>& logs, const Task& task) const override
     {
         Run& run = data.run;
-        for (Checkpoint& checkpoint : run.checkpoints) {
+        for (Checkpoint& checkpoint : run.checkpoints)
             checkpoint.step = checkpoint.step ? checkpoint.step : checkpoint.counter;
-            requireForResuming(checkpoint,
-                               {trainerStateName}); // written last, so its absence means an interrupted save
-        }
         const LatestStates states = latestStates(tree, run);
         data.history = historyOf(states.highest, run);
         const TrainerState* current = &states.highest;
@@ -198,6 +232,9 @@ public:
             data.history = std::move(branch);
         }
         data.logGoesWithCheckpoints = !data.history.series.empty() && !tree.find(run.path, trainerStateName);
+        if (!data.history.series.empty())
+            addOtherLogs(tree, logs, current == &states.highest ? std::optional(current->written) : std::nullopt,
+                         data.history, task);
         run.isUnfinished = hadFurtherToGo(current->json);
         placeSaves(tree, data);
 

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "catalog/inference/torn.h"
 #include "catalog/storedpaths.h"
 #include "metrics/logs.h"
 
@@ -14,13 +15,10 @@
 namespace cairn {
 namespace {
 
-/// The most particular first.
 const auto& layouts()
 {
-    static const std::array all{
-        &registryLayout(), &rayTrainLayout(),  &rayTuneLayout(),     &huggingFaceLayout(), &stepdirsLayout(),
-        &rollingLayout(),  &lightningLayout(), &ultralyticsLayout(), &deepSpeedLayout(),   &plainLayout(),
-    };
+    static const std::array all{&registryLayout(), &rayTrainLayout(), &rayTuneLayout(),   &huggingFaceLayout(),
+                                &stepdirsLayout(), &rollingLayout(),  &lightningLayout(), &ultralyticsLayout()};
     return all;
 }
 
@@ -34,18 +32,6 @@ std::vector<PromotionRecord> Layout::promotionRecords(const Checkpoint& source) 
     if (!source.metrics.empty())
         info["metrics"] = source.metrics;
     return {{std::string(bestModelInfoName), pythonJson(info)}};
-}
-
-std::optional<Holding> findHolding(FolderTree& tree, const Path& folder, const Path& focus)
-{
-    Holding holding = discoverByName(tree, folder, focus);
-    for (const Layout* layout : layouts()) {
-        if (layout->claim(tree, holding)) {
-            holding.layout = layout;
-            return holding;
-        }
-    }
-    return std::nullopt;
 }
 
 const Layout& layoutNamed(std::string_view name)
@@ -64,8 +50,10 @@ const Layout& layoutOfRecord(const Path& file)
 void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves)
 {
     std::set<Path> paths;
-    for (const Checkpoint& save : saves)
+    for (Checkpoint& save : saves) {
+        save.basis = Basis::Layout;
         paths.insert(save.path);
+    }
     std::ranges::copy_if(holding.checkpoints, std::back_inserter(saves),
                          [&](const Checkpoint& c) { return !paths.contains(c.path); });
     holding.checkpoints = std::move(saves);
@@ -81,12 +69,6 @@ History readLogsNamed(FolderTree& tree, const std::vector<Path>& logs, Words nam
                 readLogs(tree.fs(), {*log}, Axis::Step, task).value_or(History()); // the caller sees a stop itself
     }
     return history;
-}
-
-bool anyHasFile(const Holding& holding, std::string_view name)
-{
-    return std::ranges::any_of(holding.checkpoints,
-                               [&](const Checkpoint& c) { return c.isFolder && c.isOriginal() && c.hasFile(name); });
 }
 
 void addRecordedBest(Run& run, const Checkpoint* best, std::string_view stored, std::string by)
@@ -110,9 +92,7 @@ void requireForResuming(Checkpoint& checkpoint, Words names)
     }
     if (missing.empty() || !checkpoint.isOriginal())
         return;
-    checkpoint.resumable = false;
-    checkpoint.findings.push_back(
-        {Verdict::Ok, "incomplete", "training cannot resume from it: it lacks " + join(missing, " and ")});
+    markIncomplete(checkpoint, "it lacks " + join(missing, " and "));
 }
 
 void adoptMetricWithValue(Run& run, const Metrics& best, double value)

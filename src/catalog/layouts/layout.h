@@ -19,18 +19,22 @@ struct Rewrite {
     std::string text;
 };
 
-/// What one trainer writes. A layout has no state, and any thread may call it.
+/// The code for a trainer's records, which its declaration names as its hook. It has no state, and any thread may call
+/// it.
 class Layout {
 public:
     virtual ~Layout() = default;
 
     virtual std::string_view name() const = 0;
 
-    /// Whether `holding`, as its names suggest it, is this trainer's work. May correct it, and only if so.
-    virtual bool claim(FolderTree& tree, Holding& holding) const = 0;
+    /// Whether `holding`, which fits the declaration, is this trainer's work. May correct it, and only if so.
+    virtual bool claim(FolderTree&, Holding&) const { return true; }
 
     /// Whether the folder that holds the checkpoints is the run, whatever logs lie above it.
     virtual bool keepsOwnLog() const { return false; }
+
+    /// Whether a script may write several networks side by side, which are then one save.
+    virtual bool leavesSavesToTheScript() const { return false; }
 
     /// Where the run's lock, journal and trash go.
     virtual Path homeOf(const Path& run) const { return run; }
@@ -69,7 +73,17 @@ public:
 /// The first layout that claims the checkpoints directly in `folder`. Null if there are none.
 /// `focus` is that of discoverByName().
 std::optional<Holding> findHolding(FolderTree& tree, const Path& folder, const Path& focus = {});
+/// The hook of that name, or else the one that does nothing.
 const Layout& layoutNamed(std::string_view name);
+
+/// It applies to the folder that it lies in, and to all beneath.
+inline constexpr std::string_view layoutFileName = "cairn-layout.yaml";
+
+const std::vector<Declaration>& builtInLayouts();
+/// They last as long as the program.
+Result<std::vector<const Declaration*>> readLayouts(FileSystem& fs, const Path& file);
+/// Those of the nearest file come first, and those in the user's config folder last.
+const OwnLayouts& ownLayoutsFor(FolderTree& tree, const Path& folder);
 
 /// The layout whose trainer lists its saves in a file of that name.
 const Layout& layoutOfRecord(const Path& file);
@@ -84,7 +98,6 @@ const Layout& rayTuneLayout();
 const Layout& rollingLayout();
 const Layout& lightningLayout();
 const Layout& ultralyticsLayout();
-const Layout& deepSpeedLayout();
 const Layout& huggingFaceLayout();
 const Layout& stepdirsLayout();
 const Layout& plainLayout();
@@ -99,8 +112,6 @@ void replaceCheckpoints(Holding& holding, std::vector<Checkpoint> saves);
 /// The history in the first of these files that is among `logs` and has any.
 History readLogsNamed(FolderTree& tree, const std::vector<Path>& logs, std::initializer_list<std::string_view> names,
                       const Task& task);
-/// Whether any folder checkpoint has a file of that name.
-bool anyHasFile(const Holding& holding, std::string_view name);
 /// Notes that the trainer calls the checkpoint at a stored path its best. The first to be noted is the run's.
 void addRecordedBest(Run& run, const Checkpoint* best, std::string_view stored, std::string by = {});
 /// Marks a checkpoint as unfit to resume from if it lacks any of `names`.

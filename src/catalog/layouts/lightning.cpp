@@ -16,6 +16,7 @@ namespace {
 class LightningLayout final : public Layout {
 public:
     std::string_view name() const override { return "lightning"; }
+    bool leavesSavesToTheScript() const override { return true; }
 
     std::string_view choosesBestBy() const override { return "the best_model_path inside its checkpoints"; }
 

@@ -10,6 +10,7 @@ namespace {
 class PlainLayout final : public Layout {
 public:
     std::string_view name() const override { return "plain"; }
+    bool leavesSavesToTheScript() const override { return true; }
 
     bool claim(FolderTree& tree, Holding& holding) const override
     {

@@ -14,7 +14,6 @@ constexpr std::string_view stateName = "training_state.json";
 class StepdirsLayout final : public Layout {
 public:
     std::string_view name() const override { return "stepdirs"; }
-    bool claim(FolderTree&, Holding& holding) const override { return anyHasFile(holding, stateName); }
     bool keepsOwnLog() const override { return true; }
 
     void describe(FolderTree& tree, RunData& data, const std::vector<Path>&, const Task&) const override
@@ -24,7 +23,6 @@ public:
             if (!checkpoint.isFolder)
                 continue;
             checkpoint.step = checkpoint.step ? checkpoint.step : checkpoint.counter;
-            requireForResuming(checkpoint, {stateName});
             if (!checkpoint.hasFile(stateName))
                 continue;
             const auto state = readJsonFile(tree.fs(), checkpoint.path / stateName);

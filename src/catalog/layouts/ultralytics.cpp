@@ -13,20 +13,9 @@ class UltralyticsLayout final : public Layout {
 public:
     std::string_view name() const override { return "ultralytics"; }
 
-    bool claim(FolderTree& tree, Holding& holding) const override
-    {
-        return !holding.checkpoints.empty() && nameOf(holding.folder) == "weights"
-               && tree.find(holding.folder.parent_path(), "args.yaml");
-    }
-
     void describe(FolderTree& tree, RunData& data, const std::vector<Path>& logs, const Task& task) const override
     {
         data.history = readLogsNamed(tree, logs, {"results.csv"}, task);
-        // The names count from 0, and the log from 1, except in early versions.
-        const bool logCountsFromZero =
-            !data.history.series.empty() && data.history.series.begin()->second.front().step == 0;
-        data.epochShift = logCountsFromZero ? 0 : 1;
-        data.run.epochsFromZero = true;
         // What its own measure of fitness rests on, for each task.
         for (const char* metric :
              {"metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)", "metrics/accuracy_top1"}) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "catalog/seriesevidence.h"
+#include "catalog/inference/siblings.h"
 
 #include "base/text.h"
+#include "catalog/inference/vocabulary.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "formats/roles.h"
@@ -25,26 +26,43 @@ Shapes weightShapes(const Contents& contents)
     return shapes;
 }
 
-/// Downloads are kept under these names as often as saves are.
-bool mayHoldDownloads(const Path& folder)
-{
-    return isOneOf(lowered(nameOf(folder)), {"weights", "models", "model"}) || nameOf(folder.parent_path()) == "models";
-}
-
 } // namespace
 
-SeriesEvidence::Members& SeriesEvidence::membersOf(const std::string& series)
+std::vector<NamedEntry> numberEntries(const std::vector<const DirEntry*>& entries, bool trustsLoners)
+{
+    std::map<std::string, std::vector<std::size_t>> byExtension;
+    for (std::size_t i = 0; i < entries.size(); ++i)
+        byExtension[entries[i]->info.type == FileType::Folder ? "/" : extensionOf(entries[i]->name)].push_back(i);
+    std::vector<NamedEntry> named(entries.size());
+    for (const auto& [extension, places] : byExtension) {
+        std::vector<std::string_view> stems;
+        for (const std::size_t i : places)
+            stems.push_back(extension == "/" ? withoutBackupSuffix(entries[i]->name) : stemOf(entries[i]->name));
+        std::vector<Numbering> numberings = numberNames(stems, trustsLoners);
+        for (std::size_t i = 0; i < places.size(); ++i)
+            named[places[i]] = {entries[places[i]], std::move(numberings[i])};
+    }
+    return named;
+}
+
+bool Siblings::mayBeDownloads() const
+{
+    return isOneOf(lowered(nameOf(m_folder)), {"weights", "models", "model"})
+           || nameOf(m_folder.parent_path()) == "models";
+}
+
+Siblings::Members& Siblings::membersOf(const std::string& series)
 {
     if (!m_series.empty())
         return m_series[series];
-    for (const DirEntry& entry : m_tree.list(m_folder)) {
-        if (entry.info.type == FileType::Folder
-            || !(hasCheckpointExtension(entry.name) || extensionOf(entry.name).empty()))
+    for (const auto& [entry, numbering] : m_entries) {
+        if (!hasCheckpointExtension(entry->name) && !extensionOf(entry->name).empty()
+            && !isForeignModelExtension(extensionOf(entry->name)))
             continue;
-        const ParsedName name = parseName(stemOf(entry.name));
+        const ParsedName& name = numbering.name;
         const std::int64_t number = name.counter.value_or(name.step.value_or(0));
         Members& members = m_series[name.series];
-        members.files.push_back(&entry);
+        members.files.push_back(entry);
         members.notRound += number % 5 == 0 ? 0 : 1;
         members.lowest = std::min(members.lowest, number);
         members.highest = std::max(members.highest, number);
@@ -52,13 +70,13 @@ SeriesEvidence::Members& SeriesEvidence::membersOf(const std::string& series)
     return m_series[series];
 }
 
-bool SeriesEvidence::isBesideALog()
+bool Siblings::isBesideALog()
 {
     return !m_tree.logsIn(m_folder).empty()
            || (isCheckpointContainer(nameOf(m_folder)) && !m_tree.logsIn(m_folder.parent_path()).empty());
 }
 
-bool SeriesEvidence::countsSaves(const ParsedName& name)
+bool Siblings::countsSaves(const ParsedName& name)
 {
     const bool isContainer = isCheckpointContainer(nameOf(m_folder));
     if (isContainer || !m_tree.logsIn(m_folder).empty()) {
@@ -66,13 +84,13 @@ bool SeriesEvidence::countsSaves(const ParsedName& name)
         const std::size_t count = members.files.size();
         const bool hasCadence = name.padded || name.series == "*" || members.notRound == 0
                                 || (count > 2 && std::cmp_less(members.highest - members.lowest, count));
-        if (count > 1 && (hasCadence || !mayHoldDownloads(m_folder) || isBesideALog()))
+        if (count > 1 && (hasCadence || !mayBeDownloads() || isBesideALog()))
             return true;
     }
-    return name.padded && repeatsOneModel(name.series);
+    return (name.padded || (countOf(name.series) > 2 && !mayBeDownloads())) && repeatsOneModel(name.series);
 }
 
-bool SeriesEvidence::holdsModels(const std::string& series, const DirEntry& entry)
+bool Siblings::holdsModels(const std::string& series, const DirEntry& entry)
 {
     if (const auto known = m_holdsModels.find(series); known != m_holdsModels.end())
         return known->second;
@@ -80,7 +98,7 @@ bool SeriesEvidence::holdsModels(const std::string& series, const DirEntry& entr
     return contents && (m_holdsModels[series] = !weightShapes(*contents).empty());
 }
 
-bool SeriesEvidence::repeatsOneModel(const std::string& series)
+bool Siblings::repeatsOneModel(const std::string& series)
 {
     constexpr std::size_t mostTries = 4; // some may be damaged
     Members& members = membersOf(series);
@@ -99,21 +117,21 @@ bool SeriesEvidence::repeatsOneModel(const std::string& series)
                                            && found.front() == found.back());
 }
 
-bool SeriesEvidence::holdsTensors(const DirEntry& entry) const
+bool Siblings::holdsTensors(const DirEntry& entry) const
 {
     const auto source = m_tree.fs().open(m_folder / entry.name);
     return source
            && (isTensorFile(**source).value_or(false) || (hasWrapperSuffix(entry.name) && openSource(*source, {})));
 }
 
-bool SeriesEvidence::wasSavedByTorch(const DirEntry& entry) const
+bool Siblings::wasSavedByTorch(const DirEntry& entry) const
 {
     const auto source = m_tree.fs().open(m_folder / entry.name);
     const auto inner = source ? unwrapFully(*source, {}) : source;
     return inner && isTorchFile(**inner).value_or(false);
 }
 
-bool SeriesEvidence::isStableBaselinesModel(const DirEntry& entry) const
+bool Siblings::isZippedAgent(const DirEntry& entry) const
 {
     // The header of the first member has the length of its name at 26, and the name at 30.
     const auto source = m_tree.fs().open(m_folder / entry.name);

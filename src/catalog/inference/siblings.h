@@ -2,20 +2,33 @@
 #pragma once
 
 #include "catalog/foldertree.h"
-#include "catalog/names.h"
+#include "catalog/inference/fields.h"
 
 namespace cairn {
 
-/// Settles what the names of the files in one folder leave open, from their neighbours or their contents.
+struct NamedEntry {
+    const DirEntry* entry;
+    Numbering numbering;
+};
+
+/// Compares the names of the entries, each with those of its own extension.
+std::vector<NamedEntry> numberEntries(const std::vector<const DirEntry*>& entries, bool trustsLoners);
+
+/// Settles whether the files of one folder are worth listing, where their names leave that open.
 /// It opens only a few files of each series.
-class SeriesEvidence {
+class Siblings {
 public:
-    SeriesEvidence(FolderTree& tree, const Path& folder)
+    Siblings(FolderTree& tree, const Path& folder, const std::vector<NamedEntry>& entries)
         : m_tree(tree)
         , m_folder(folder)
+        , m_entries(entries)
     {
     }
 
+    std::size_t countOf(const std::string& series) { return membersOf(series).files.size(); }
+    std::int64_t highestOf(const std::string& series) { return membersOf(series).highest; }
+    /// Whether the folder has a name under which downloads are kept as often as saves are.
+    bool mayBeDownloads() const;
     /// Whether a number that no word explains counts saves, as in `unet_200`, and not layers, as in `resnet-50`.
     bool countsSaves(const ParsedName& name);
     /// `data_aug_epoch1.pt` sounds like data, so its contents decide, once for its whole series.
@@ -25,7 +38,8 @@ public:
 
     bool holdsTensors(const DirEntry& entry) const;
     bool wasSavedByTorch(const DirEntry& entry) const;
-    bool isStableBaselinesModel(const DirEntry& entry) const;
+    /// A zip file whose first member is `data`, as Stable-Baselines3 writes.
+    bool isZippedAgent(const DirEntry& entry) const;
 
 private:
     struct Members {
@@ -42,6 +56,7 @@ private:
 
     FolderTree& m_tree;
     const Path& m_folder;
+    const std::vector<NamedEntry>& m_entries;
     std::map<std::string, Members> m_series;
     std::map<std::string, bool> m_holdsModels;
 };
