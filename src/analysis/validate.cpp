@@ -28,7 +28,7 @@ public:
 
     Result<Validation> run(const std::vector<std::string>& requiredKeys)
     {
-        const Contents contents = CAIRN_TRY(openCheckpoint(m_fs, m_checkpoint, m_task));
+        const Contents contents = CAIRN_TRY(openWholeSave(m_fs, m_checkpoint, m_task));
         for (const auto& findings :
              {m_checkpoint.findings, structuralFindings(m_checkpoint, contents), importFindings(contents, m_folder)}) {
             for (const Finding& finding : findings) {

@@ -24,7 +24,8 @@ add_library(cairn_views STATIC ${form_headers}
     views/banner.cpp views/cells.cpp views/compressoptions.cpp views/devicechooser.cpp views/driftpanel.cpp
     views/elidedlabel.cpp views/inspector.cpp views/jobspanel.cpp views/jobstatus.cpp views/pathfield.cpp
     views/plandialog.cpp
-    views/problemsbar.cpp views/pruneoptions.cpp views/registerform.cpp views/runsidebar.cpp views/summarycard.cpp
+    views/problemsbar.cpp views/pruneoptions.cpp views/registerform.cpp views/runsidebar.cpp views/seriesbar.cpp
+    views/summarycard.cpp
     views/tableview.cpp views/tensorpanel.cpp views/weightsform.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)

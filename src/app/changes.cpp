@@ -191,6 +191,18 @@ void Changes::rank(const MetricChoice& choice)
     });
 }
 
+void Changes::markSeries(const Path& member, std::optional<bool> areSaves)
+{
+    applyAtOnce([&workspace = m_workspace, member, areSaves](Task& task) {
+        return workspace.planMark({member}, areSaves, task);
+    });
+}
+
+void Changes::spareSelectedSeries()
+{
+    markSeries(m_session.selection().at(0), false);
+}
+
 void Changes::toggleWatch()
 {
     const bool wasWatching = !m_watcher.folder().empty();

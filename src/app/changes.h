@@ -35,6 +35,8 @@ public:
     void togglePin();
     void keepCopy();
     void editNote();
+    void markSeries(const Path& member, std::optional<bool> areSaves);
+    void spareSelectedSeries();
 
     void prune();
     void rank(const MetricChoice& choice);

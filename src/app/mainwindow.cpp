@@ -5,6 +5,7 @@
 #include "app/views/devicechooser.h"
 #include "app/views/jobstatus.h"
 #include "app/views/problemsbar.h"
+#include "app/views/seriesbar.h"
 #include "ui_mainwindow.h"
 
 #include <QDragEnterEvent>
@@ -89,6 +90,7 @@ void MainWindow::connectPages()
     connect(problems, &ProblemsBar::unpinningRequested, &m_changes, &Changes::unpinLost);
     connect(problems, &ProblemsBar::restoringRequested, &m_changes, &Changes::restoreOrphans);
     connect(problems, &ProblemsBar::deletionRequested, &m_changes, &Changes::deleteOrphans);
+    connect(&m_ui->runPage->series(), &SeriesBar::markRequested, &m_changes, &Changes::markSeries);
     connect(m_ui->diskPage, &DiskPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, false); });
     connect(m_ui->diskPage, &DiskPage::leftoversRequested, this, [this] { m_changes.pruneFolder(false, true); });
     connect(m_ui->diskPage, &DiskPage::stripRequested, &m_changes, &Changes::stripFolder);

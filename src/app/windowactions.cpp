@@ -110,6 +110,7 @@ void WindowActions::connectChanges()
     bind(m_ui.pinAction, m_changes, &Changes::togglePin);
     bind(m_ui.keepAction, m_changes, &Changes::keepCopy);
     bind(m_ui.noteAction, m_changes, &Changes::editNote);
+    bind(m_ui.spareAction, m_changes, &Changes::spareSelectedSeries);
     bind(m_ui.removeAction, m_changes, &Changes::remove);
     bind(m_ui.pruneAction, m_changes, &Changes::prune, "prune");
     bind(m_ui.watchAction, m_changes, &Changes::toggleWatch, "watch");
@@ -181,8 +182,8 @@ void WindowActions::updateSelectionActions(const QString& busy)
     for (QAction* action : {m_ui.validateAction, m_ui.validateRunAction, m_ui.compressAction, m_ui.stripAction,
                             m_ui.averageAction, m_ui.incrementAction, m_ui.standAloneAction})
         bar(action, either(busy, unless(hasCheckpoints, tr("This run has no checkpoints."))));
-    for (QAction* action :
-         {m_ui.promoteAction, m_ui.noteAction, m_ui.exportAction, m_ui.registerAction, m_ui.publishAction})
+    for (QAction* action : {m_ui.promoteAction, m_ui.noteAction, m_ui.spareAction, m_ui.exportAction,
+                            m_ui.registerAction, m_ui.publishAction})
         bar(action, either(busy, unless(selected.size() == 1, tr("Select one checkpoint first."))));
     for (QAction* action : {m_ui.pinAction, m_ui.keepAction, m_ui.removeAction})
         bar(action, either(busy, unless(!selected.empty(), tr("Select checkpoints first."))));

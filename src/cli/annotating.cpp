@@ -68,6 +68,29 @@ Result<int> rank(const Context& context)
     return 0;
 }
 
+Result<int> mark(const Context& context)
+{
+    const auto& [workspace, arguments, console, task] = context;
+    const auto areSaves = arguments.mark == "auto" ? std::nullopt : std::optional(arguments.mark == "saves");
+    CAIRN_TRY(workspace.recover(arguments.paths, task));
+    const Plan plan = CAIRN_TRY(applied(context, workspace.planMark(arguments.paths, areSaves, task)));
+    const Run run = CAIRN_TRY(workspace.run(plan.items.at(0).path, Depth::Deep, task)).run;
+    std::set<std::string> names;
+    for (const PlanItem& item : plan.items) {
+        if (const Checkpoint* checkpoint = run.find(item.path))
+            names.insert(checkpoint->series);
+    }
+    Json list = Json::array();
+    for (const std::string& name : names) {
+        list.push_back(toJson(name, run.evidence.at(name)));
+        if (!arguments.json)
+            console.line(describe(name, run.evidence.at(name)));
+    }
+    if (arguments.json)
+        console.writeJson({{"series", list}});
+    return 0;
+}
+
 Result<int> note(const Context& context)
 {
     const auto& [workspace, arguments, console, task] = context;

@@ -22,6 +22,7 @@ public:
         m_app.add_flag("--json", m_arguments.json, "Print one JSON document");
         m_app.footer("Exit status: 0 done; 1 a finding or a refusal; 2 wrong usage.");
         declareReading();
+        declareLayouts();
         declareRemoving();
         declareChanging();
         declareDeriving();
@@ -175,6 +176,21 @@ private:
         verb("devices", devices, "", 0, "Show the LibTorch version and its devices");
     }
 
+    void declareLayouts()
+    {
+        CLI::App& layout = *m_app.add_subcommand("layout", "Try a layout that you have declared")->group(m_group);
+        CLI::App& check =
+            *layout.require_subcommand(1)->add_subcommand("check", "Show what it finds in a folder, as scan would");
+        check.callback([this] { m_command = checkLayout; });
+        check.add_flag("--json", m_arguments.json, "Print one JSON document");
+        check.add_flag("--deep", m_arguments.deep, "Also read the values stored inside checkpoints");
+        for (const char* operand : {"FILE", "DIR"})
+            check
+                .add_option_function<std::string>(operand, [this](const std::string& path) { m_paths.push_back(path); })
+                ->required()
+                ->type_name("");
+    }
+
     void declareRemoving()
     {
         m_group = "Removing";
@@ -267,6 +283,11 @@ private:
         addDevice(stripVerb);
         addMetric(
             change("rank", rank, "RUN", 1, "Make a run remember what to rank by, at once; with no metric, forget it"));
+        change("mark", mark, "CHECKPOINT", -1, "Settle whether rules may thin a checkpoint's series, at once")
+            .add_option("--as", m_arguments.mark, "saves of one run, never to be pruned, or as the evidence says")
+            ->type_name("")
+            ->required()
+            ->check(CLI::IsMember({"saves", "never", "auto"}));
         change("undo", undo, "DIR", 1, "Take back the latest change beneath a folder");
         CLI::App& repairVerb =
             change("repair", repair, "DIR", 1,

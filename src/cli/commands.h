@@ -29,6 +29,7 @@ struct Arguments {
     RetentionRules rules;
     int level = defaultGzipLevel;
     std::string format;
+    std::string mark;
     bool delta = false;
     bool chance = false;
     std::string destination;
@@ -56,6 +57,7 @@ struct Context {
 using Command = Result<int> (*)(const Context&);
 
 Result<int> scan(const Context& context);
+Result<int> checkLayout(const Context& context);
 Result<int> history(const Context& context);
 Result<int> inspect(const Context& context);
 Result<int> validate(const Context& context);
@@ -78,6 +80,7 @@ Result<int> unpin(const Context& context);
 Result<int> compress(const Context& context);
 Result<int> strip(const Context& context);
 Result<int> rank(const Context& context);
+Result<int> mark(const Context& context);
 Result<int> restore(const Context& context);
 Result<int> undo(const Context& context);
 Result<int> trash(const Context& context);

@@ -166,6 +166,15 @@ Json toJson(const std::vector<StoredValue>& values)
     return object;
 }
 
+Json toJson(std::string_view series, const Evidence& evidence)
+{
+    constexpr std::array standings{"saves", "unread", "unknown", "not-saves"};
+    return {{"name", series},
+            {"standing", standings.at(std::size_t(evidence.standing))},
+            {"evidence", evidence.why},
+            {"marked", evidence.isChosen}};
+}
+
 Json toJson(const std::vector<Finding>& findings)
 {
     Json list = Json::array();

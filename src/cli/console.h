@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/task.h"
 #include "catalog/finding.h"
+#include "catalog/run.h"
 #include "formats/value.h"
 
 #include <chrono>
@@ -54,6 +55,7 @@ std::string jsonItem(Json value);
 Json toJson(const Scalar& value);
 Json toJson(const std::vector<StoredValue>& values);
 Json toJson(const std::vector<Finding>& findings);
+Json toJson(std::string_view series, const Evidence& evidence);
 
 template <typename T>
 Json toJson(const std::optional<T>& value)

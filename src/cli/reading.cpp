@@ -54,6 +54,9 @@ Json toJson(const Run& run, const Path& root, const Console& console)
         for (const Path& companion : c.companions)
             parts.push_back(name(companion));
     }
+    json["series"] = Json::array();
+    for (const auto& [series, evidence] : run.evidence)
+        json["series"].push_back(cli::toJson(series, evidence));
     json["real_path"] = run.path.native();
     json["links"] = Json::array();
     for (const Mount& mount : run.mounts)
@@ -102,6 +105,10 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
     if (const TreeEntry* twin = checkpoint.twin())
         remarks.push_back(fmt::format("{} plain and {} as {}", formatBytes(checkpoint.files[0].info.size),
                                       formatBytes(twin->info.size), nameOf(twin->path)));
+    if (const std::size_t others = checkpoint.companions.size() - (checkpoint.twin() ? 1 : 0); others > 0)
+        remarks.push_back(
+            "with "
+            + (others == 1 && !checkpoint.twin() ? nameOf(checkpoint.companions[0]) : countOf(others, "more part")));
     if (!checkpoint.findings.empty())
         remarks.push_back(gravestMessage(checkpoint.findings));
     return join(remarks, "; ");
@@ -138,6 +145,8 @@ std::string textOf(const Run& run, const Console& console)
         table.add(std::move(cells));
     }
     text += table.text("  ");
+    for (const auto& [series, evidence] : run.evidence)
+        line("  " + describe(series, evidence));
     for (const Leftover& leftover : run.leftovers)
         line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
                          formatBytes(leftover.bytes), leftover.reason));
@@ -179,12 +188,11 @@ Result<int> printPick(const Context& context, const Pick& pick)
     return 0;
 }
 
-} // namespace
-
-Result<int> scan(const Context& context)
+/// `find` gives each run to the receiver that it is called with.
+Result<int> printRuns(const Context& context, const Path& root,
+                      const std::function<Result<ScanResult>(Depth, const RunReceiver&)>& find)
 {
     const auto& [workspace, arguments, console, task] = context;
-    const Path root = CAIRN_TRY(workspace.realPath(arguments.paths[0]));
     // Each run is put into words by the thread that read it, and only those are kept.
     struct Report {
         std::string path;
@@ -200,8 +208,7 @@ Result<int> scan(const Context& context)
         const std::scoped_lock lock(mutex);
         reports.push_back({run.shownAs(run.path), run.bytes, run.problems, std::move(text)});
     };
-    const ScanResult scanned =
-        CAIRN_TRY(workspace.scan(root, arguments.deep ? Depth::Deep : Depth::Shallow, task, receive));
+    const ScanResult scanned = CAIRN_TRY(find(arguments.deep ? Depth::Deep : Depth::Shallow, receive));
     std::ranges::sort(reports, naturalLess, &Report::path);
 
     std::vector<std::string> items;
@@ -220,6 +227,27 @@ Result<int> scan(const Context& context)
     else
         console.line(fmt::format("{}, {}", countOf(reports.size(), "run"), formatBytes(bytes)));
     return 0;
+}
+
+} // namespace
+
+Result<int> scan(const Context& context)
+{
+    const Path root = CAIRN_TRY(context.workspace.realPath(context.arguments.paths[0]));
+    return printRuns(context, root, [&](Depth depth, const RunReceiver& receive) {
+        return context.workspace.scan(root, depth, context.task, receive);
+    });
+}
+
+Result<int> checkLayout(const Context& context)
+{
+    const Path root = CAIRN_TRY(context.workspace.realPath(context.arguments.paths[1]));
+    return printRuns(context, root, [&](Depth depth, const RunReceiver& receive) -> Result<ScanResult> {
+        ScanResult result =
+            CAIRN_TRY(context.workspace.tryLayouts(context.arguments.paths[0], root, depth, context.task));
+        std::ranges::for_each(result.runs, receive);
+        return result;
+    });
 }
 
 Result<int> history(const Context& context)

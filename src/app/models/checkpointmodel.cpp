@@ -109,6 +109,8 @@ Cell CheckpointModel::nameCell(const Run& run, const Checkpoint& checkpoint)
     }
     if (!checkpoint.source.empty())
         cell.badges.append({tr("copy"), Tone::Muted});
+    if (const std::size_t parts = checkpoint.companions.size() + (checkpoint.twin() ? 0 : 1); parts > 1)
+        cell.badges.append({tr("%1 parts").arg(parts), Tone::Muted});
     if (!checkpoint.bases.empty())
         cell.badges.append({tr("incremental"), Tone::Muted});
     if (const TreeEntry* twin = checkpoint.twin())

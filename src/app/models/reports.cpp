@@ -31,8 +31,9 @@ Rows fileRows(const Checkpoint& checkpoint)
 {
     return {{{tr("File"), tr("Its path within the checkpoint")}, {tr("Size"), tr("On disk"), true}},
             checkpoint.files.size(),
-            [files = checkpoint.files, base = checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path()](
-                std::size_t row, int column) {
+            [files = checkpoint.files, base = checkpoint.isFolder && checkpoint.companions.empty()
+                                                  ? checkpoint.path
+                                                  : checkpoint.path.parent_path()](std::size_t row, int column) {
                 return column == 0 ? Cell{shown(relativePath(files[row].path, base).native())}
                                    : bytesCell(files[row].info.size);
             }};

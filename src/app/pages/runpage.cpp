@@ -54,6 +54,11 @@ RunPlot& RunPage::plot() const
     return m_ui->plotCard->plot();
 }
 
+SeriesBar& RunPage::series() const
+{
+    return *m_ui->seriesBar;
+}
+
 ProblemsBar& RunPage::problems() const
 {
     return *m_ui->problemsBar;
@@ -170,6 +175,7 @@ void RunPage::showSummary()
                                extra.isEmpty() ? tr("click to prune") : extra);
     showHealthCard();
     m_ui->problemsBar->showRun(run);
+    m_ui->seriesBar->showRun(run);
 }
 
 void RunPage::showHealthCard()

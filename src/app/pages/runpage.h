@@ -17,6 +17,7 @@ namespace cairn::app {
 
 class CheckpointModel;
 class ProblemsBar;
+class SeriesBar;
 class RunPlot;
 class Session;
 class TableView;
@@ -33,6 +34,7 @@ public:
     RunPlot& plot() const;
     TableView& table() const;
     ProblemsBar& problems() const;
+    SeriesBar& series() const;
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);

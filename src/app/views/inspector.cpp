@@ -28,13 +28,16 @@ QStringList remarksOn(const Run& run, const Checkpoint& checkpoint)
     QStringList lines;
     if (!checkpoint.source.empty())
         lines << Inspector::tr("A copy of %1").arg(shown(nameOf(checkpoint.source)));
+    if (const auto evidence = run.evidence.find(checkpoint.series);
+        checkpoint.isOriginal() && evidence != run.evidence.end())
+        lines << shown(describe(checkpoint.series, evidence->second));
     if (!checkpoint.note.empty())
         lines << Inspector::tr("Note: %1").arg(shown(checkpoint.note).left(300));
     if (const auto& published = checkpoint.publication)
         lines << Inspector::tr("In W&B as %1, run %2").arg(shown(published->artifact), shown(published->runId));
     if (const auto stored = run.layout == "registry" ? checkpoint.metric("performance_score") : std::nullopt)
         lines << shown(describeStoredScore(*stored, metricsForRegistry(checkpoint)));
-    for (auto promotion = run.promotions.rbegin(); promotion != run.promotions.rend() && lines.size() < 3;
+    for (auto promotion = run.promotions.rbegin(); promotion != run.promotions.rend() && lines.size() < 4;
          ++promotion) {
         if (promotion->source == stateKey(run.path, checkpoint.path))
             lines << shown(describe(*promotion)).left(300);
