@@ -71,12 +71,13 @@ private Q_SLOTS:
     void eachSeriesIsJudgedAloneAndCompanionsGoTogether()
     {
         const TestDir dir;
-        for (const char* name :
-             {"G_1.pt", "G_2.pt", "G_3.pt", "D_1.pt", "D_2.pt", "optim_G_1.pt", "optim_G_3.pt", "notes.txt"})
+        for (const char* name : {"a_ep1.pt", "a_ep2.pt", "a_ep3.pt", "b_ep1.pt", "b_ep2.pt", "optim_a_ep1.pt",
+                                 "optim_a_ep3.pt", "notes.txt"})
             dir.write(name, weights(1));
         apply(prune(dir.path(), lastOne));
         QCOMPARE(dir.snapshot().size(), 4U);
-        QVERIFY(dir.has("G_3.pt") && dir.has("optim_G_3.pt") && dir.has("D_2.pt") && dir.has("notes.txt"));
+        for (const char* name : {"a_ep3.pt", "optim_a_ep3.pt", "b_ep2.pt", "notes.txt"})
+            QVERIFY2(dir.has(name), name);
     }
 
     void aBackupGoesOnlyBesideASoundCheckpoint()
@@ -325,6 +326,7 @@ private Q_SLOTS:
         const TestDir dir;
         for (const char* name : {"model_1.pt", "optim_1.pt", "model_2.pt", "model_3.pt", "model_4.pt", "optim_4.pt"})
             dir.write(name, weights(1));
+        dir.write("log.csv", "step,lr\n1,4\n2,3\n3,2\n4,1\n");
         apply(prune(dir.path(), lastOne));
         QCOMPARE(dir.names(apply(putBack(dir.path(), "model_1.pt")).items), "model_1.pt optim_1.pt");
         dir.write("model_2.pt", weights(2));
@@ -387,12 +389,12 @@ private Q_SLOTS:
     void eachSeriesKeepsItsOwnPromotion()
     {
         const TestDir dir;
-        for (const char* name : {"G_1.pt", "G_2.pt", "G_3.pt", "D_1.pt", "D_2.pt", "best_G.pt"})
-            dir.write(name, weights(float(name[0] + name[2])));
-        apply(promote(dir / "G_1.pt"));
-        apply(promote(dir / "D_1.pt"));
-        QVERIFY(contentsOf(dir / "best_G.pt") == contentsOf(dir / "G_1.pt"));
-        QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "G_2.pt");
+        for (const char* name : {"a_ep1.pt", "a_ep2.pt", "a_ep3.pt", "b_ep1.pt", "b_ep2.pt", "best_a.pt"})
+            dir.write(name, weights(float(name[0] + name[4])));
+        apply(promote(dir / "a_ep1.pt"));
+        apply(promote(dir / "b_ep1.pt"));
+        QVERIFY(contentsOf(dir / "best_a.pt") == contentsOf(dir / "a_ep1.pt"));
+        QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "a_ep2.pt");
     }
 
     void aNameThatIsSavedAnewLosesItsPromotionAndGetsANewCopy()

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/plots/metricplot.h"
 #include "app/windowdriver.h"
+#include "support/networks.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -320,6 +321,25 @@ private Q_SLOTS:
         agree();
         QVERIFY(scratch.has("job/optimizer_step_1.pt"));
         QCOMPARE(rowNames("checkpointTable"), "step_1.pt step_2.pt step_3.pt step_4.pt");
+    }
+
+    void aSeriesWithNoEvidenceIsSettledInOneStep()
+    {
+        for (unsigned i = 1; i <= 5; ++i)
+            m_dir->write(fmt::format("members/model_{}.pt", i), network(i, 1));
+        openSamples("members");
+        VERIFY_CONTAINS(label("seriesEvidence"), "no rule removes them, since their weights are unrelated");
+        click(find<QPushButton>("markSaves"));
+        VERIFY_CONTAINS(label("seriesEvidence"), "marked as saves");
+        clickTool("pruneAction");
+        agree();
+        QVERIFY(!m_dir->has("members/model_1.pt"));
+        clickRow("checkpointTable", "model_5.pt");
+        find<QAction>("spareAction")->trigger();
+        settle();
+        VERIFY_CONTAINS(label("seriesEvidence"), "never to be pruned");
+        click(find<QPushButton>("unmarkSeries"));
+        VERIFY_CONTAINS(label("seriesEvidence"), "unrelated");
     }
 
     void lostPinsAndOrphansAreSettledFromTheRunsPage()

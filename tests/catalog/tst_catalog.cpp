@@ -137,7 +137,8 @@ private Q_SLOTS:
         for (const char* log : {"grid/ep10/log.csv", "grid/ep20/log.csv", "sweep/results.csv"})
             dir.write(log, "epoch,loss\n1,0.5\n");
         const std::vector<Run> runs = scan(dir.path());
-        QCOMPARE(dir.names(runs), "grid/ep10 grid/ep20 run");
+        QCOMPARE(dir.names(runs), "grid/ep10 grid/ep20 run sweep");
+        QVERIFY(runs[3].checkpoints.empty());
         QCOMPARE(dir.names(runs[2].checkpoints), "run/epoch_1.pt");
     }
 
@@ -149,14 +150,14 @@ private Q_SLOTS:
             << "net_ep1/best.pt net_ep2/best.pt tmp_ep3/last.pt step_1.pt" << "";
         QTest::newRow("no dated experiment") << "ep9_20260101_000000/model.pt ep9_20260102_000000/model.pt" << "";
         QTest::newRow("no shard of the newest")
-            << "model_01_1.pt model_02_1.pt model_01_2.pt model_02_2.pt" << "model_01_1.pt model_02_1.pt";
+            << "model_01_100.pt model_02_100.pt model_01_200.pt model_02_200.pt" << "model_01_100.pt model_02_100.pt";
         QTest::newRow("no fold's best") << "best_model_0.pt best_model_1.pt" << "";
         QTest::newRow("by epoch where steps restart") << "epoch_0_step_9.pt epoch_1_step_5.pt" << "epoch_0_step_9.pt";
         QTest::newRow("a model named like data") << "data_aug_epoch1.pt data_aug_epoch2.pt" << "data_aug_epoch1.pt";
         QTest::newRow("one file for everything")
             << "iter_1/mp_rank_00/model_optim_rng.pt iter_2/mp_rank_00/model_optim_rng.pt" << "iter_1";
-        QTest::newRow("round steps but not seeds")
-            << "checkpoints/100/a.pt checkpoints/200/a.pt checkpoints/42/a.pt" << "checkpoints/100";
+        QTest::newRow("round steps") << "checkpoints/100/a.pt checkpoints/200/a.pt" << "checkpoints/100";
+        QTest::newRow("no seed") << "checkpoints/100/a.pt checkpoints/200/a.pt checkpoints/42/a.pt" << "";
     }
     void pruningToOneRemoves()
     {

@@ -40,8 +40,7 @@ private Q_SLOTS:
         QTest::newRow("SpeechBrain") << "CKPT+2026-01-01+10-00-00+00/model.ckpt CKPT+2026-01-01+11-00-00+00/model.ckpt"
                                      << "CKPT+2026-01-01+10-00-00+00";
         QTest::newRow("round numbers") << "weights/unet_100.pt weights/unet_200.pt" << "weights/unet_100.pt";
-        QTest::newRow("any numbers among checkpoints")
-            << "checkpoints/unet_3.pt checkpoints/unet_7.pt" << "checkpoints/unet_3.pt";
+        QTest::newRow("no file on its place alone") << "checkpoints/unet_3.pt checkpoints/unet_7.pt" << "";
     }
     void pruningToOneRemoves()
     {

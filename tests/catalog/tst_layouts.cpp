@@ -90,7 +90,8 @@ private Q_SLOTS:
         QCOMPARE(models.at("cnn").sizeMb, 6.0);
         QCOMPARE(models.at("rnn").bestValue, 7.0);
         std::filesystem::remove(dir / "renamed.json");
-        QVERIFY(must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs.empty());
+        const std::vector<Run> left = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;
+        QCOMPARE(std::ranges::count(left, "registry", &Run::layout), 0);
     }
 
     void aRegistryEntryGoesAndReturnsWithItsFile()
@@ -261,6 +262,7 @@ private Q_SLOTS:
             const TestDir dir;
             for (const int step : {1, 2, 3, 4})
                 dir.write(fmt::format(fmt::runtime(pattern), step), bytes);
+            dir.write("log.csv", "step,lr\n1,4\n2,3\n3,2\n4,1\n");
             const std::vector<Checkpoint> checkpoints = load(dir.path()).run.checkpoints;
             QCOMPARE(checkpoints.size(), 4U);
             QCOMPARE(validate(checkpoints[0].path).verdict, Verdict::Unsupported);
