@@ -28,11 +28,12 @@ if(CAIRN_SANITIZE)
     add_compile_options(-fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=${CAIRN_SANITIZE})
-    # Instrumenting the same templates for every file takes most of the time, so these builds join the files of a
-    # target. Names private to a file must therefore not clash within one.
-    set(CMAKE_UNITY_BUILD ON)
-    set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
-    add_compile_options(-Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>) # both come of the joining
+endif()
+if(CMAKE_UNITY_BUILD)
+    # Compiling the same templates for every file takes most of the time, so all presets but `debug` join the files of
+    # a target. Names private to a file must therefore not clash within one. These two warnings come of the joining.
+    set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+    add_compile_options(-Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
 endif()
 
 # cairn_layer(<name> SOURCES ... [USES <layers>] [PUBLIC <libraries>] [PRIVATE <libraries>])

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 set(CMAKE_AUTOMOC ON)
 
-add_library(cairn_testing STATIC support/faultyfilesystem.cpp support/networks.cpp support/testdir.cpp support/torchfile.cpp)
+add_library(cairn_testing STATIC
+    support/faultyfilesystem.cpp support/networks.cpp support/testdir.cpp support/torchfile.cpp)
 target_include_directories(cairn_testing PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cairn_testing PUBLIC cairn_workspace Qt6::Test)
 add_dependencies(cairn_testing cairn_torch)

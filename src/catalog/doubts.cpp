@@ -112,7 +112,8 @@ void markUndersized(Run& run)
             bySeries[checkpoint.series].push_back(&checkpoint);
     }
     for (const auto& [name, saves] : bySeries) {
-        for (std::size_t i = saves.size(); i-- > 0 && saves.size() - i <= suspects;) {
+        for (std::size_t age = 0; age < std::min(suspects, saves.size()); ++age) {
+            const std::size_t i = saves.size() - 1 - age;
             std::vector<std::uint64_t> sizes;
             for (std::size_t earlier = i - std::min(i, siblings); earlier < i; ++earlier) {
                 if (hasTellingSize(*saves[earlier]))

@@ -145,8 +145,13 @@ std::string textOf(const Run& run, const Console& console)
         table.add(std::move(cells));
     }
     text += table.text("  ");
-    for (const auto& [series, evidence] : run.evidence)
-        line("  " + describe(series, evidence));
+    std::map<std::string_view, std::size_t> sizes;
+    for (const Checkpoint& c : run.checkpoints)
+        ++sizes[c.series];
+    for (const auto& [series, evidence] : run.evidence) {
+        if (sizes[series] > 1 || evidence.isChosen)
+            line("  " + describe(series, evidence));
+    }
     for (const Leftover& leftover : run.leftovers)
         line(fmt::format("  leftover: {} ({}), {}", relativePath(leftover.path, run.path).native(),
                          formatBytes(leftover.bytes), leftover.reason));

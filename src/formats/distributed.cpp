@@ -80,7 +80,7 @@ private:
                 CAIRN_TRY(m_allowance.work(name.size()));
             }
             CAIRN_TRY(chargeFor(entries[i], {}));
-            CAIRN_TRY(m_allowance.spend(sizeof(name) + name.capacity()));
+            CAIRN_TRY(m_allowance.spend(Allowance::nodeOverhead + name.capacity()));
             m_names[m_metadata.text(entries[i]).value_or("")] = std::move(name);
         }
         return {};

@@ -5,6 +5,8 @@
 #include "formats/pickle/walker.h"
 #include "formats/readers.h"
 
+#include <utility>
+
 namespace cairn {
 namespace {
 
@@ -21,7 +23,7 @@ std::optional<Shape> shapeIn(std::string_view header)
     if (!tuple.starts_with('(') || !contains(tuple, ")"))
         return std::nullopt;
     const std::string_view sizes = tuple.substr(1, tuple.find(')') - 1);
-    if (std::size_t(std::ranges::count(sizes, ',')) > maxRank)
+    if (std::cmp_greater(std::ranges::count(sizes, ','), maxRank))
         return std::nullopt;
     Shape shape;
     for (std::string_view size : split(sizes, ',')) {

@@ -121,6 +121,22 @@ private Q_SLOTS:
         QVERIFY(json("watch overfit --keep-last 1 --once --yes").at("remove").size() == 8);
     }
 
+    void aSeriesCanBeMarkedAndALayoutTried()
+    {
+        QVERIFY(json("scan overfit").at("runs").at(0).at("series").at(0).at("standing") == "saves");
+        QVERIFY(json("mark overfit/epoch_040.pt --as never").at("series").at(0).at("marked") == true);
+        QVERIFY(json("prune overfit --keep-last 1 --settle 0").at("remove").empty());
+        VERIFY_CONTAINS(ctl("scan overfit").out, "epoch_*.pt: no rule removes them");
+        QCOMPARE(ctl("mark overfit/epoch_040.pt").status, 2);
+
+        m_dir->write("mine.yaml", "name: mine\nsaves: epoch_{epoch}.pt\n");
+        QVERIFY(json("layout check mine.yaml overfit").at("runs").at(0).at("layout") == "mine");
+        m_dir->write("mine.yaml", "name: mine\nsaves: ../epoch_{epoch}.pt\n");
+        const Reply refused = ctl("layout check mine.yaml overfit");
+        QCOMPARE(refused.status, 1);
+        VERIFY_CONTAINS(refused.err, "mine.yaml: line 2");
+    }
+
     void pythonLoadsWhatCompressWrote()
     {
         const Json item = json("compress overfit/epoch_020.pt --level 9 --yes").at("items").at(0);

@@ -160,9 +160,8 @@ prune: never
 ---
 name: kohya
 markers: "*-state/"
-saves: ["{name}-step{step}.safetensors", "{name}-{epoch}.safetensors"]
+saves: ["{name}-step{step}.safetensors", "{name}-{number}.safetensors"]
 parts: "{stem}-state/"
-first_epoch: 1
 ---
 # Each save is one tensor, which alone would look like data.
 name: textual-inversion
