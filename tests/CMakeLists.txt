@@ -28,6 +28,7 @@ function(cairn_test path)
     cmake_path(GET path FILENAME name)
     add_executable(tst_${name} ${layer}/tst_${name}.cpp)
     target_link_libraries(tst_${name} PRIVATE cairn_testing ${ARGN})
+    target_compile_options(tst_${name} PRIVATE -O0) # optimising a test takes longer than running it
     set_target_properties(tst_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     add_test(NAME ${path} COMMAND tst_${name})
     # The cache lists stores of packs, in which one test could otherwise find the data that another has lost on purpose.
@@ -64,6 +65,11 @@ cairn_test(actions/restoring)
 cairn_test(actions/retention)
 cairn_test(actions/surroundings)
 cairn_test(actions/trainers)
+# The longest by far, so two processes share its rows, and they start first.
+add_test(NAME actions/interruption-odd COMMAND tst_interruption)
+set_tests_properties(actions/interruption-odd PROPERTIES COST 100 ENVIRONMENT
+                     "${environment};XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/cache/odd;CAIRN_FAULT_HALF=odd")
+set_tests_properties(actions/interruption PROPERTIES COST 100 ENVIRONMENT_MODIFICATION CAIRN_FAULT_HALF=set:even)
 cairn_test(fuzz/mutations cairn_fuzz_targets)
 cairn_test(cli/cairnctl)
 add_dependencies(tst_cairnctl cairnctl)

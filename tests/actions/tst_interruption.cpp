@@ -131,6 +131,14 @@ int stride()
     return std::max(qEnvironmentVariableIntValue("CAIRN_FAULT_STRIDE"), 1);
 }
 
+/// Two processes may share the rows, as the even and the odd half.
+bool takesNextRow()
+{
+    static int row = 0;
+    const QByteArray half = qgetenv("CAIRN_FAULT_HALF");
+    return half.isEmpty() || (row++ % 2 == 0) == (half == "even");
+}
+
 void addFaults(const char* actions)
 {
     std::vector faults{Fault::PowerCut, Fault::OneFailure, Fault::DiskFillsUp};
@@ -138,8 +146,10 @@ void addFaults(const char* actions)
         faults.push_back(Fault::PowerCutWithoutSwap);
     if (std::string_view(actions).ends_with("restore"))
         faults.push_back(Fault::PowerCutWithLittleRoom);
-    for (const Fault fault : faults)
-        QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
+    for (const Fault fault : faults) {
+        if (takesNextRow())
+            QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
+    }
 }
 
 } // namespace

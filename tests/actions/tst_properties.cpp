@@ -34,9 +34,10 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
         const Path file = inFolders ? save / "model.safetensors" : save;
         const std::size_t fate = dice.below(8); // 0 is cut short, 1 has diverged, and 2 cannot resume
         const std::vector<float> values(200, fate == 1 ? NAN : float(step));
-        Floats tensors{{"model/fc.weight", values}, {"model/head.weight", values}};
-        if (fate != 2)
-            tensors["optimizer/state/0/exp_avg"] = values;
+        // All are of one size, since a much smaller one would be suspected of being cut short.
+        const Floats tensors{{"model/fc.weight", values},
+                             {"model/head.weight", values},
+                             {fate == 2 ? "rng/state" : "optimizer/state/0/exp_avg", values}};
         dir.write(file, safetensors(tensors).substr(0, fate == 0 ? 300 : std::string::npos));
         made.saves.push_back(save);
         if (fate >= 2)

@@ -34,13 +34,12 @@ void place(std::vector<Tile>& tiles, const QRectF& area)
         tiles[i].area = areas[i];
 }
 
-QString nameOf(const Tile& tile)
+QString titleOf(const Tile& tile)
 {
     constexpr std::array names{"protected", "reclaimable", "damaged", "trash", "other files"}; // in the order of Usage
     if (tile.isLeftovers)
         return TreemapView::tr("leftovers");
-    return tile.checkpoint ? shown(cairn::nameOf(tile.checkpoint->path))
-                           : TreemapView::tr(names.at(std::size_t(tile.usage)));
+    return tile.checkpoint ? shown(nameOf(tile.checkpoint->path)) : TreemapView::tr(names.at(std::size_t(tile.usage)));
 }
 
 void drawLabel(QPainter& painter, const QRectF& area, const QString& name, std::uint64_t bytes)
@@ -127,7 +126,7 @@ void TreemapView::render()
     for (const Tile& tile : m_tiles) {
         painter.fillRect(tile.area.adjusted(0, 0, -1, -1), colorOf(tile.usage));
         if (tile.area.width() > 56)
-            drawLabel(painter, tile.area, nameOf(tile), tile.bytes);
+            drawLabel(painter, tile.area, titleOf(tile), tile.bytes);
     }
     QFont strong = theme::smallFont();
     strong.setWeight(QFont::DemiBold);
@@ -135,7 +134,7 @@ void TreemapView::render()
     for (const Tile& box : m_boxes) {
         if (hasTitle(box.area))
             drawLabel(painter, {box.area.topLeft(), QSizeF(box.area.width(), titleHeight + 2)},
-                      shownRun(cairn::nameOf(box.run->path)), box.bytes);
+                      shownRun(nameOf(box.run->path)), box.bytes);
     }
 }
 
@@ -204,10 +203,9 @@ bool TreemapView::event(QEvent* event)
     if (event->type() == QEvent::ToolTip) {
         const auto tile = tileAt(static_cast<QHelpEvent*>(event)->pos());
         const bool isBox = tile && std::ranges::count(m_boxes, tile->area, &Tile::area) > 0;
-        const QString what = tile && !isBox ? " · " + nameOf(*tile) : QString();
-        setToolTip(
-            tile ? asToolTip(shown(cairn::nameOf(tile->run->path)) + what + " · " + shown(formatBytes(tile->bytes)))
-                 : QString());
+        const QString what = tile && !isBox ? " · " + titleOf(*tile) : QString();
+        setToolTip(tile ? asToolTip(shown(nameOf(tile->run->path)) + what + " · " + shown(formatBytes(tile->bytes)))
+                        : QString());
     }
     return QWidget::event(event);
 }
