@@ -29,7 +29,7 @@ function(cairn_test path)
     add_executable(tst_${name} ${layer}/tst_${name}.cpp)
     target_link_libraries(tst_${name} PRIVATE cairn_testing ${ARGN})
     target_compile_options(tst_${name} PRIVATE -O0) # optimising a test takes longer than running it
-    set_target_properties(tst_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    set_target_properties(tst_${name} PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     add_test(NAME ${path} COMMAND tst_${name})
     # The cache lists stores of packs, in which one test could otherwise find the data that another has lost on purpose.
     set_tests_properties(${path} PROPERTIES ENVIRONMENT

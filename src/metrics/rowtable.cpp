@@ -155,7 +155,7 @@ bool RowTable::splitPhasesBy(std::string_view column)
         std::string name = m_phases[m_phaseOfRow[row]];
         if (!std::isnan(folds[row])) {
             seen.insert(folds[row]);
-            name = std::string(column) + formatNumber(folds[row]) + (name.empty() ? "" : '/' + name);
+            name = fmt::format("{}{}{}{}", column, formatNumber(folds[row]), name.empty() ? "" : "/", name);
         }
         const std::size_t phase = std::ranges::find(phases, name) - phases.begin();
         if (phase > UINT8_MAX)

@@ -103,7 +103,7 @@ private Q_SLOTS:
             dir.write(fmt::format("spacy/model-{}/config.cfg", name), "");
             dir.write(fmt::format("spacy/model-{}/textcat/model", name), network(score, 1));
             dir.write(fmt::format("spacy/model-{}/meta.json", name),
-                      fmt::format("{{\"performance\": {{\"cats_score\": {}}}}}", score));
+                      fmt::format(R"({{"performance": {{"cats_score": {}}}}})", score));
             dir.write(fmt::format("mlruns/1/models/m-{}/artifacts/MLmodel", score), "");
         }
         const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;

@@ -74,7 +74,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         const std::string state =
-            "{\"global_step\": 2, \"log_history\": [{\"step\": 1, \"loss\": 2}, {\"step\": 2, \"loss\": 1}]}";
+            R"({"global_step": 2, "log_history": [{"step": 1, "loss": 2}, {"step": 2, "loss": 1}]})";
         for (const Path folder : {"handed-on", "out/checkpoint-1", "out/checkpoint-2"}) {
             dir.write(folder / "model.safetensors", network(0, 1));
             dir.write(folder / "trainer_state.json", state);
