@@ -18,6 +18,7 @@ add_custom_target(cairn_manuals ALL DEPENDS cairnctl.1.gz cairn-unpack.1.gz cair
 
 # The programs look for the engine in ../lib/cairn, so neither folder follows GNUInstallDirs.
 install(TARGETS cairnctl cairn_torch RUNTIME DESTINATION bin COMPONENT cli LIBRARY DESTINATION lib/cairn COMPONENT cli)
+install(TARGETS cairn_hdf5 RUNTIME DESTINATION lib/cairn COMPONENT cli)
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cairn-unpack DESTINATION bin COMPONENT cli)
 install(FILES ${made}/cairnctl.1.gz ${made}/cairn-unpack.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT cli)
 install(FILES ${made}/cairnctl.bash DESTINATION ${data}/bash-completion/completions RENAME cairnctl COMPONENT cli)

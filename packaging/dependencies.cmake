@@ -14,7 +14,10 @@ function(packages_needed_by file result)
     set(${result} "${line}" PARENT_SCOPE)
 endfunction()
 
-packages_needed_by(bin/cairnctl CPACK_DEBIAN_CLI_PACKAGE_DEPENDS)
+packages_needed_by(bin/cairnctl own)
+packages_needed_by(lib/cairn/hdf5-reader reader)
+string(REGEX MATCH "libhdf5[^,]*" hdf5 "${reader}")
+set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS "${own}, ${hdf5}, libsqlite3-0") # the last is loaded when it is needed
 packages_needed_by(lib/cairn/engine.so engine)
 string(REGEX MATCH "libtorch[^,]*" torch "${engine}")
 set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "${torch}")

@@ -32,4 +32,4 @@ target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QC
 
 add_executable(cairn main.cpp)
 target_link_libraries(cairn PRIVATE cairn_views)
-add_dependencies(cairn cairn_torch)
+add_dependencies(cairn cairn_hdf5 cairn_torch)

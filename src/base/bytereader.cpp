@@ -40,6 +40,18 @@ Result<> ByteReader::skip(std::uint64_t length)
     return {};
 }
 
+Result<std::uint64_t> ByteReader::varint()
+{
+    std::uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        const auto byte = CAIRN_TRY(number<std::uint8_t>());
+        value |= std::uint64_t(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    return corrupt(path(), "the number before byte {} is damaged", m_position);
+}
+
 Result<std::string_view> ByteReader::line(std::uint64_t limit)
 {
     for (;;) {

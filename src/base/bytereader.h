@@ -61,6 +61,9 @@ public:
         return loadLittle<T>(CAIRN_TRY(take(sizeof(T))));
     }
 
+    /// Seven bits to a byte, the lowest first, as in protobuf.
+    Result<std::uint64_t> varint();
+
     /// Up to and including the next newline, or to the end if there is none. A longer line is Unsupported.
     Result<std::string_view> line(std::uint64_t limit);
 

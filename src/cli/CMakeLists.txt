@@ -6,6 +6,6 @@ target_link_libraries(cairn_cli PUBLIC cairn_workspace PRIVATE CLI11::CLI11)
 
 add_executable(cairnctl main.cpp)
 target_link_libraries(cairnctl PRIVATE cairn_cli)
-add_dependencies(cairnctl cairn_torch)
+add_dependencies(cairnctl cairn_hdf5 cairn_torch)
 
 configure_file(${PROJECT_SOURCE_DIR}/tools/cairn-unpack.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cairn-unpack COPYONLY)

@@ -184,4 +184,12 @@ bool hasWrapperSuffix(std::string_view name)
     return withoutWrapperSuffix(name).size() != name.size();
 }
 
+std::vector<std::string_view> wrapperSuffixes()
+{
+    std::vector<std::string_view> suffixes{""};
+    for (const Wrapper& wrapper : wrappers)
+        suffixes.push_back(wrapper.suffix);
+    return suffixes;
+}
+
 } // namespace cairn

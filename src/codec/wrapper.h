@@ -35,6 +35,8 @@ Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& t
 
 /// `name` less a wrapper's suffix, if it has one: "a.pt.gz" gives "a.pt".
 std::string_view withoutWrapperSuffix(std::string_view name);
+/// What may follow the name of a file, the empty suffix first.
+std::vector<std::string_view> wrapperSuffixes();
 bool hasWrapperSuffix(std::string_view name);
 bool hasPackSuffix(std::string_view name);
 

@@ -62,7 +62,8 @@ std::uint64_t Allowance::heldBy(const Shape& shape)
 
 std::uint64_t Allowance::heldBy(const Tensor& tensor)
 {
-    std::uint64_t bytes = heldBy(tensor.name) + heldBy(tensor.encoding) + heldBy(tensor.shape);
+    std::uint64_t bytes =
+        heldBy(tensor.name) + heldBy(tensor.encodedType) + heldBy(tensor.encoding) + heldBy(tensor.shape);
     bytes += blockOverhead + tensor.pieces.capacity() * sizeof(TensorPiece) + tensor.parts.capacity() * sizeof(Tensor);
     for (const TensorPiece& piece : tensor.pieces)
         bytes += heldBy(piece.shape) + heldBy(piece.strides) + heldBy(piece.origin);

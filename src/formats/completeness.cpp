@@ -98,4 +98,34 @@ std::vector<Error> missingPipelineParts(const Path& folder, const FileNames& fil
     return missing;
 }
 
+void markGatheredWeights(Contents& contents)
+{
+    const auto isOfARank = [](const Tensor& tensor) {
+        return tensor.name.starts_with("global_step") && contains(tensor.name, "mp_rank_");
+    };
+    std::uint64_t gathered = 0;
+    std::uint64_t partitioned = 0;
+    std::uint64_t whole = 0;
+    for (const Tensor& tensor : contents.tensors) {
+        if (isOfARank(tensor)) {
+            const bool isMasterCopy = containsAny(tensor.name, {"fp32_flat_groups", "single_partition_of_fp32_groups"});
+            partitioned += isMasterCopy ? tensor.elements() : 0;
+            whole += contains(tensor.name, "_model_states.pt/module/") ? tensor.elements() : 0;
+        } else if (tensor.role() == Role::Weights) {
+            if (tensor.elements() == 0 || tensor.kind == TensorKind::Placeholder)
+                return; // they were saved without being gathered
+            gathered += tensor.elements();
+        }
+    }
+    // What was trained must all be there. Its partitions are padded a little.
+    const std::uint64_t trained = partitioned > 0 ? partitioned : whole;
+    const std::uint64_t padding = std::min(gathered, gathered / 50 + KiB);
+    if (gathered == 0 || gathered + padding < trained || !contents.problems.empty())
+        return;
+    for (Tensor& tensor : contents.tensors) {
+        if (isOfARank(tensor))
+            tensor.knownRole = Role::Optimizer;
+    }
+}
+
 } // namespace cairn

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "formats/contents.h"
+#include "formats/parts.h"
 
 namespace cairn {
-
-/// The files of a checkpoint folder, by their path within it less any wrapper's suffix.
-using FileNames = std::map<std::string, Path>;
 
 // Folders that list their own parts. Each of these gives an error for every part that is missing.
 
@@ -15,5 +13,8 @@ std::vector<Error> missingDeepSpeedRanks(const Path& folder, const FileNames& fi
 
 /// A diffusers pipeline names its components in `model_index.json`, and each has a subfolder.
 std::vector<Error> missingPipelineParts(const Path& folder, const FileNames& files, const Contents& contents);
+
+/// Beside whole weights, all that DeepSpeed wrote for its ranks only serves resuming. Gives those tensors that role.
+void markGatheredWeights(Contents& contents);
 
 } // namespace cairn

@@ -87,6 +87,10 @@ void Contents::absorb(Contents other, std::string_view prefix)
         tensor.name = joinName(prefix, tensor.name);
         for (TensorPiece& piece : tensor.pieces)
             piece.position += start;
+        for (Tensor& part : tensor.parts) {
+            for (TensorPiece& piece : part.pieces)
+                piece.position += start;
+        }
         nextPosition = std::max(nextPosition, tensor.position() + 1);
         tensors.push_back(std::move(tensor));
     }
@@ -96,6 +100,10 @@ void Contents::absorb(Contents other, std::string_view prefix)
         imports[file].merge(used);
     checked.insert(checked.end(), other.checked.begin(), other.checked.end());
     problems.insert(problems.end(), other.problems.begin(), other.problems.end());
+    remarks.insert(remarks.end(), other.remarks.begin(), other.remarks.end());
+    isModel = isModel || other.isModel;
+    if (framework == Framework::Torch)
+        framework = other.framework;
 }
 
 std::string joinName(std::string_view outer, std::string_view inner)
@@ -148,6 +156,36 @@ Result<Tensor> denseTensor(std::string name, DType dtype, TensorPiece piece)
     tensor.shape = piece.shape;
     tensor.pieces.push_back(std::move(piece));
     return tensor;
+}
+
+Result<Tensor> encodedTensor(std::string name, std::string_view type, Shape shape, TensorPiece bytes)
+{
+    if (!checkedElements(shape))
+        return corrupt(bytes.source->path(), "tensor '{}' has an impossible shape", name);
+    Tensor tensor{.name = name, .kind = TensorKind::Encoded, .dtype = DType::UInt8, .shape = std::move(shape)};
+    tensor.encodedType = type;
+    tensor.parts.push_back(CAIRN_TRY(denseTensor(std::move(name), DType::UInt8, std::move(bytes))));
+    return tensor;
+}
+
+Result<> requirePlausibleSize(const Tensor& tensor, std::uint64_t storedBytes, const Path& file)
+{
+    constexpr std::uint64_t bestRatio = 40'000;
+    if (tensor.bytes() > 1024 * MiB && tensor.bytes() / bestRatio > storedBytes)
+        return fail(ErrorKind::Unsupported, file, "tensor '{}' stores too little of its {} to be read", tensor.name,
+                    formatBytes(tensor.bytes()));
+    return {};
+}
+
+bool liesWithin(const TensorPiece& piece, const Shape& shape)
+{
+    if (piece.shape.size() != shape.size() || piece.origin.size() != shape.size() || !checkedElements(shape))
+        return false;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (piece.origin[axis] < 0 || piece.origin[axis] > shape[axis] - piece.shape[axis])
+            return false;
+    }
+    return true;
 }
 
 } // namespace cairn

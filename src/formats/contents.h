@@ -3,6 +3,7 @@
 
 #include "base/bytesource.h"
 #include "formats/dtype.h"
+#include "formats/roles.h"
 #include "formats/value.h"
 
 #include <map>
@@ -27,7 +28,7 @@ struct TensorPiece {
 
 enum class TensorKind : std::uint8_t {
     Dense,       ///< its pieces cover it
-    Encoded,     ///< sparse or quantized: its parts hold the data
+    Encoded,     ///< sparse, quantized, or of a type that the engine lacks: its parts hold the data
     Placeholder, ///< a shape with no data, from PyTorch's meta device
 };
 
@@ -37,13 +38,15 @@ struct Tensor {
     DType dtype = DType::Float32;
     bool negated = false; ///< the stored elements stand for their negatives
     bool conjugated = false;
+    std::optional<Role> knownRole; ///< where the rest of its save says more than its name
     Shape shape;
     std::vector<TensorPiece> pieces;
     std::vector<Tensor> parts;
-    std::string_view encodedType; ///< a literal such as "qint8" that names the type in place of `dtype`
-    std::string encoding;         ///< what else decides the values, such as a scale
+    std::string encodedType; ///< such as "qint8": names the type in place of `dtype`
+    std::string encoding;    ///< what else decides the values, such as a scale
 
     std::string_view typeName() const { return encodedType.empty() ? nameOf(dtype) : encodedType; }
+    Role role() const { return knownRole ? *knownRole : roleOfTensor(name, shape.size()); }
     std::uint64_t elements() const;
     std::uint64_t bytes() const;
     std::uint64_t position() const;
@@ -51,6 +54,17 @@ struct Tensor {
 
 /// How a pickle uses a class or function. A later one in this order includes the earlier.
 enum class ImportUse : std::uint8_t { Named, Instantiated, Called };
+
+/// Whose conventions the names and axes of the tensors follow.
+enum class Framework : std::uint8_t { Torch, Hdf5, Keras, Jax, TensorFlow, Onnx };
+
+/// Something that a sound file's user should know.
+struct Remark {
+    Path path;
+    std::string code;
+    std::string text;
+    bool warns = false; ///< part of it could not be checked
+};
 
 /// What a file or a set of files holds. Tensor data stays on disk, behind sources that one thread may use at a time.
 struct Contents {
@@ -63,9 +77,18 @@ struct Contents {
     std::vector<SourcePtr> checked;
     /// The files of a set that could not be opened.
     std::vector<Error> problems;
+    std::vector<Remark> remarks;
+    Framework framework = Framework::Torch;
+    bool isModel = false; ///< its format holds nothing else
 
     Path base;                      ///< of an incremental file, once its tensors have been added
     std::uint64_t nextPosition = 0; ///< absorb() keeps each file's tensors together in reading order
+
+    /// Whether each layer is a container of its own, as in `Dense_0/kernel`.
+    bool nestsItsLayers() const
+    {
+        return framework == Framework::Keras || framework == Framework::Jax || framework == Framework::TensorFlow;
+    }
 
     void addValue(std::string name, Scalar value);
     const Scalar* value(std::string_view name) const;
@@ -83,5 +106,14 @@ Shape rowMajorStrides(const Shape& shape);
 
 /// A dense tensor of one piece, checked to lie inside its source. No strides means row-major.
 Result<Tensor> denseTensor(std::string name, DType dtype, TensorPiece piece);
+
+/// A tensor whose elements the engine cannot compute with. `bytes` are those that hold them.
+Result<Tensor> encodedTensor(std::string name, std::string_view type, Shape shape, TensorPiece bytes);
+
+/// Fails if a few stored bytes claim more than could ever be read. No codec in use shrinks data more than zstd.
+Result<> requirePlausibleSize(const Tensor& tensor, std::uint64_t storedBytes, const Path& file);
+
+/// Whether a piece that has an origin fits a tensor of that shape.
+bool liesWithin(const TensorPiece& piece, const Shape& shape);
 
 } // namespace cairn

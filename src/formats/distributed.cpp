@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "formats/distributed.h"
-
 #include "formats/open.h"
 #include "formats/readers.h"
 
@@ -11,6 +9,7 @@ namespace {
 
 using pickle::Pickle;
 using pickle::Value;
+using DataFileOpener = std::function<Result<SourcePtr>(const std::string& name)>;
 
 /// Where one chunk of a tensor, or one other value, is stored: a whole torch file within a data file.
 struct Slice {
@@ -31,6 +30,7 @@ public:
     {
     }
 
+    /// Its tensors may lack chunks.
     Result<Contents> read()
     {
         m_contents.imports[path()] = m_metadata.imports;
@@ -46,13 +46,6 @@ public:
             CAIRN_TRY(m_task.check());
             first = last;
         }
-        for (const auto& [key, index] : m_indexOf) {
-            const Tensor& tensor = m_contents.tensors[index];
-            if (m_stored[index] < tensor.elements() && m_contents.problems.empty())
-                return corrupt(path(), "part of tensor '{}' is stored nowhere", tensor.name);
-        }
-        std::size_t index = 0;
-        std::erase_if(m_contents.tensors, [&](const Tensor& tensor) { return m_stored[index++] < tensor.elements(); });
         return std::move(m_contents);
     }
 
@@ -108,7 +101,6 @@ private:
             Tensor tensor{.name = nameOf(*key), .shape = *shape};
             CAIRN_TRY(m_allowance.addTensor(m_contents, std::move(tensor)));
         }
-        m_stored.resize(m_contents.tensors.size());
         return {};
     }
 
@@ -168,14 +160,9 @@ private:
             TensorPiece& piece = tensor.pieces.emplace_back(std::move(part.tensors[0].pieces[0]));
             piece.origin = slice.origin;
             piece.position = position;
-            m_stored[index->second] += part.tensors[0].elements();
             part.tensors.clear();
         }
-        const std::size_t declared = m_contents.tensors.size();
-        CAIRN_TRY(m_allowance.absorb(m_contents, std::move(part), nameOf(slice.key)));
-        m_stored.resize(declared + (m_contents.tensors.size() - declared),
-                        UINT64_MAX); // tensors inside a value are whole
-        return {};
+        return m_allowance.absorb(m_contents, std::move(part), nameOf(slice.key));
     }
 
     static bool fits(const Tensor& chunk, const Shape& origin, const Tensor& whole)
@@ -199,18 +186,68 @@ private:
     SourcePtr m_file;
     std::map<std::string_view, std::string> m_names;
     std::map<std::string_view, std::size_t> m_indexOf;
-    std::vector<std::uint64_t> m_stored; ///< elements found so far, for each tensor
 };
+
+bool lacksChunks(const Tensor& tensor)
+{
+    std::uint64_t stored = 0;
+    for (const TensorPiece& piece : tensor.pieces)
+        stored += checkedElements(piece.shape).value_or(0);
+    return tensor.kind == TensorKind::Dense && stored < tensor.elements();
+}
+
+Result<Contents> readMetadata(Parts& parts, const std::string& name, Allowance& allowance, const Task& task)
+{
+    const SourcePtr metadata = CAIRN_TRY(unwrapFully(CAIRN_TRY(parts.open(name, name)), task));
+    allowance.admit(*metadata);
+    const Pickle graph = CAIRN_TRY(readLeadingPickle(metadata, allowance, task));
+    const DataFileOpener open = [&](const std::string& file) { return parts.open(placeOf(name) + file, name); };
+    return DistributedReader(graph, open, allowance, task).read();
+}
+
+/// Joins the chunks of one rank to those of the earlier. What each rank has whole is listed once.
+Result<> addRank(Contents& all, Contents rank, const std::string& name, Allowance& allowance)
+{
+    std::map<std::string_view, Tensor*> known;
+    for (Tensor& tensor : all.tensors)
+        known[tensor.name] = &tensor;
+    std::vector<Tensor> own;
+    for (Tensor& tensor : rank.tensors) {
+        const auto found = known.find(tensor.name);
+        Tensor* earlier = found == known.end() ? nullptr : found->second;
+        if (earlier && earlier->pieces.empty())
+            earlier->dtype = tensor.dtype;
+        if (!earlier || earlier->shape != tensor.shape || (earlier->dtype != tensor.dtype && !tensor.pieces.empty())) {
+            tensor.name = joinName(earlier ? nameOf(Path(name)) : "", tensor.name);
+            own.push_back(std::move(tensor));
+            continue;
+        }
+        for (TensorPiece& piece : tensor.pieces) {
+            if (std::ranges::count(earlier->pieces, piece.origin, &TensorPiece::origin) == 0)
+                earlier->pieces.push_back(std::move(piece));
+        }
+    }
+    rank.tensors = std::move(own);
+    rank.values.clear();
+    return allowance.absorb(all, std::move(rank), {});
+}
 
 } // namespace
 
-Result<Contents> readDistributed(const SourcePtr& metadata, const DataFileOpener& open, Allowance& allowance,
-                                 const Task& task)
+Result<Contents> readDistributed(Parts& parts, const std::string& name, Allowance& allowance, const Task& task)
 {
-    const SourcePtr plain = CAIRN_TRY(unwrapFully(metadata, task));
-    allowance.admit(*plain);
-    const Pickle graph = CAIRN_TRY(readLeadingPickle(plain, allowance, task));
-    return DistributedReader(graph, open, allowance, task).read();
+    Contents contents = CAIRN_TRY(readMetadata(parts, name, allowance, task));
+    for (int rank = 1; name.ends_with("__0.metadata"); ++rank) {
+        const std::string next = fmt::format("{}__{}.metadata", placeOf(name), rank);
+        if (parts.find(next).empty())
+            break;
+        CAIRN_TRY(addRank(contents, CAIRN_TRY(readMetadata(parts, next, allowance, task)), next, allowance));
+    }
+    const auto partial = std::ranges::find_if(contents.tensors, lacksChunks);
+    if (partial != contents.tensors.end() && contents.problems.empty())
+        return corrupt(parts.folder() / name, "part of tensor '{}' is stored nowhere", partial->name);
+    std::erase_if(contents.tensors, lacksChunks);
+    return contents;
 }
 
 } // namespace cairn

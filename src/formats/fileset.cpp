@@ -4,11 +4,12 @@
 #include "base/text.h"
 #include "codec/wrapper.h"
 #include "formats/completeness.h"
-#include "formats/distributed.h"
 #include "formats/jsonvalues.h"
 #include "formats/open.h"
 #include "formats/readers.h"
 #include "formats/roles.h"
+#include "formats/shards.h"
+#include "formats/spanning.h"
 #include "formats/standins.h"
 
 #include <algorithm>
@@ -17,15 +18,19 @@
 namespace cairn {
 namespace {
 
-constexpr std::string_view indexSuffix = ".index.json";
-
 class FileSet {
 public:
     FileSet(FileSystem& fs, const Path& folder, const std::vector<Path>& files, const Task& task)
         : m_fs(fs)
         , m_folder(folder)
         , m_task(task)
+        , m_parts(fs, folder, &m_files, task)
     {
+        for (const Path& shard : staleShardsAmong(fs, files)) {
+            m_contents.remarks.push_back(
+                {shard, "stale-shard", "it is left from an earlier save; the index does not list it"});
+            m_parts.claim(std::string(withoutWrapperSuffix(relativePath(shard, folder).native())));
+        }
         for (const Path& file : files) {
             const Path relative = relativePath(file, folder);
             if (!isWithinTemporary(relative.native()))
@@ -38,13 +43,21 @@ public:
         m_contents.format = "folder";
         findStandIns();
         for (const auto& [name, file] : m_files) {
-            if (name.ends_with(indexSuffix))
+            if (name.ends_with(shardIndexSuffix))
                 CAIRN_TRY(tolerate(readIndex(name, file)));
         }
         for (const auto& [name, file] : m_files) {
-            if (!name.ends_with(indexSuffix))
+            if (const SpanningFormat* format = formatLedBy(name))
+                CAIRN_TRY(tolerate(addSpanning(*format, name)));
+        }
+        for (const auto& [name, file] : m_files) {
+            if (!name.ends_with(shardIndexSuffix) && !m_parts.isClaimed(name))
                 CAIRN_TRY(tolerate(add(name, file)));
         }
+        // Orbax takes handlers of any kind, so a save of its may be sound and still show no tensor.
+        if (m_files.contains("_CHECKPOINT_METADATA") && m_contents.tensors.empty() && m_contents.problems.empty())
+            CAIRN_TRY(tolerate(fail(ErrorKind::Unsupported, m_folder, "none of its items is a tree of arrays")));
+        markGatheredWeights(m_contents);
         for (const auto missing : {missingDeepSpeedRanks, missingPipelineParts})
             std::ranges::copy(missing(m_folder, m_files, m_contents), std::back_inserter(m_contents.problems));
         CAIRN_TRY(allowForArchives());
@@ -78,9 +91,8 @@ private:
     {
         if (m_archives.empty())
             return {};
-        bool lacksSomething = std::ranges::none_of(m_contents.tensors, [](const Tensor& tensor) {
-            return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
-        });
+        bool lacksSomething = std::ranges::none_of(m_contents.tensors,
+                                                   [](const Tensor& tensor) { return tensor.role() == Role::Weights; });
         for (Error& problem : m_contents.problems) {
             const std::string name(withoutWrapperSuffix(relativePath(problem.path, m_folder).native()));
             if (problem.kind != ErrorKind::Corrupt || m_files.contains(name))
@@ -120,7 +132,7 @@ private:
             const auto [shard, isNew] = m_shards.try_emplace(shardName);
             CAIRN_TRY(m_allowance.spend(entry.key().size()
                                         + (isNew ? KiB + 32 * shardName.size() : 2 * Allowance::nodeOverhead)));
-            shard->second.prefix = name.substr(0, name.size() - indexSuffix.size());
+            shard->second.prefix = name.substr(0, name.size() - shardIndexSuffix.size());
             shard->second.tensors.insert(entry.key());
             if (isNew && !m_files.contains(shardName))
                 m_contents.problems.push_back(
@@ -133,16 +145,8 @@ private:
     {
         const std::string base = nameOf(Path(name));
         const std::string extension = extensionOf(base);
-        const std::string place = name.substr(0, name.size() - base.size());
-        if (base == ".metadata")
-            return addDistributed(place, file);
-        if (extension == "distcp")
-            return m_files.contains(place + ".metadata")
-                       ? Result<>()
-                       : corrupt(m_folder / place / ".metadata", "it is missing: the save did not finish");
-        if (isOneOf(base, {"_CHECKPOINT_METADATA", "_METADATA", "saved_model.pb"}) || extension == "index")
-            return fail(ErrorKind::Unsupported, file, "there is no reader for the checkpoints of {}",
-                        base[0] == '_' ? "Orbax" : "TensorFlow");
+        if (const SpanningFormat* format = formatWithPart(name))
+            return requireLeader(*format, name);
         if (extension == "json") {
             if (hasWord(base, {"tokenizer", "vocab", "tokens", "merges"}) || nameOf(file) != base)
                 return {};
@@ -155,6 +159,8 @@ private:
 
         // Only a name that promises a checkpoint makes content that is not one a problem.
         const SourcePtr source = CAIRN_TRY(m_fs.open(file));
+        if (base == "checkpoint" && CAIRN_TRY(source->head(32)).starts_with("model_checkpoint_path"))
+            return {}; // TensorFlow's list of its saves
         const bool promises = hasCheckpointExtension(base) || base == "checkpoint" || isCompressedPart(nameOf(file));
         if (!promises && !CAIRN_TRY(isTensorFile(*source))
             && !(extension.empty() && looksLikeJson(CAIRN_TRY(source->head(64)))))
@@ -176,21 +182,22 @@ private:
         return {};
     }
 
-    Result<> addDistributed(const std::string& place, const Path& metadata)
+    Result<> addSpanning(const SpanningFormat& format, const std::string& name)
     {
-        const auto openData = [&](const std::string& name) -> Result<SourcePtr> {
-            const auto file = m_files.find(place + name);
-            if (file == m_files.end())
-                return corrupt(m_folder / place / name, "this data file is missing; .metadata lists it");
-            // Unless its name says so, a file that starts as compressed has only its first slice compressed.
-            SourcePtr source = CAIRN_TRY(m_fs.open(file->second));
-            if (!hasWrapperSuffix(file->second.native()))
-                return source;
-            return m_contents.checked.emplace_back(CAIRN_TRY(unwrapFully(source, m_task)));
-        };
-        const std::string_view prefix = std::string_view(place).substr(0, place.size() - 1);
-        Contents contents = CAIRN_TRY(readDistributed(CAIRN_TRY(m_fs.open(metadata)), openData, m_allowance, m_task));
+        m_opened.insert(m_files.at(name));
+        Contents contents = CAIRN_TRY(format.read(m_parts, name, m_allowance, m_task));
+        std::ranges::move(m_parts.takeChecked(), std::back_inserter(contents.checked));
+        const std::string prefix = format.needsItsFolder ? Path(name).parent_path().native() : name;
         return m_allowance.absorb(m_contents, std::move(contents), prefix);
+    }
+
+    Result<> requireLeader(const SpanningFormat& format, const std::string& name)
+    {
+        const std::vector<std::string> leaders = format.leadersOf(name);
+        const auto isThere = [&](const std::string& leader) { return m_files.contains(leader); };
+        if (std::ranges::any_of(leaders, isThere) || !m_absentLeaders.insert(leaders.front()).second)
+            return {};
+        return corrupt(m_folder / leaders.front(), "it is missing: the save did not finish");
     }
 
     FileSystem& m_fs;
@@ -198,6 +205,8 @@ private:
     const Task& m_task;
     Allowance m_allowance;
     FileNames m_files;
+    Parts m_parts;
+    std::set<std::string> m_absentLeaders;
     std::vector<Path> m_archives;
     std::set<Path> m_splitParts;
     std::set<Path> m_opened;

@@ -46,7 +46,7 @@ constexpr auto signatures = std::to_array<Signature>({
     {"RCLONE\0\0"sv, "it is encrypted with rclone; decrypt it first"},
     {"/annex/objects/", "it is a git-annex pointer, not the data; fetch it with `git annex get`"},
     {"outs:", "it is a DVC pointer, not the data; fetch it with `dvc pull`"},
-    {"\x89HDF", "there is no reader for HDF5"},
+    {"\x89HDF", "it looks like HDF5 whose start is damaged"},
     {"SQLite format 3", "there is no reader for SQLite databases"},
     {"<?xml", "there is no reader for XML"},
 });
@@ -115,9 +115,9 @@ std::string_view foreignCause(std::string_view head)
     if (looksLikeZlib(head))
         return "it looks compressed with zlib, as joblib does it, and there is no reader for that";
     if (looksLikeMsgpack(head))
-        return "it looks like msgpack, and there is no reader for that";
+        return "it looks like msgpack that Flax did not write";
     if (looksLikeProtobuf(head))
-        return "it looks like a protobuf message, such as ONNX, and there is no reader for that";
+        return "it looks like a protobuf message other than ONNX, and there is no reader for that";
     if (looksRandom(head))
         return "its bytes look random and have no known header: it may be encrypted or compressed";
     return "it has no header that Cairn knows, so there is no reader for its format";
@@ -172,6 +172,11 @@ Failure unrecognised(ByteSource& source, const Task& task)
                              .needsWhatIsElsewhere = true});
     }
     return fail(ErrorKind::Unsupported, path, "{}", foreignCause(head));
+}
+
+bool isPointer(std::string_view head)
+{
+    return head.starts_with("version https://git-lfs") || contains(foreignCause(head), "pointer");
 }
 
 } // namespace cairn

@@ -11,4 +11,7 @@ namespace cairn {
 /// failed or has not happened yet. Reads as far as its first byte that is not zero.
 Failure unrecognised(ByteSource& source, const Task& task);
 
+/// Whether these are the first bytes of what Git LFS, git-annex or DVC leaves in place of a file.
+bool isPointer(std::string_view head);
+
 } // namespace cairn

@@ -38,6 +38,7 @@ constexpr auto tensorTypes = std::to_array<TensorType>({
     {6, "q5_0", 32, 22},
     {7, "q5_1", 32, 24},
     {8, "q8_0", 32, 34},
+    {9, "q8_1", 32, 36},
     {10, "q2_k", 256, 84},
     {11, "q3_k", 256, 110},
     {12, "q4_k", 256, 144},
@@ -56,6 +57,8 @@ constexpr auto tensorTypes = std::to_array<TensorType>({
     {34, "tq1_0", 256, 54},
     {35, "tq2_0", 256, 66},
     {39, "mxfp4", 32, 17},
+    {40, "nvfp4", 64, 36},
+    {41, "q1_0", 128, 18},
 });
 
 struct TensorRecord {
@@ -99,6 +102,9 @@ public:
         if (alignment == 0 || alignment > 1024 * MiB)
             return corrupt(m_in.path(), "its alignment is impossible");
         const std::uint64_t start = (m_in.position() + alignment - 1) / alignment * alignment;
+        for (const TensorRecord& record : records)
+            m_starts.push_back(start + record.offset);
+        std::ranges::sort(m_starts);
         for (const TensorRecord& record : records)
             CAIRN_TRY(m_allowance.addTensor(m_contents, CAIRN_TRY(tensorOf(record, start))));
         return std::move(m_contents);
@@ -172,10 +178,13 @@ private:
     Result<Tensor> tensorOf(const TensorRecord& record, std::uint64_t start) const
     {
         const auto* type = std::ranges::find(tensorTypes, record.type, &TensorType::number);
-        if (type == tensorTypes.end())
-            return fail(ErrorKind::Unsupported, m_in.path(), "tensor '{}' has the unknown type {}", record.name,
-                        record.type);
         TensorPiece piece{m_source, start + record.offset, record.shape, {}, {}, record.offset};
+        if (type == tensorTypes.end()) { // its size is not known, so it reaches as far as the next
+            const auto next = std::ranges::upper_bound(m_starts, piece.offset);
+            const std::uint64_t end = next == m_starts.end() ? std::max(m_source->size(), piece.offset + 1) : *next;
+            piece.shape = {std::int64_t(end - piece.offset)};
+            return encodedTensor(record.name, fmt::format("type {}", record.type), record.shape, std::move(piece));
+        }
         if (type->blockElements == 0)
             return denseTensor(record.name, *dtypeNamed(type->name), std::move(piece));
 
@@ -192,6 +201,7 @@ private:
     Allowance& m_allowance;
     const Task& m_task;
     Contents m_contents{"gguf"};
+    std::vector<std::uint64_t> m_starts; ///< of the tensors, in order
 };
 
 } // namespace

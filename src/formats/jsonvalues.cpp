@@ -86,4 +86,16 @@ Result<Contents> readJsonValues(const SourcePtr& source, Allowance& allowance, c
     return contents;
 }
 
+Result<> addJsonValues(Contents& contents, const Json& document, Allowance& allowance)
+{
+    return addValues(contents, document, {}, allowance);
+}
+
+std::optional<Shape> shapeOf(const Json& list)
+{
+    if (!list.is_array() || !std::ranges::all_of(list, &Json::is_number_integer))
+        return std::nullopt;
+    return list.get<Shape>();
+}
+
 } // namespace cairn

@@ -28,6 +28,16 @@ std::string modelOf(const Tensor& tensor)
     return container;
 }
 
+/// Where each layer is a container of its own, a model is all the weights, or all their averages.
+std::string nestedModelOf(const Tensor& tensor)
+{
+    for (std::size_t end = tensor.name.find('/'); end != std::string::npos; end = tensor.name.find('/', end + 1)) {
+        if (isAverage(tensor.name.substr(0, end)))
+            return tensor.name.substr(0, end);
+    }
+    return std::string(top);
+}
+
 bool isUsual(std::string_view name)
 {
     const std::string last(name.substr(name.rfind('/') + 1));
@@ -70,6 +80,53 @@ Result<std::string> resolve(const std::vector<std::string>& models, const ModelC
     return fail(ErrorKind::Refused, checkpoint, "it holds several models, so choose one: {}", names);
 }
 
+/// Some trainers drop the dots from the names of their average, and keep it for part of the model only. The model
+/// that it shadows then gives the names, and all that is not averaged.
+Result<Model> restoreNames(const Contents& contents, Model average, const ModelChoice& choice, const Path& checkpoint)
+{
+    std::map<std::string, const Tensor*> flattened;
+    for (const auto& [key, tensor] : average.tensors) {
+        if (parseInteger(key))
+            return fail(ErrorKind::Refused, checkpoint,
+                        "its EMA weights are a list with no names, which no model could load");
+        if (!contains(key, ".") && !tensor->shape.empty())
+            flattened.emplace(key, tensor);
+    }
+    const auto isFlattened = [](const auto& named) {
+        return named.first != "weight" && named.first != "bias"
+               && (named.first.ends_with("weight") || named.first.ends_with("bias"));
+    };
+    const auto isDotted = [](const auto& named) { return contains(named.first, "."); };
+    if (std::ranges::any_of(average.tensors, isDotted) || std::ranges::none_of(flattened, isFlattened))
+        return average;
+    const std::vector<std::string> models = modelsIn(contents);
+    const bool hasLiveModel = !std::ranges::all_of(models, isAverage);
+    const auto live =
+        hasLiveModel ? chooseModel(contents, {.stripsPrefixes = choice.stripsPrefixes}, checkpoint) : average;
+    if (!live || live->name == average.name)
+        return fail(ErrorKind::Refused, checkpoint,
+                    "the dots were dropped from the names of its EMA weights, and no one model gives them back");
+    Model named{average.name};
+    std::map<const Tensor*, int> uses;
+    for (const auto& [key, tensor] : live->tensors) {
+        if (liesUnder(tensor->name, average.name))
+            continue;
+        auto shadow = flattened.find(replaceAll(key.substr(key.find('.') + 1), ".", ""));
+        shadow = shadow == flattened.end() ? flattened.find(replaceAll(key, ".", "")) : shadow;
+        const bool isShadowed = shadow != flattened.end() && shadow->second->shape == tensor->shape;
+        named.tensors.emplace_back(key, isShadowed ? shadow->second : tensor);
+        ++uses[named.tensors.back().second];
+    }
+    for (const auto& [key, tensor] : flattened) {
+        if (uses[tensor] != 1)
+            return fail(ErrorKind::Refused, checkpoint,
+                        "the dots were dropped from the names of its EMA weights, and "
+                        "'{}' fits {} of the model's own",
+                        key, uses[tensor] == 0 ? "none" : "several");
+    }
+    return named;
+}
+
 } // namespace
 
 std::vector<std::string> modelsIn(const Contents& contents)
@@ -78,10 +135,11 @@ std::vector<std::string> modelsIn(const Contents& contents)
     std::set<std::string> seen;
     for (const Tensor& tensor : contents.tensors) {
         // What ZeRO leaves in each rank's files is a slice of every weight, laid end to end.
-        if (roleOfTensor(tensor.name, tensor.shape.size()) != Role::Weights || tensor.elements() == 0
+        if (tensor.role() != Role::Weights || tensor.elements() == 0
             || containsAny(tensor.name, {"zero_pp_rank", "fp32_flat_groups"}))
             continue;
-        if (std::string model = modelOf(tensor); seen.insert(model).second)
+        if (std::string model = contents.nestsItsLayers() ? nestedModelOf(tensor) : modelOf(tensor);
+            seen.insert(model).second)
             models.push_back(std::move(model));
     }
     return models;
@@ -96,10 +154,14 @@ Result<Model> chooseModel(const Contents& contents, const ModelChoice& choice, c
     const bool isListed = std::ranges::count(models, model.name) > 0;
     std::set<std::string> keys;
     for (const Tensor& tensor : contents.tensors) {
-        const bool isOwn = model.name == top ? !contains(tensor.name, "/") : liesUnder(tensor.name, model.name);
+        const bool isAtTop = contents.nestsItsLayers() ? tensor.role() == Role::Weights && !isAverage(tensor.name)
+                                                       : !contains(tensor.name, "/");
+        const bool isOwn = model.name == top ? isAtTop : liesUnder(tensor.name, model.name);
         const std::string_view own =
             std::string_view(tensor.name).substr(model.name == top || !isOwn ? 0 : model.name.size() + 1);
-        if (!isOwn || (isListed && contains(own, "/")))
+        const bool isPartOfAnother = isListed && contains(own, "/") && !contents.nestsItsLayers();
+        const bool isOfOptimizer = isListed && tensor.role() == Role::Optimizer;
+        if (!isOwn || isPartOfAnother || isOfOptimizer)
             continue;
         const std::string key =
             choice.stripsPrefixes ? withoutWrapperPrefixes(replaceAll(own, "/", ".")) : replaceAll(own, "/", ".");
@@ -116,7 +178,9 @@ Result<Model> chooseModel(const Contents& contents, const ModelChoice& choice, c
     if (model.tensors.empty())
         return fail(ErrorKind::NotFound, checkpoint, "it has no model '{}', only: {}", model.name,
                     join(models, ", ").substr(0, 300));
-    return model;
+    return isAverage(model.name) && !contents.nestsItsLayers()
+               ? restoreNames(contents, std::move(model), choice, checkpoint)
+               : model;
 }
 
 std::string withoutWrapperPrefixes(std::string_view key)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/text.h"
+#include "formats/archives.h"
 #include "formats/pickle/numpy.h"
 #include "formats/pickle/walker.h"
-#include "formats/readers.h"
 
 #include <utility>
 
@@ -93,7 +93,6 @@ Result<Contents> readNpz(const ZipIndex& index, Allowance& allowance, const Task
             const std::string_view prefix = std::string_view(name).substr(0, name.size() - 4);
             CAIRN_TRY(allowance.absorb(contents, CAIRN_TRY(std::move(array)), prefix));
         }
-        contents.checked.push_back(member.data);
     }
     return contents;
 }

@@ -6,6 +6,7 @@
 #include "formats/foreign.h"
 #include "formats/readers.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 #include <array>
@@ -24,11 +25,14 @@ struct Format {
 // Safetensors is first, since the length that it starts with can look like another format's magic.
 constexpr std::array formats{
     Format{looksLikeSafetensors, readSafetensors},
-    Format{looksLikeZip, readTorchZip},
+    Format{looksLikeZip, readZip},
     Format{looksLikeNpy, readNpy},
     Format{looksLikeGguf, readGguf},
+    Format{looksLikeHdf5, readHdf5},
     Format{looksLikePickle, readPickleFile},
     Format{looksLikeTar, readTorchTar},
+    Format{looksLikeFlax, readFlax},
+    Format{looksLikeOnnx, readOnnx},
 };
 
 const Format* formatOf(std::string_view head)
@@ -48,6 +52,9 @@ Result<Contents> readAnyFormat(const SourcePtr& source, Allowance& allowance, co
     const std::string head = CAIRN_TRY(source->head(headSize));
     if (const Format* format = formatOf(head))
         return format->read(source, allowance, task);
+    const bool isNamedAsHdf5 = isOneOf(extensionOf(nameOf(source->path())), {"h5", "weights.h5", "hdf5"});
+    if (isNamedAsHdf5 && CAIRN_TRY(hasHdf5AfterUserBlock(*source)))
+        return readHdf5(source, allowance, task);
     if (!looksLikeJson(head))
         return unrecognised(*source, task);
     if (promisesTensors(source->path()))
@@ -118,8 +125,22 @@ Result<> requireKnownHeader(ByteSource& source, const Task& task)
 
 Result<Contents> openFile(FileSystem& fs, const Path& path, const Task& task)
 {
-    if (extensionOf(nameOf(path)) == "distcp")
-        return fail(ErrorKind::Unsupported, path, "it is one part of a distributed checkpoint; open its folder");
+    const std::string name(withoutWrapperSuffix(nameOf(path)));
+    const SpanningFormat* format = formatLedBy(name);
+    if (format && !format->needsItsFolder) {
+        Parts parts(fs, path.parent_path(), nullptr, task);
+        std::string wrappers;
+        const SourcePtr source = CAIRN_TRY(unwrapFully(CAIRN_TRY(fs.open(path)), task, &wrappers));
+        parts.substitute(name, source);
+        Allowance allowance;
+        Contents contents = CAIRN_TRY(format->read(parts, name, allowance, task));
+        contents.format += wrappers;
+        std::ranges::move(parts.takeChecked(), std::back_inserter(contents.checked));
+        contents.checked.push_back(source);
+        return contents;
+    }
+    if (const SpanningFormat* owner = format ? format : formatWithPart(name); owner && owner->needsItsFolder)
+        return fail(ErrorKind::Unsupported, path, "it is one part of {}; open its folder", owner->description);
     return openSource(CAIRN_TRY(fs.open(path)), task);
 }
 

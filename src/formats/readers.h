@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/allowance.h"
+#include "formats/parts.h"
 #include "formats/pickle/pickle.h"
 #include "formats/zip.h"
 
@@ -15,9 +16,9 @@ Result<Contents> readSafetensors(const SourcePtr& source, Allowance& allowance, 
 /// Empty if the format lacks it.
 std::string_view safetensorsNameOf(DType dtype);
 
-/// A torch zip, TorchScript, or an npz.
+/// Any of the formats in archives.h.
 bool looksLikeZip(std::string_view head);
-Result<Contents> readTorchZip(const SourcePtr& source, Allowance& allowance, const Task& task);
+Result<Contents> readZip(const SourcePtr& source, Allowance& allowance, const Task& task);
 
 inline constexpr std::string_view legacyMagic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
@@ -36,13 +37,34 @@ Result<Contents> readNpy(const SourcePtr& source, Allowance& allowance, const Ta
 bool looksLikeGguf(std::string_view head);
 Result<Contents> readGguf(const SourcePtr& source, Allowance& allowance, const Task& task);
 
+bool looksLikeHdf5(std::string_view head);
+/// HDF5 may leave room for another program's header.
+Result<bool> hasHdf5AfterUserBlock(ByteSource& source);
+Result<Contents> readHdf5(const SourcePtr& source, Allowance& allowance, const Task& task);
+
+bool looksLikeFlax(std::string_view head);
+Result<Contents> readFlax(const SourcePtr& source, Allowance& allowance, const Task& task);
+
+/// Tensors with external data are placeholders.
+bool looksLikeOnnx(std::string_view head);
+Result<Contents> readOnnx(const SourcePtr& source, Allowance& allowance, const Task& task);
+
 /// A trainer's `log_history` is left out: it is a log, and is read as one.
 bool looksLikeJson(std::string_view head);
 Result<Contents> readJsonValues(const SourcePtr& source, Allowance& allowance, const Task& task);
 
+// Formats that span files. spanning.cpp lists them. `name` is that of the file that names the others, and the reader
+// admits what it opens.
+
+Result<Contents> readOnnxWithData(Parts& parts, const std::string& name, Allowance& allowance, const Task& task);
+Result<Contents> readBundle(Parts& parts, const std::string& name, Allowance& allowance, const Task& task);
+Result<Contents> readOrbax(Parts& parts, const std::string& name, Allowance& allowance, const Task& task);
+/// Puts each tensor of torch.distributed.checkpoint together from the chunks of all ranks, under the key path that it
+/// had when saved. A data file that is missing or damaged goes in `problems`.
+Result<Contents> readDistributed(Parts& parts, const std::string& name, Allowance& allowance, const Task& task);
+
 // Formats that are found inside others.
 
-Result<Contents> readNpz(const ZipIndex& index, Allowance& allowance, const Task& task);
 Result<Contents> readPlainPickle(const SourcePtr& source, std::uint64_t offset, Allowance& allowance, const Task& task);
 
 // As openSource(), for what shares an allowance.

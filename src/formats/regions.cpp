@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/regions.h"
 
+#include "codec/wrapper.h"
 #include "formats/open.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 
@@ -32,10 +34,31 @@ void addRegions(const Tensor& tensor, const std::string& name, const ByteSource&
     }
 }
 
-Result<Regions> regionsOf(const SourcePtr& file, const Task& task)
+/// The tensors of a data file are listed in another.
+Result<Contents> openThroughLeader(FileSystem& fs, const SourcePtr& file, const std::string& path, const Task& task)
+{
+    const SpanningFormat& format = *formatWithPart(path);
+    const Path leader = format.leadersOf(path).front();
+    Parts parts(fs, leader.parent_path(), nullptr, task);
+    parts.substitute(relativePath(path, leader.parent_path()), file);
+    Allowance allowance;
+    return format.read(parts, nameOf(leader), allowance, task);
+}
+
+Result<Contents> openForPacking(FileSystem* fs, const SourcePtr& file, const Task& task)
+{
+    if (!file)
+        return Contents();
+    const std::string path(withoutWrapperSuffix(file->path().native()));
+    if (fs && isRawTensorData(path))
+        return openThroughLeader(*fs, file, path, task);
+    return isTensorFile(*file).value_or(false) ? openSource(file, task) : Contents();
+}
+
+Result<Regions> regionsOf(FileSystem* fs, const SourcePtr& file, const Task& task)
 {
     Regions regions;
-    const auto contents = file && isTensorFile(*file).value_or(false) ? openSource(file, task) : Contents();
+    const auto contents = openForPacking(fs, file, task);
     for (std::size_t i = 0; contents && i < contents->tensors.size(); ++i)
         addRegions(contents->tensors[i], contents->tensors[i].name, *file, regions);
     CAIRN_TRY(task.check());
@@ -46,9 +69,9 @@ Result<Regions> regionsOf(const SourcePtr& file, const Task& task)
 
 Result<pack::Input> packInput(const SourcePtr& source, const SourcePtr& base, const Task& task)
 {
-    const Regions inBase = CAIRN_TRY(regionsOf(base, task));
+    const Regions inBase = CAIRN_TRY(regionsOf(source->fileSystem(), base, task));
     pack::Input input{source, {}, base};
-    for (auto [name, region] : CAIRN_TRY(regionsOf(source, task))) {
+    for (auto [name, region] : CAIRN_TRY(regionsOf(source->fileSystem(), source, task))) {
         if (const auto other = inBase.find(name);
             other != inBase.end() && other->second.size == region.size && other->second.values == region.values)
             region.baseOffset = other->second.offset;

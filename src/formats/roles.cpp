@@ -24,7 +24,7 @@ bool namesBookkeeping(std::string_view part)
 std::string_view extensionIn(std::string_view fileName)
 {
     const std::string_view name = withoutWrapperSuffix(fileName);
-    for (const std::string_view twofold : {".pth.tar", ".pt.tar", ".ckpt.tar", ".weights.h5"}) {
+    for (const std::string_view twofold : {".pth.tar", ".pt.tar", ".ckpt.tar", ".weights.h5", ".weights.json"}) {
         if (name.size() >= twofold.size() && equalsLowered(name.substr(name.size() - twofold.size()), twofold))
             return twofold.substr(1);
     }
@@ -54,16 +54,17 @@ std::string_view stemOf(std::string_view fileName)
 bool hasCheckpointExtension(std::string_view fileName)
 {
     return isOneOf(extensionOf(fileName),
-                   {"pt",     "pth",  "pth.tar", "pt.tar",  "ckpt",       "ckpt.tar", "bin",        "safetensors",
-                    "torch",  "th",   "pyt",     "chkpt",   "checkpoint", "model",    "weights",    "pkl",
-                    "pickle", "npy",  "npz",     "gguf",    "distcp",     "h5",       "weights.h5", "hdf5",
-                    "keras",  "onnx", "params",  "msgpack", "pdparams"});
+                   {"pt",     "pth",  "pth.tar", "pt.tar",  "ckpt",       "ckpt.tar", "bin",         "safetensors",
+                    "torch",  "th",   "pyt",     "chkpt",   "checkpoint", "model",    "weights",     "pkl",
+                    "pickle", "npy",  "npz",     "gguf",    "distcp",     "h5",       "weights.h5",  "hdf5",
+                    "keras",  "onnx", "params",  "msgpack", "pdparams",   "pt2",      "weights.json"});
 }
 
 bool isCompressedPart(std::string_view fileName)
 {
     return hasPackSuffix(fileName)
-           || (hasWrapperSuffix(fileName) && (hasCheckpointExtension(fileName) || extensionOf(fileName).empty()));
+           || (hasWrapperSuffix(fileName)
+               && (hasCheckpointExtension(fileName) || isOneOf(extensionOf(fileName), {"", "data"})));
 }
 
 bool isTemporaryName(std::string_view fileName)
@@ -108,8 +109,43 @@ Role roleOfFile(std::string_view fileName)
     return isOther ? Role::Other : Role::Weights;
 }
 
+bool isOptimizerKey(std::string_view key)
+{
+    if (!containsAny(key, {"opt", "exp_avg", "momentum_buffer"}))
+        return false;
+    const std::string dotted = replaceAll(key, "/", ".");
+    const std::vector<std::string_view> parts = split(dotted, '.');
+    // A network may have a part that is called `optimizer`, with weights of its own.
+    const bool endsAsParameter = isOneOf(parts.back(), {"weight", "bias", "running_mean", "running_var"});
+    for (std::size_t i = 0; i < parts.size() && parts.size() > 1; ++i) {
+        if (isOneOf(parts[i], {"exp_avg", "exp_avg_sq", "max_exp_avg_sq", "momentum_buffer", "opt_state",
+                               "optimizer_state", "optimizer_states", "optimizer_state_dict"}))
+            return true;
+        const bool isOptimizer =
+            i + 1 < parts.size() && isOneOf(parts[i], {"optimizer", "optimizers", "optimiser", "optim"});
+        if (isOptimizer
+            && (isOneOf(parts[i + 1], {"state", "distributed", "param_groups"}) || (i == 0 && !endsAsParameter)))
+            return true;
+    }
+    return false;
+}
+
+std::string_view optimizerFolderOf(std::string_view file, std::string_view checkpoint)
+{
+    if (!file.starts_with(checkpoint) || !file.substr(checkpoint.size()).starts_with("/opt"))
+        return {};
+    const std::string_view within = file.substr(checkpoint.size() + 1);
+    const std::string_view folder = within.substr(0, within.find('/'));
+    const std::string_view bare = folder.substr(0, folder.find_last_not_of("_-0123456789") + 1);
+    const bool isOptimizer =
+        isOneOf(bare, {"optimizer", "optimizers", "optimiser", "optim", "opt_state", "optimizer_state"});
+    return folder != within && isOptimizer ? folder : std::string_view();
+}
+
 Role roleOfTensor(std::string_view name, std::size_t rank)
 {
+    constexpr std::string_view variableSuffix = "/.ATTRIBUTES/VARIABLE_VALUE"; // TensorFlow's
+    name.remove_suffix(name.ends_with(variableSuffix) ? variableSuffix.size() : 0);
     if (contains(name, "fp32_flat_groups")) // under ZeRO-3, the only copy of the weights
         return Role::Weights;
     const std::vector<std::string_view> parts = split(name, '/');
@@ -119,7 +155,9 @@ Role roleOfTensor(std::string_view name, std::size_t rank)
             hasCheckpointExtension(parts[i]) ? roleOfFile(parts[i]) == Role::Optimizer : namesOptimizer(parts[i]);
         if (perParameterState || isOptimizer)
             return Role::Optimizer;
-        if (hasCheckpointExtension(parts[i]) ? roleOfFile(parts[i]) == Role::Other : namesBookkeeping(parts[i]))
+        const bool isOther =
+            hasCheckpointExtension(parts[i]) ? roleOfFile(parts[i]) == Role::Other : namesBookkeeping(parts[i]);
+        if (isOther && parts[i] != "batch_stats") // Flax's running means
             return Role::Other;
     }
     // A dotted name is a module's own; a lone scalar beside the model is a counter or a score.
@@ -128,7 +166,13 @@ Role roleOfTensor(std::string_view name, std::size_t rank)
         && roleOfFile(leaf) != Role::Weights) // a file that is one bare tensor
         return roleOfFile(leaf);
     if (contains(leaf, "."))
-        return Role::Weights;
+        return isOptimizerKey(leaf) ? Role::Optimizer : Role::Weights;
+    // The slots of TensorFlow 1.
+    if (isOneOf(leaf, {"Adam", "Adam_1", "Momentum", "RMSProp", "RMSProp_1", "Adagrad", "adam_m", "adam_v",
+                       "beta1_power", "beta2_power"}))
+        return Role::Optimizer;
+    if (isOneOf(leaf, {"save_counter", "global_step"}))
+        return Role::Other;
     const bool scalarBesideModel = rank == 0 && parts.size() == 1 && !leaf.empty();
     return scalarBesideModel || namesBookkeeping(leaf) || hasWord(leaf, {"best", "loss"}) ? Role::Other : Role::Weights;
 }

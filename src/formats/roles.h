@@ -34,4 +34,9 @@ std::string_view nameOf(Role role);
 Role roleOfFile(std::string_view fileName);
 Role roleOfTensor(std::string_view name, std::size_t rank);
 
+/// Whether a flat key, such as `optimizer.state.3.exp_avg`, can only be of an optimizer.
+bool isOptimizerKey(std::string_view key);
+/// The name of the folder directly in `checkpoint` that `file` lies in, if that is an optimizer's, as `optimizer_0` is.
+std::string_view optimizerFolderOf(std::string_view file, std::string_view checkpoint);
+
 } // namespace cairn

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
+#include "base/text.h"
 #include "formats/jsonvalues.h"
 #include "formats/readers.h"
 
@@ -181,13 +182,14 @@ Result<Contents> readSafetensors(const SourcePtr& source, Allowance& allowance, 
     std::uint64_t offset = start;
     for (HeaderEntry& entry : header.entries) {
         const auto* dtype = std::ranges::find(dtypes, entry.dtype, &std::pair<std::string_view, DType>::first);
-        if (dtype == dtypes.end())
-            return fail(ErrorKind::Unsupported, path, "tensor '{}' has the unknown dtype '{}'", entry.name,
-                        entry.dtype);
         if (start + entry.offsets->front() != offset)
             return corrupt(path, "tensor '{}' overlaps another, or leaves a gap before it", entry.name);
-        const TensorPiece piece{source, offset, std::move(*entry.shape), {}, {}, offset};
-        CAIRN_TRY(allowance.addTensor(contents, CAIRN_TRY(denseTensor(entry.name, dtype->second, piece))));
+        const bool isKnown = dtype != dtypes.end();
+        const Shape stored = isKnown ? *entry.shape : Shape{entry.offsets->back() - entry.offsets->front()};
+        const TensorPiece piece{source, offset, stored, {}, {}, offset};
+        Tensor tensor = CAIRN_TRY(isKnown ? denseTensor(entry.name, dtype->second, piece)
+                                          : encodedTensor(entry.name, lowered(entry.dtype), *entry.shape, piece));
+        CAIRN_TRY(allowance.addTensor(contents, std::move(tensor)));
         offset += contents.tensors.back().bytes();
         if (start + entry.offsets->back() != offset)
             return corrupt(path, "the shape of tensor '{}' does not match the length of its data", entry.name);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/stripping.h"
 
+#include "base/bytereader.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "formats/open.h"
+#include "formats/readers.h"
 #include "formats/torchdocument.h"
 
 #include <algorithm>
@@ -42,7 +46,7 @@ private:
         const auto items = m_pickle.items(value);
         const bool isRandom = (hasWord(key, {"rng"}) || contains(lowered(key), "random_state")) && !contains(key, ".")
                               && value.kind >= Kind::Tuple;
-        return isRandom || isTrainingState(value)
+        return isRandom || isOptimizerKey(key) || isTrainingState(value)
                || (!items.empty() && std::ranges::all_of(items, [this](Value item) { return isTrainingState(item); }));
     }
 
@@ -75,11 +79,52 @@ private:
     std::set<Ref> m_seen;
 };
 
+struct StrippedSafetensors {
+    std::string header; ///< with its length
+    std::vector<SourcePtr> data;
+    std::uint64_t size = 0;
+};
+
+/// Nothing if there is nothing to drop.
+Result<std::optional<StrippedSafetensors>> stripSafetensors(const SourcePtr& source, const Task& task)
+{
+    const Contents contents = CAIRN_TRY(openSource(source, task));
+    if (std::ranges::none_of(contents.tensors, isOptimizerKey, &Tensor::name))
+        return std::nullopt;
+    const auto length = loadLittle<std::uint64_t>(CAIRN_TRY(source->readString(0, 8)));
+    Json header = CAIRN_TRY(parseJson(CAIRN_TRY(source->readString(8, length)), source->path()));
+    StrippedSafetensors stripped;
+    for (const Tensor& tensor : contents.tensors) { // in the order of their data
+        if (isOptimizerKey(tensor.name)) {
+            header.erase(tensor.name);
+            continue;
+        }
+        Json& offsets = header[tensor.name]["data_offsets"];
+        stripped.data.push_back(
+            CAIRN_TRY(sliceSource(source, 8 + length + offsets[0].get<std::uint64_t>(), tensor.bytes())));
+        offsets = {stripped.size, stripped.size + tensor.bytes()};
+        stripped.size += tensor.bytes();
+    }
+    std::string text = header.dump();
+    text.resize((text.size() + 7) / 8 * 8, ' ');
+    appendLittle(stripped.header, std::uint64_t(text.size()));
+    stripped.header += text;
+    stripped.size += stripped.header.size();
+    return stripped;
+}
+
 } // namespace
 
-Result<std::optional<std::uint64_t>> strippedSize(const SourcePtr& source, const Task& task)
+Result<std::optional<std::uint64_t>> strippedSize(const SourcePtr& file, const Task& task)
 {
     constexpr std::uint64_t perMember = 200; // its two headers and its padding
+    const SourcePtr source = CAIRN_TRY(unwrapFully(file, task));
+    if (looksLikeSafetensors(CAIRN_TRY(source->head(16)))) {
+        const auto stripped = CAIRN_TRY(stripSafetensors(source, task));
+        return stripped ? std::optional(stripped->size) : std::nullopt;
+    }
+    if (!CAIRN_TRY(isTorchFile(*source)))
+        return std::nullopt;
     const TorchDocument document = CAIRN_TRY(openTorchDocument(source, task));
     const Stripper stripper(document);
     if (stripper.recipe.entries.empty())
@@ -94,10 +139,19 @@ Result<std::optional<std::uint64_t>> strippedSize(const SourcePtr& source, const
     return bytes + graph.size();
 }
 
-Result<> writeStripped(const SourcePtr& source, ByteSink& sink, Task& task)
+Result<> writeStripped(const SourcePtr& file, ByteSink& sink, Task& task)
 {
-    const TorchDocument document = CAIRN_TRY(openTorchDocument(source, task));
-    return writeTorchZip({&document}, Stripper(document).recipe, sink, task);
+    const SourcePtr source = CAIRN_TRY(unwrapFully(file, task));
+    if (!looksLikeSafetensors(CAIRN_TRY(source->head(16)))) {
+        const TorchDocument document = CAIRN_TRY(openTorchDocument(source, task));
+        CAIRN_TRY(writeTorchZip({&document}, Stripper(document).recipe, sink, task));
+    } else if (const auto stripped = CAIRN_TRY(stripSafetensors(source, task))) {
+        CAIRN_TRY(sink.write(stripped->header));
+        for (const SourcePtr& data : stripped->data)
+            CAIRN_TRY(forEachBlock(*data, task, [&](Bytes block) { return sink.write(block); }));
+    }
+    Task quiet = task.quiet();
+    return source->verify(quiet);
 }
 
 } // namespace cairn

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/tensorreader.h"
 
+#include "base/text.h"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -76,6 +78,12 @@ public:
         const Axis axis = axes.empty() ? Axis{1, 0, 0} : axes[0];
         if (axis.from == size && axis.to == size && axis.count * size >= 4 * KiB && !m_piece.bigEndian)
             return m_piece.source->read(from, {to, axis.count * size});
+        if (axis.from == size && axis.to == size && !m_piece.bigEndian) {
+            if (from < m_start || from + axis.count * size > m_start + m_window.size())
+                CAIRN_TRY(moveWindow(from));
+            std::memcpy(to, m_window.data() + (from - m_start), axis.count * size);
+            return {};
+        }
         for (std::uint64_t i = 0; i < axis.count; ++i, from += axis.from) {
             if (from < m_start || from + size > m_start + m_window.size())
                 CAIRN_TRY(moveWindow(from));
@@ -103,6 +111,21 @@ private:
     std::string m_window;
 };
 
+/// Axes that continue each other on both sides become one.
+std::vector<Axis> merged(const std::vector<Axis>& axes)
+{
+    std::vector<Axis> result;
+    for (const Axis& axis : axes) {
+        const bool continues =
+            !result.empty() && result.back().from == axis.count * axis.from && result.back().to == axis.count * axis.to;
+        if (continues)
+            result.back() = {result.back().count * axis.count, axis.from, axis.to};
+        else
+            result.push_back(axis);
+    }
+    return result;
+}
+
 /// Copies the part of `piece` that lies in `box` to its place in `out`, which holds the box row-major.
 Result<> copyOverlap(const TensorPiece& piece, DType dtype, const Box& box, char* out, const Task& task)
 {
@@ -122,7 +145,7 @@ Result<> copyOverlap(const TensorPiece& piece, DType dtype, const Box& box, char
             axes.push_back({std::uint64_t(end - first), piece.strides[axis] * size, outStrides[axis] * size});
     }
     std::ranges::stable_sort(axes, std::greater(), &Axis::from);
-    return Gatherer(piece, dtype, task).copy(axes, from, out);
+    return Gatherer(piece, dtype, task).copy(merged(axes), from, out);
 }
 
 /// The largest box of at most `limit` elements that starts at element `first` and is one row-major stretch.
@@ -208,16 +231,26 @@ Tensor inStorageOrder(Tensor tensor)
 {
     if (tensor.pieces.size() != 1 || tensor.pieces[0].shape != tensor.shape)
         return tensor;
-    TensorPiece& piece = tensor.pieces[0];
-    const Shape strides = piece.strides;
+    const Shape strides = tensor.pieces[0].strides;
     std::vector<std::size_t> order(strides.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t axis) { return strides[axis]; });
-    for (std::size_t axis = 0; axis < order.size(); ++axis) {
-        piece.shape[axis] = tensor.shape[order[axis]];
-        piece.strides[axis] = strides[order[axis]];
+    return transposed(std::move(tensor), order);
+}
+
+Tensor transposed(Tensor tensor, const std::vector<std::size_t>& order)
+{
+    const auto reorder = [&](Shape& sizes) {
+        const Shape before = sizes;
+        for (std::size_t axis = 0; axis < before.size(); ++axis)
+            sizes[axis] = before[order[axis]];
+    };
+    reorder(tensor.shape);
+    for (TensorPiece& piece : tensor.pieces) {
+        reorder(piece.shape);
+        reorder(piece.strides);
+        reorder(piece.origin);
     }
-    tensor.shape = piece.shape;
     return tensor;
 }
 
@@ -228,6 +261,17 @@ std::optional<double> scalarValue(const Tensor& tensor)
         || !TensorReader(tensor, {}).read({element.data(), sizeOf(tensor.dtype)}))
         return std::nullopt;
     return elementValue(tensor.dtype, element.data());
+}
+
+std::optional<Scalar> storedNumber(const Tensor& tensor)
+{
+    const auto number = scalarValue(tensor);
+    if (!number)
+        return std::nullopt;
+    if (tensor.dtype == DType::Bool)
+        return *number != 0;
+    const auto whole = isFloating(tensor.dtype) ? std::nullopt : wholeNumber(*number);
+    return whole ? Scalar(*whole) : Scalar(*number);
 }
 
 } // namespace cairn

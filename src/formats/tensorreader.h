@@ -34,7 +34,12 @@ private:
 /// The same elements with the axes in the order of storage, for work that needs each element but not its index.
 Tensor inStorageOrder(Tensor tensor);
 
+/// The same elements, with axis `order[i]` as axis i.
+Tensor transposed(Tensor tensor, const std::vector<std::size_t>& order);
+
 /// The value of a dense, real tensor of one element.
 std::optional<double> scalarValue(const Tensor& tensor);
+/// The same as a boolean, a whole number or a fraction, by its dtype.
+std::optional<Scalar> storedNumber(const Tensor& tensor);
 
 } // namespace cairn

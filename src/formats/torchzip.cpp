@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "formats/archives.h"
 #include "formats/pickle/walker.h"
-#include "formats/readers.h"
 #include "formats/torchdocument.h"
 #include "formats/zip.h"
 
@@ -46,8 +46,6 @@ public:
 
         Contents contents = CAIRN_TRY(pickle::listContents(graph, container, m_allowance, task));
         contents.format = scripted ? "torchscript" : "torch-zip";
-        for (const auto& [name, member] : membersByPosition(m_index))
-            contents.checked.push_back(member.data);
         return contents;
     }
 
@@ -128,11 +126,6 @@ private:
 
 } // namespace
 
-bool looksLikeZip(std::string_view head)
-{
-    return head.starts_with("PK\3\4");
-}
-
 Result<TorchDocument> zipDocument(const SourcePtr& source, const Task& task)
 {
     Allowance allowance(*source);
@@ -145,22 +138,25 @@ Result<TorchDocument> zipDocument(const SourcePtr& source, const Task& task)
     return fail(ErrorKind::Unsupported, source->path(), "torch.save did not write it, so it cannot be rewritten");
 }
 
-Result<Contents> readTorchZip(const SourcePtr& source, Allowance& allowance, const Task& task)
+bool isTorchArchive(const ZipIndex& index)
 {
-    const ZipIndex index = CAIRN_TRY(readZipIndex(source, allowance, task));
-    bool hasStorages = false;
+    return std::ranges::any_of(index, [&](const auto& member) {
+        const std::string& name = member.first;
+        const std::string folder = name.substr(0, name.find('/') + 1);
+        // Zarr, for one, also has a `data/0`.
+        return name == folder + "data.pkl" || (name == folder + "data/0" && index.contains(folder + "version"));
+    });
+}
+
+Result<Contents> readTorchArchive(const ZipIndex& index, Allowance& allowance, const Task& task)
+{
+    const Path& path = index.begin()->second.data->path();
     for (const auto& [name, member] : index) {
         const std::string folder = name.substr(0, name.find('/') + 1);
         if (name == folder + "data.pkl")
-            return TorchArchive(source->path(), index, folder, allowance).read(task);
-        // Zarr, for one, also has a `data/0`.
-        hasStorages = hasStorages || (name == folder + "data/0" && index.contains(folder + "version"));
+            return TorchArchive(path, index, folder, allowance).read(task);
     }
-    if (!index.empty() && std::ranges::all_of(index, [](const auto& member) { return member.first.ends_with(".npy"); }))
-        return readNpz(index, allowance, task);
-    if (hasStorages)
-        return corrupt(source->path(), "the record 'data.pkl', which describes its tensors, is missing");
-    return fail(ErrorKind::Unsupported, source->path(), "it is a zip archive that PyTorch did not write");
+    return corrupt(path, "the record 'data.pkl', which describes its tensors, is missing");
 }
 
 } // namespace cairn

@@ -238,7 +238,7 @@ Result<ZipIndex> readZipIndex(const SourcePtr& archive, Allowance& allowance, co
     ZipIndex index;
     for (const Entry& entry : entries) {
         if (!entry.name.ends_with('/'))
-            index[entry.name] = {std::make_shared<MemberSource>(archive, entry, hasCrcs, task), entry.offset};
+            index[entry.name] = {std::make_shared<MemberSource>(archive, entry, hasCrcs, task), entry.offset, hasCrcs};
     }
     return index;
 }

@@ -13,6 +13,7 @@ struct ZipMember {
     /// Its uncompressed bytes. verify() checks the CRC, at no cost for what was already read in order.
     SourcePtr data;
     std::uint64_t position = 0;
+    bool hasCrc = true;
 
     /// Frees the decoder that a partial read left. The member can still be read.
     void release() const;

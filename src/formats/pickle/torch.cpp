@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formats/allowance.h"
+#include "formats/pickle/numpy.h"
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,7 @@ using MaybeTensor = std::optional<Tensor>;
 using Arguments = std::span<const Value>;
 
 constexpr std::size_t longestStorageKey = 256;
+constexpr int mostCalls = 256;
 
 struct StorageClass {
     std::string_view name;
@@ -39,6 +41,8 @@ constexpr auto storageClasses = std::to_array<StorageClass>({
     {"QInt8Storage", DType::Int8, "qint8"},
     {"QUInt8Storage", DType::UInt8, "quint8"},
     {"QInt32Storage", DType::Int32, "qint32"},
+    {"QUInt4x2Storage", DType::UInt8, "quint4x2"},
+    {"QUInt2x4Storage", DType::UInt8, "quint2x4"},
 });
 
 std::string_view lastComponent(std::string_view global)
@@ -72,15 +76,25 @@ public:
 private:
     Result<MaybeTensor> call(std::string_view global, Arguments arguments)
     {
+        if (global == "torch.nested._internal.nested_tensor._rebuild_njt")
+            return CAIRN_TRY(madeOfParts("nested", arguments));
         if (!global.starts_with("torch._utils._rebuild_") && !global.starts_with("torch._tensor._rebuild_")
             && !global.starts_with("torch.tensor._rebuild_") && global != "torch.nn.parameter.Parameter")
             return std::nullopt;
         const std::string_view builder = lastComponent(global);
-        if (arguments.empty() || ++m_calls > 32) // builders can be made to refer to each other in a ring
+        if (arguments.empty() || ++m_calls > mostCalls) // builders can be made to refer to each other in a ring
             return malformed();
 
-        if (builder.starts_with("_rebuild_parameter") || builder == "Parameter")
+        if (builder.starts_with("_rebuild_parameter") || builder == "Parameter"
+            || builder == "_rebuild_device_tensor_from_cpu_tensor")
             return build(arguments[0]);
+        if (builder == "_rebuild_device_tensor_from_numpy")
+            return numpyTensor(m_pickle, arguments[0], m_name, m_allowance, m_task);
+        if (builder == "_rebuild_nested_tensor")
+            return CAIRN_TRY(madeOfParts("nested", arguments));
+        if (builder.starts_with("_rebuild_from_type") && arguments.size() > 3
+            && m_pickle.global(arguments[0]).ends_with("_rebuild_wrapper_subclass"))
+            return CAIRN_TRY(subclass(m_pickle.items(arguments[2]), arguments[3]));
         if (builder.starts_with("_rebuild_from_type") && arguments.size() > 2)
             return call(m_pickle.global(arguments[0]), m_pickle.items(arguments[2]));
         if (builder.starts_with("_rebuild_tensor"))
@@ -99,14 +113,8 @@ private:
         return corrupt(m_pickle.source->path(), "the record of tensor '{}' is malformed", m_name);
     }
 
-    Result<DType> dtype(Value value) const
-    {
-        const std::string_view name = lastComponent(m_pickle.global(value));
-        if (const auto known = dtypeNamed(name))
-            return *known;
-        return fail(ErrorKind::Unsupported, m_pickle.source->path(), "tensor '{}' has the unknown dtype '{}'", m_name,
-                    name);
-    }
+    /// Without its module, as in "float32".
+    std::string_view nameOfGlobal(Value value) const { return lastComponent(m_pickle.global(value)).substr(0, 64); }
 
     /// A whole storage, as a vector.
     Result<Tensor> storage(Value value)
@@ -147,13 +155,18 @@ private:
         if (arguments.size() < (namesDtype ? 7 : 4))
             return malformed();
         Tensor whole = CAIRN_TRY(storage(arguments[0]));
-        const DType type = namesDtype ? CAIRN_TRY(dtype(arguments[6])) : whole.dtype;
+        const auto known = namesDtype ? dtypeNamed(nameOfGlobal(arguments[6])) : whole.dtype;
         const std::int64_t offset = Pickle::integer(arguments[1]).value_or(-1);
         auto shape = m_pickle.shape(arguments[2]);
         auto strides = m_pickle.shape(arguments[3]);
         if (offset < 0 || offset >> 56 || !shape || !strides)
             return malformed();
 
+        if (!known || isOneOf(whole.encodedType, {"quint4x2", "quint2x4"})) {
+            const std::string_view name = known ? whole.encodedType : nameOfGlobal(arguments[6]);
+            return encodedTensor(m_name, name, std::move(*shape), std::move(whole.pieces[0]));
+        }
+        const DType type = *known;
         TensorPiece piece = std::move(whole.pieces[0]);
         piece.offset += offset * sizeOf(type);
         piece.shape = std::move(*shape);
@@ -168,13 +181,76 @@ private:
         return tensor;
     }
 
+    static void addPart(Tensor& tensor, Tensor part)
+    {
+        if (part.kind == TensorKind::Dense)
+            tensor.parts.push_back(std::move(part));
+        else
+            std::ranges::move(part.parts, std::back_inserter(tensor.parts));
+    }
+
+    /// Finds tensors in dicts, lists and the attributes of objects.
+    Result<> addPartsWithin(Tensor& tensor, Value value, int depth)
+    {
+        constexpr int deepest = 5;
+        CAIRN_TRY(m_allowance.work());
+        if (value.kind < Kind::Tuple || depth > deepest)
+            return {};
+        if (MaybeTensor part = CAIRN_TRY(build(value))) {
+            CAIRN_TRY(m_allowance.spend(Allowance::heldBy(*part)));
+            addPart(tensor, std::move(*part));
+            return {};
+        }
+        for (const Arguments inner : {m_pickle.items(value), m_pickle.entries(value)}) {
+            for (const Value item : inner)
+                CAIRN_TRY(addPartsWithin(tensor, item, depth + 1));
+        }
+        const Object* object = m_pickle.object(value);
+        return object ? addPartsWithin(tensor, object->state, depth + 1) : Result<>();
+    }
+
+    /// It takes the shape and dtype of the first tensor among `values`.
+    Result<Tensor> madeOfParts(std::string_view type, Arguments values)
+    {
+        Tensor tensor{.name = m_name, .kind = TensorKind::Encoded};
+        tensor.encodedType = type;
+        if (++m_calls > mostCalls)
+            return malformed();
+        for (const Value value : values)
+            CAIRN_TRY(addPartsWithin(tensor, value, 0));
+        if (!tensor.parts.empty()) {
+            tensor.dtype = tensor.parts[0].dtype;
+            tensor.shape = tensor.parts[0].shape;
+        }
+        return tensor;
+    }
+
+    /// `arguments` are its class, dtype and shape, and its data is in its attributes. A DTensor whose one rank has all
+    /// of it is a plain tensor.
+    Result<Tensor> subclass(Arguments arguments, Value state)
+    {
+        const auto shape = arguments.size() > 2 ? m_pickle.shape(arguments[2]) : std::nullopt;
+        if (!shape || !checkedElements(*shape))
+            return malformed();
+        const std::string_view type = nameOfGlobal(arguments[0]);
+        const Value attributes = m_pickle.items(state).empty() ? state : m_pickle.items(state).back();
+        CAIRN_TRY(m_allowance.spend(m_pickle.searchLength(attributes)));
+        const Value local = m_pickle.get(attributes, "_local_tensor");
+        const bool isDistributed = type == "DTensor" && local.kind != Kind::None;
+        Tensor tensor = CAIRN_TRY(madeOfParts(type, {isDistributed ? &local : &state, 1}));
+        if (isDistributed && tensor.parts.size() == 1 && tensor.shape == *shape)
+            return std::move(tensor.parts[0]);
+        tensor.shape = *shape;
+        return tensor;
+    }
+
     /// Tensors among `values` become parts, and the rest describe the encoding.
     Result<> addParts(Tensor& tensor, Arguments values)
     {
         tensor.kind = TensorKind::Encoded;
         for (const Value value : values.first(std::min<std::size_t>(values.size(), 8))) {
             if (MaybeTensor part = CAIRN_TRY(build(value)))
-                tensor.parts.push_back(std::move(*part));
+                addPart(tensor, std::move(*part));
             else if (const auto number = Pickle::number(value))
                 tensor.encoding += fmt::format("{} ", *number);
         }
@@ -186,7 +262,8 @@ private:
         if (arguments.size() < 5)
             return malformed();
         Tensor tensor;
-        const Tensor& codes = tensor.parts.emplace_back(CAIRN_TRY(strided(arguments.first(4), false)));
+        const Tensor codes = CAIRN_TRY(strided(arguments.first(4), false));
+        addPart(tensor, codes);
         tensor.name = m_name;
         tensor.dtype = codes.dtype;
         tensor.shape = codes.shape;
@@ -218,7 +295,8 @@ private:
         Tensor tensor;
         tensor.name = m_name;
         tensor.kind = TensorKind::Placeholder;
-        tensor.dtype = CAIRN_TRY(dtype(arguments[0]));
+        tensor.dtype = dtypeNamed(nameOfGlobal(arguments[0])).value_or(DType::UInt8);
+        tensor.encodedType = nameOfGlobal(arguments[0]);
         tensor.shape = *shape;
         return tensor;
     }

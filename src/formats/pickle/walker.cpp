@@ -124,13 +124,8 @@ private:
         }
         if (!m_pickle.maker(value).ends_with(".scalar"))
             return addTensor(std::move(*tensor));
-        const auto number = scalarValue(*tensor);
-        if (!number)
-            return {};
-        if (tensor->dtype == DType::Bool)
-            return addValue(name, *number != 0);
-        const auto whole = isFloating(tensor->dtype) ? std::nullopt : wholeNumber(*number);
-        return addValue(name, whole ? Scalar(*whole) : Scalar(*number));
+        const auto number = storedNumber(*tensor);
+        return number ? addValue(name, *number) : Result<>();
     }
 
     Result<> visitModule(Value module, const std::string& prefix)

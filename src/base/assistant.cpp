@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/assistant.h"
+
+#include "base/filesystem.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+namespace cairn {
+
+Result<Path> installedFile(std::string_view name)
+{
+    // Not resolved, since an upgrade may have replaced the program while it runs.
+    const Path program = CAIRN_TRY(realFileSystem().readLink("/proc/self/exe"));
+    return program.parent_path().parent_path() / "lib/cairn" / name;
+}
+
+Result<std::unique_ptr<Assistant>> Assistant::start(const Path& program)
+{
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        return systemFailure(errno, program, "cannot start");
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+        ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
+    std::string name = program.native();
+    std::array<char*, 2> arguments{name.data(), nullptr};
+    pid_t process = 0;
+    const int code = ::posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::close(ends[1]);
+    if (code == 0)
+        return std::make_unique<Assistant>(process, ends[0]);
+    ::close(ends[0]);
+    return systemFailure(code, program, "cannot start");
+}
+
+Assistant::~Assistant()
+{
+    ::close(m_socket);
+    ::kill(m_process, SIGKILL);
+    ::waitpid(m_process, nullptr, 0);
+}
+
+Result<> Assistant::waitUntil(short event, const Task& task) const
+{
+    constexpr int milliseconds = 50;
+    for (pollfd waiting{m_socket, event, 0}; ::poll(&waiting, 1, milliseconds) <= 0;)
+        CAIRN_TRY(task.check());
+    return task.check();
+}
+
+Result<> Assistant::send(Bytes bytes, const Task& task) const
+{
+    while (!bytes.empty()) {
+        const ssize_t count = ::send(m_socket, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (count >= 0)
+            bytes = bytes.subspan(count);
+        else if (errno == EAGAIN)
+            CAIRN_TRY(waitUntil(POLLOUT, task));
+        else
+            return systemFailure(errno, {}, "cannot write");
+    }
+    return {};
+}
+
+Result<std::string> Assistant::receive(std::size_t length, const Task& task) const
+{
+    std::string bytes(length, '\0');
+    for (std::size_t have = 0; have < length;) {
+        CAIRN_TRY(waitUntil(POLLIN, task));
+        const ssize_t count = ::recv(m_socket, bytes.data() + have, length - have, MSG_DONTWAIT);
+        if (count <= 0)
+            return systemFailure(count == 0 ? EPIPE : errno, {}, "cannot read");
+        have += count;
+    }
+    return bytes;
+}
+
+} // namespace cairn

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "formats/sources.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+class JoinedSource final : public ByteSource {
+public:
+    explicit JoinedSource(std::vector<SourcePtr> parts)
+        : m_parts(std::move(parts))
+    {
+        for (const SourcePtr& part : m_parts)
+            m_starts.push_back(m_starts.back() + part->size());
+    }
+
+    const Path& path() const override { return m_parts.front()->path(); }
+    std::uint64_t size() const override { return m_starts.back(); }
+    bool allowsConcurrentReads() override { return m_parts.front()->allowsConcurrentReads(); }
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        while (!out.empty()) {
+            const std::size_t index = std::ranges::upper_bound(m_starts, offset) - m_starts.begin() - 1;
+            const std::size_t count = std::min<std::uint64_t>(out.size(), m_starts[index + 1] - offset);
+            CAIRN_TRY(m_parts[index]->read(offset - m_starts[index], out.first(count)));
+            out = out.subspan(count);
+            offset += count;
+        }
+        return {};
+    }
+
+private:
+    std::vector<SourcePtr> m_parts;
+    std::vector<std::uint64_t> m_starts{0};
+};
+
+class ZerosSource final : public ByteSource {
+public:
+    ZerosSource(std::uint64_t size, Path path)
+        : m_size(size)
+        , m_path(std::move(path))
+    {
+    }
+
+    const Path& path() const override { return m_path; }
+    std::uint64_t size() const override { return m_size; }
+
+protected:
+    Result<> readAt(std::uint64_t, MutableBytes out) override
+    {
+        std::ranges::fill(out, '\0');
+        return {};
+    }
+
+private:
+    std::uint64_t m_size;
+    Path m_path;
+};
+
+} // namespace
+
+class ChunkSources::Chunk final : public ByteSource {
+public:
+    Chunk(std::shared_ptr<ChunkSources> all, Path path, std::uint64_t size, Opener open)
+        : m_all(std::move(all))
+        , m_path(std::move(path))
+        , m_size(size)
+        , m_open(std::move(open))
+    {
+    }
+
+    const Path& path() const override { return m_path; }
+    std::uint64_t size() const override { return m_size; }
+
+    Result<> verify(Task& task) override
+    {
+        Task quiet = task.quiet();
+        return m_wasReadToTheEnd ? Result<>() : forEachBlock(*this, quiet, [](Bytes) { return Result<>(); });
+    }
+
+protected:
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        if (!m_data)
+            CAIRN_TRY(open());
+        CAIRN_TRY(m_data->read(offset, out));
+        m_wasReadToTheEnd = m_wasReadToTheEnd || offset + out.size() == m_size;
+        return {};
+    }
+
+private:
+    Result<> open()
+    {
+        auto& opened = m_all->m_open;
+        if (opened.size() == m_all->m_mostOpen) {
+            if (const auto oldest = opened.front().lock())
+                oldest->m_data.reset();
+            opened.pop_front();
+        }
+        m_data = CAIRN_TRY(m_open());
+        opened.emplace_back(std::static_pointer_cast<Chunk>(shared_from_this()));
+        return {};
+    }
+
+    std::shared_ptr<ChunkSources> m_all;
+    Path m_path;
+    std::uint64_t m_size;
+    Opener m_open;
+    SourcePtr m_data;
+    bool m_wasReadToTheEnd = false;
+};
+
+SourcePtr ChunkSources::add(Path path, std::uint64_t size, Opener open)
+{
+    return std::make_shared<Chunk>(shared_from_this(), std::move(path), size, std::move(open));
+}
+
+SourcePtr joinedSource(std::vector<SourcePtr> parts)
+{
+    return parts.size() == 1 ? parts.front() : std::make_shared<JoinedSource>(std::move(parts));
+}
+
+SourcePtr zerosSource(std::uint64_t size, Path path)
+{
+    return std::make_shared<ZerosSource>(size, std::move(path));
+}
+
+} // namespace cairn
