@@ -6,6 +6,7 @@
 #include "formats/open.h"
 #include "formats/regions.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 
@@ -146,12 +147,16 @@ private:
     {
         const std::string name = nameOf(file.path);
         const SourcePtr source = CAIRN_TRY(m_fs.open(file.path));
-        const bool isTensors = CAIRN_TRY(isTensorFile(*source));
+        const bool isTensors =
+            CAIRN_TRY(isTensorFile(*source)) || (isRawTensorData(file.path) && !CAIRN_TRY(wrapperOf(*source)));
         const bool isWrapped = !isTensors && CAIRN_TRY(wrapperOf(*source));
         const bool packsAnyway = m_options.compression != Compression::Gzip && !isWrapped
                                  && (file.path == checkpoint.path || hasCheckpointExtension(name));
         if ((isTensors || packsAnyway) && !name.starts_with('.') && !hasPackSuffix(name))
             return true;
+        const bool isCompressedData = isWrapped && isRawTensorData(file.path);
+        if (isCompressedData)
+            skip(m_plan, file.path, file.info.size, "its trainer has compressed it already");
         if (file.path == checkpoint.path || (!checkpoint.isFolder && hasCheckpointExtension(name)))
             skip(m_plan, file.path, checkpoint.bytes,
                  isWrapped ? "it is compressed already" : "it is not a file of tensors");

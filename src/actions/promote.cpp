@@ -57,12 +57,24 @@ bool hasRoomFor(const Checkpoint& copy, const Checkpoint& source)
            || std::ranges::any_of(wordsOf(nameOf(copy.path)), namesItsNetwork);
 }
 
+/// Loaders go by the extension, so a copy may take another only among those of pickles.
+std::string familyOf(const Path& file)
+{
+    const std::string extension = extensionOf(nameOf(file));
+    const bool isOfOneFormat =
+        isOneOf(extension, {"safetensors", "keras", "weights.h5", "h5", "hdf5", "onnx", "msgpack", "gguf", "zip", "pt2",
+                            "npz", "npy", "index", "ubj", "weights.json"});
+    return isOfOneFormat ? extension : "";
+}
+
 /// The run's own `best.*` file or best-model folder, if the source can take its place; otherwise `best_model/`.
 Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpoint& source)
 {
-    const auto container = [](const Path& file) { return extensionOf(nameOf(file)) == "safetensors"; };
     const auto fitsFile = [&](const Path& best) {
-        return !source.spansFolders() && container(best) == container(source.path)
+        // Such a file finds its other parts by the names that they had.
+        const bool namesItsParts =
+            !source.companions.empty() && isOneOf(familyOf(source.path), {"onnx", "gguf", "weights.json"});
+        return !source.spansFolders() && !namesItsParts && familyOf(best) == familyOf(source.path)
                && !namesAnotherSeries(run, source, best);
     };
     // With `best_G` and `best_D`, or one for each metric, the name that shares the most words is meant.

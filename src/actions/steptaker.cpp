@@ -45,7 +45,7 @@ Result<> StepTaker::take(std::size_t index)
         return keepingFolderTime(step, moveInto(m_fs, step.path, m_entry.trashPlace(index)));
     case StepKind::Install:
         CAIRN_TRY(requireInsideRun(step.path));
-        return step.partner ? Result<>() : moveInto(m_fs, stagedPlace(index), step.path);
+        return step.partner ? Result<>() : keepingFolderTime(step, moveInto(m_fs, stagedPlace(index), step.path));
     case StepKind::Compress:
     case StepKind::Restore:
         return take(index, [&] { return stage(index); });
@@ -123,7 +123,7 @@ Result<> StepTaker::uninstall(std::size_t index)
     if (CAIRN_TRY(holdsCopy(step.path, step))) {
         const Result<> swapped = replaced ? swap(place, step.path) : Result<>();
         if (!replaced || swapped.failedAs(ErrorKind::Unsupported))
-            return moveInto(m_fs, step.path, aside);
+            return keepingFolderTime(step, moveInto(m_fs, step.path, aside));
         CAIRN_TRY(swapped);
         return moveInto(m_fs, place, aside);
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/compare.h"
 
+#include "analysis/crosspairing.h"
 #include "analysis/pairing.h"
 #include "analysis/pipeline.h"
 #include "base/text.h"
@@ -162,11 +163,12 @@ Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const
     Contents left = CAIRN_TRY(openWhole(fs, a, task));
     Contents right = CAIRN_TRY(openWhole(fs, b, task));
     for (Contents* side : {&left, &right}) {
-        std::erase_if(side->tensors, [&](const Tensor& t) {
-            return scope == Scope::Weights && roleOfTensor(t.name, t.shape.size()) != Role::Weights;
-        });
+        std::erase_if(side->tensors,
+                      [&](const Tensor& t) { return scope == Scope::Weights && t.role() != Role::Weights; });
     }
-    const Pairing pairing = pairTensors(namesOf(left.tensors), namesOf(right.tensors));
+    const bool areNamedAlike = left.framework == right.framework && !left.nestsItsLayers();
+    const Pairing pairing = areNamedAlike ? pairTensors(namesOf(left.tensors), namesOf(right.tensors))
+                                          : CAIRN_TRY(pairAcrossFrameworks(left, right, task));
 
     Comparison comparison{a.path, b.path, calculator.device(), false, pairing.mapping};
     std::vector<bool> pairedA(left.tensors.size());
@@ -180,8 +182,8 @@ Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const
         pairedB[j] = true;
         pairOfA[i] = comparison.tensors.size();
         bytes += x.bytes() + y.bytes();
-        comparison.tensors.push_back({x.name, y.name, roleOfTensor(x.name, x.shape.size()), std::string(x.typeName()),
-                                      std::string(y.typeName()), x.shape, y.shape});
+        comparison.tensors.push_back(
+            {x.name, y.name, x.role(), std::string(x.typeName()), std::string(y.typeName()), x.shape, y.shape});
     }
     task.begin(bytes);
     std::vector<Match> matches;

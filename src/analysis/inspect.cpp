@@ -124,7 +124,7 @@ Result<Inspection> inspectCheckpoint(FileSystem& fs, const Checkpoint& checkpoin
     std::uint64_t bytes = 0;
     for (const Tensor& tensor : contents.tensors) {
         inspection.tensors.push_back({tensor.name, std::string(tensor.typeName()), tensor.shape, tensor.elements(),
-                                      tensor.bytes(), roleOfTensor(tensor.name, tensor.shape.size())});
+                                      tensor.bytes(), tensor.role()});
         bytes += tensor.bytes();
     }
     task.begin(bytes * (int(calculator != nullptr) + int(sha256)));

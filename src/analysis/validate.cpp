@@ -121,8 +121,7 @@ private:
         std::vector<const Tensor*> hollow;
         std::size_t weights = 0;
         for (const Tensor& tensor : contents.tensors) {
-            if (roleOfTensor(tensor.name, tensor.shape.size()) != Role::Weights
-                || contains(tensor.name, "zero_pp_rank_"))
+            if (tensor.role() != Role::Weights || contains(tensor.name, "zero_pp_rank_"))
                 continue;
             ++weights;
             if (tensor.shape == Shape{0})
@@ -170,7 +169,7 @@ private:
 
     void judge(const Tensor& tensor, NonFinite total)
     {
-        const Role role = roleOfTensor(tensor.name, tensor.shape.size());
+        const Role role = tensor.role();
         if (tensor.kind == TensorKind::Placeholder && role == Role::Weights) {
             m_result.finiteWeights = false;
             add({Verdict::Warning, "placeholder", fmt::format("'{}' has a shape but no data", tensor.name),

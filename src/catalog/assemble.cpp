@@ -17,11 +17,12 @@
 #include "catalog/parameters.h"
 #include "catalog/pointers.h"
 #include "catalog/ranking.h"
+#include "catalog/runhistory.h"
 #include "catalog/runstate.h"
 #include "catalog/sidescores.h"
 #include "catalog/timeline.h"
 #include "codec/pack/stores.h"
-#include "metrics/logs.h"
+#include "formats/shards.h"
 
 #include <algorithm>
 #include <cmath>
@@ -59,7 +60,8 @@ public:
         measurePacks();
         measureTrash();
 
-        CAIRN_TRY(readHistory(parts.logs));
+        if (m_depth != Depth::Names)
+            CAIRN_TRY(readRunHistory(m_tree, parts.logs, parts.linePatterns(), m_data, m_task));
         const bool readsAll =
             m_depth >= Depth::Headers
             && std::ranges::all_of(m_run.checkpoints, [this](const auto& c) { return m_opener.isCheapToOpen(c); });
@@ -95,8 +97,10 @@ public:
         CAIRN_TRY(chooseBest(m_run));
         std::ranges::move(problemsOfRecordedBests(m_run), std::back_inserter(m_run.problems));
         traceCurves();
-        if (m_depth >= Depth::Shallow)
-            m_run.parameters = readParameters(m_tree, m_run, m_task);
+        if (m_depth >= Depth::Shallow) {
+            findStaleShards();
+            m_run.parameters = readParameters(m_tree, m_run, m_task, m_data.history.parameters);
+        }
         return std::move(m_data);
     }
 
@@ -204,16 +208,21 @@ private:
             m_run.modified = std::max(m_run.modified, log.info.modified);
     }
 
-    Result<> readHistory(const std::vector<Path>& logs)
+    void findStaleShards()
     {
-        if (!m_data.history.series.empty()) {
-            std::ranges::copy(m_data.history.problems, std::back_inserter(m_run.problems));
-            return {};
+        const auto mayBeShard = [](const TreeEntry& file) { return contains(file.path.native(), "-of-"); };
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
+            std::vector<Path> shards;
+            for (const TreeEntry& file : checkpoint.files) {
+                if (checkpoint.isFolder && mayBeShard(file))
+                    shards.push_back(file.path);
+            }
+            for (const Path& shard : staleShardsAmong(m_tree.fs(), shards)) {
+                const FileInfo& info = std::ranges::find(checkpoint.files, shard, &TreeEntry::path)->info;
+                m_run.leftovers.push_back({shard, "a shard of an earlier save, which the index does not list",
+                                           checkpoint.path, info.size, info.modified});
+            }
         }
-        m_data.history = CAIRN_TRY(readLogs(m_tree.fs(), logs, namesGiveSteps() ? Axis::Step : Axis::Epoch, m_task));
-        if (m_depth != Depth::Names)
-            holdForLogs(m_tree, m_data.history, m_run);
-        return {};
     }
 
     /// Whether the last thing that the trainer did was a save that failed, or one that it made on being preempted.
@@ -272,11 +281,6 @@ private:
                 m_run.checkpoints.push_back(std::move(copy));
             }
         }
-    }
-
-    bool namesGiveSteps() const
-    {
-        return std::ranges::none_of(m_run.checkpoints, [](const Checkpoint& c) { return c.epoch && !c.step; });
     }
 
     Result<> readAllInside()
@@ -405,10 +409,24 @@ private:
         }
     }
 
+    /// Those that the log marks as of validation. One that a best copy is named for comes first.
+    std::vector<std::string> evaluatedMetrics() const
+    {
+        const std::set<std::string>& evaluated = m_data.history.evaluated;
+        std::vector<std::string> names = byRelevance({evaluated.begin(), evaluated.end()});
+        std::ranges::stable_partition(names, [&](const std::string& name) {
+            const std::string start = fmt::format("best_{}_", replaceAll(name, "/", "_"));
+            return std::ranges::any_of(m_run.checkpoints, [&](const Checkpoint& c) {
+                return nameOf(c.path).starts_with(start + "epoch") || nameOf(c.path).starts_with(start + "iter");
+            });
+        });
+        return names;
+    }
+
     /// The trainer's own metric; else one that it put in the names; else the likeliest.
     void chooseMetric(const std::vector<std::string>& namedMetrics)
     {
-        for (const std::vector<std::string>& names : {namedMetrics, m_run.metricNames()}) {
+        for (const std::vector<std::string>& names : {namedMetrics, evaluatedMetrics(), m_run.metricNames()}) {
             if (const auto direction = names.empty() ? std::nullopt : guessDirection(names[0]);
                 direction && !m_run.metric)
                 m_run.metric = {names[0], *direction};
@@ -466,6 +484,12 @@ private:
 };
 
 } // namespace
+
+const std::vector<LinePattern>& RunParts::linePatterns() const
+{
+    static const std::vector<LinePattern> none;
+    return holdings.front().declaration ? holdings.front().declaration->lines : none;
+}
 
 Result<RunData> assembleRun(FolderTree& tree, RunParts parts, Depth depth, FactsCache& facts, const Task& task)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/discovery.h"
+#include "metrics/linepattern.h"
 
 namespace cairn {
 
@@ -28,6 +29,9 @@ struct RunParts {
     Link via;
     std::vector<Path> logFolders; ///< with no checkpoint yet, and not known to be part of a run
     bool isOnlyLogs = false;
+
+    /// Those that its layout declares for printed output.
+    const std::vector<LinePattern>& linePatterns() const;
 };
 
 /// Reads the records, logs and state of a run. What cannot be read becomes a problem or a finding; only a stop fails.

@@ -23,7 +23,9 @@ void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
         checkpoint.modified =
             checkpoint.files.empty() ? file.info.modified : std::max(checkpoint.modified, file.info.modified);
         checkpoint.compressed = checkpoint.compressed || hasWrapperSuffix(file.path.native());
-        if (roleOfFile(nameOf(file.path)) == Role::Optimizer) {
+        const bool isInOptimizerFolder =
+            checkpoint.isFolder && !optimizerFolderOf(file.path.native(), checkpoint.path.native()).empty();
+        if (isInOptimizerFolder || roleOfFile(nameOf(file.path)) == Role::Optimizer) {
             checkpoint.resumable = true;
             checkpoint.optimizerBytes += file.info.size;
         }

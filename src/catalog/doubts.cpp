@@ -57,7 +57,7 @@ void holdForLogs(FolderTree& tree, const History& read, Run& run)
     }
     for (const Error& problem : read.problems) {
         const bool wasRefused = problem.kind == ErrorKind::Unreadable || problem.kind == ErrorKind::NotFound;
-        if (wasRefused || read.series.empty())
+        if (wasRefused || read.isEmpty())
             run.hold(problem);
         else
             run.problems.push_back(problem);

@@ -69,6 +69,7 @@ public:
     // What else the scan has found out, by path.
     std::map<std::string, Makeup> makeups;
     std::map<std::string, OwnLayouts> ownLayouts;
+    std::map<std::pair<std::string, const void*>, std::vector<Path>> outputs; ///< and by the patterns that were tried
 
 private:
     struct Listing {

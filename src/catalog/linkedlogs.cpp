@@ -63,7 +63,66 @@ bool hasNamedLog(FolderTree& tree, const Path& folder)
     });
 }
 
+void addOutput(FolderTree& tree, const Path& folder, const std::vector<LinePattern>& patterns, std::vector<Path>& files)
+{
+    constexpr std::size_t mostOpened = 64;
+    const auto [known, isNew] = tree.outputs.try_emplace({folder.native(), patterns.data()});
+    std::size_t opened = 0;
+    const std::vector<DirEntry>& entries = tree.list(folder);
+    for (auto entry = entries.rbegin(); isNew && entry != entries.rend() && opened < mostOpened;
+         ++entry) { // the latest jobs
+        if (entry->info.type == FileType::Folder || !isNamedAsOutput(entry->name))
+            continue;
+        ++opened;
+        if (printsMetrics(tree.fs(), folder / entry->name, patterns))
+            known->second.push_back(folder / entry->name);
+    }
+    files.insert(files.end(), known->second.rbegin(), known->second.rend());
+}
+
 } // namespace
+
+std::vector<Path> outputIn(FolderTree& tree, const Path& folder, const std::vector<LinePattern>& patterns)
+{
+    std::vector<Path> files;
+    addOutput(tree, folder, patterns, files);
+    for (const std::string_view name : {"logs", "log", "slurm", "slurm_logs"}) {
+        if (files.empty() && tree.find(folder, name))
+            addOutput(tree, folder / name, patterns, files);
+    }
+    // A job's own log and its captured output repeat each other, and would be taken for two experiments.
+    const auto sizeOf = [&](const Path& file) { return tree.find(file.parent_path(), nameOf(file))->info.size; };
+    const auto standing = [&](const Path& file) { return std::pair(file.extension() != ".err", sizeOf(file)); };
+    const auto isOfAnExperiment = [](const Path& file) { return hasWord(nameOf(file), {"fold", "seed", "trial"}); };
+    if (files.empty() || std::ranges::any_of(files, isOfAnExperiment))
+        return files;
+    const std::vector<std::string> family = wordsOf(nameOf(std::ranges::max(files, {}, standing)));
+    std::erase_if(files, [&](const Path& file) {
+        const bool isOfOnePhase = isValidationMetric(nameOf(file)) || hasWord(nameOf(file), {"train", "test"});
+        return wordsOf(nameOf(file)) != family
+               && !(isOfOnePhase && file.extension() != ".out" && file.extension() != ".err");
+    });
+    return files;
+}
+
+std::vector<Path> outputOfRun(FolderTree& tree, const Path& run, const std::vector<LinePattern>& patterns)
+{
+    std::vector<Path> files = outputIn(tree, run, patterns);
+    if (!files.empty())
+        return files;
+    const Path parent = run.parent_path();
+    for (const std::string_view extension : {".log", ".out", ".txt"}) {
+        for (const Path& folder : {parent, parent / "logs"}) {
+            const std::string name = nameOf(run).append(extension);
+            const bool isThere = (folder == parent || tree.find(parent, "logs")) && tree.find(folder, name);
+            if (isThere && printsMetrics(tree.fs(), folder / name, patterns))
+                return {folder / name};
+        }
+    }
+    if (mayHoldOutput(nameOf(run)))
+        files = outputIn(tree, parent, patterns);
+    return !files.empty() && hasOtherRun(tree, run) ? std::vector<Path>() : files;
+}
 
 std::vector<Path> logsElsewhere(FolderTree& tree, const Path& run)
 {

@@ -89,7 +89,17 @@ Values fromWandb(FolderTree& tree, const Path& run, const Task& task)
     return values;
 }
 
-Values firstFound(FolderTree& tree, const Run& run, const Task& task)
+/// MLflow's store keeps every setting as text.
+Values typed(Values values)
+{
+    for (StoredValue& stored : values) {
+        if (const auto* text = std::get_if<std::string>(&stored.value))
+            stored.value = scalarOf(text->substr(0, 1000));
+    }
+    return values;
+}
+
+Values firstFound(FolderTree& tree, const Run& run, const Values& logged, const Task& task)
 {
     for (const std::string_view name : {"params.json", "hparams.yaml", "hparams.json", "args.yaml", "args.json",
                                         "config.yaml", "config.yml", ".hydra"}) {
@@ -98,7 +108,7 @@ Values firstFound(FolderTree& tree, const Run& run, const Task& task)
             !values.empty())
             return values;
     }
-    for (Values values : {fromMlflow(tree, run.path), fromWandb(tree, run.path, task)}) {
+    for (Values values : {fromMlflow(tree, run.path), fromWandb(tree, run.path, task), typed(logged)}) {
         if (!values.empty())
             return values;
     }
@@ -114,9 +124,9 @@ Values firstFound(FolderTree& tree, const Run& run, const Task& task)
 
 } // namespace
 
-Values readParameters(FolderTree& tree, const Run& run, const Task& task)
+Values readParameters(FolderTree& tree, const Run& run, const Task& task, const Values& logged)
 {
-    Values values = firstFound(tree, run, task);
+    Values values = firstFound(tree, run, logged, task);
     // Trainers save their access tokens among their arguments.
     std::erase_if(values, [](const StoredValue& v) {
         return std::holds_alternative<std::string>(v.value) && hasWord(v.name, {"token", "secret", "password", "key"});

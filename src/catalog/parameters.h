@@ -7,7 +7,9 @@
 namespace cairn {
 
 /// The settings that a run was started with, from the first place that has any: a YAML or JSON file of them, MLflow's
-/// `params/`, W&B's copy, or the arguments saved in a checkpoint folder. What cannot be read is passed over.
-std::vector<StoredValue> readParameters(FolderTree& tree, const Run& run, const Task& task);
+/// `params/`, W&B's copy, those that were `logged`, or the arguments saved in a checkpoint folder. What cannot be read
+/// is passed over.
+std::vector<StoredValue> readParameters(FolderTree& tree, const Run& run, const Task& task,
+                                        const std::vector<StoredValue>& logged = {});
 
 } // namespace cairn

@@ -213,4 +213,14 @@ const Checkpoint* CheckpointIndex::owner(const Path& file) const
     return nullptr;
 }
 
+std::string describeSource(const RunData& data, const std::string& metric)
+{
+    const auto sources = data.history.sources.find(metric);
+    if (sources == data.history.sources.end() || sources->second.empty())
+        return data.hasLog && data.logGoesWithCheckpoints ? "the trainer's records" : "the checkpoints";
+    const std::vector<Path>& files = sources->second;
+    const std::string last = files.back().lexically_relative(data.run.path);
+    return files.size() == 1 ? last : fmt::format("{} and {}", last, countOf(files.size() - 1, "more file"));
+}
+
 } // namespace cairn

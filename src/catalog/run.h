@@ -50,8 +50,6 @@ std::string describe(std::string_view series, const Evidence& evidence);
 /// A file, whatever its name: its device and its inode.
 using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
 
-using Metrics = std::map<std::string, double>;
-
 /// Where a checkpoint was uploaded to W&B.
 struct Publication {
     std::string artifact;
@@ -73,8 +71,9 @@ struct Checkpoint {
     std::optional<std::int64_t> counter; ///< a number in its name that may be either
     bool counterIsIndex = false;         ///< it is neither, and only gives the order
     Metrics metrics;
-    Path scoreFile;          ///< a small file in or beside it that may have its scores
-    bool superseded = false; ///< what the log says at its step is of another save
+    Path scoreFile;            ///< a small file in or beside it that may have its scores
+    bool hasOwnScores = false; ///< it shares its step with other models, so the log adds none
+    bool superseded = false;   ///< what the log says at its step is of another save
 
     std::vector<TreeEntry> files; ///< with those of the companions; a link is described by its target
     std::vector<TreeEntry> packs; ///< all in `.cairn/packs/` that it needs
@@ -269,5 +268,8 @@ struct RunData {
     std::optional<std::int64_t> firstEpochOfNames;
     std::int64_t firstEpochOfLog = 1;
 };
+
+/// Where a curve came from: "train.log", "tb/events.1 and 2 more files", or "the checkpoints".
+std::string describeSource(const RunData& data, const std::string& metric);
 
 } // namespace cairn

@@ -4,12 +4,16 @@
 #include "base/text.h"
 #include "catalog/inference/parts.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/linkedlogs.h"
 #include "catalog/links.h"
 #include "catalog/lodgers.h"
 #include "catalog/names.h"
 #include "catalog/runstate.h"
+#include "catalog/tracking.h"
+#include "metrics/logs.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -36,10 +40,48 @@ void addLogs(FolderTree& tree, const Path& folder, int depth, std::vector<Path>&
     }
 }
 
-/// With no log to go by, `hparams.yaml` or a `best.pt` beside `checkpoints/` shows where the run is.
+/// `events.out.tfevents.<time>.<host>.<process>.<count>` gives the host and the process; empty for another name.
+std::string writerOf(const std::string& name)
+{
+    constexpr std::string_view start = "events.out.tfevents.";
+    const std::size_t host = name.starts_with(start) ? name.find('.', start.size()) : std::string::npos;
+    return host == std::string::npos || name.rfind('.') == host ? "" : name.substr(host, name.rfind('.') - host);
+}
+
+/// TensorBoard's writer makes a folder for each curve of a group, and for a summary of the settings.
+void addFoldersOfSameWriter(FolderTree& tree, const Path& folder, std::vector<Path>& logs)
+{
+    std::set<std::string> writers;
+    for (const Path& log : tree.logsIn(folder))
+        writers.insert(writerOf(nameOf(log)));
+    writers.erase("");
+    for (std::size_t i = 0; !writers.empty() && i < tree.list(folder).size(); ++i) {
+        const DirEntry& entry = tree.list(folder)[i];
+        if (!isWorthEntering(entry) || isLogContainer(entry.name) || !containsAny(entry.name, {"_", "."}))
+            continue;
+        const std::vector<DirEntry>& inner = tree.list(folder / entry.name);
+        const auto isOfWriter = [&](const DirEntry& file) { return writers.contains(writerOf(file.name)); };
+        if (std::ranges::all_of(inner, isOfWriter))
+            std::ranges::copy(tree.logsIn(folder / entry.name), std::back_inserter(logs));
+    }
+}
+
+/// Stable-Baselines3's evaluations may have a folder to themselves, beside that of the saves.
+bool holdsOnlyEvaluations(FolderTree& tree, const Path& parent, const std::string& name)
+{
+    if (!hasWord(name, {"eval", "evals", "evaluation", "results", "best"})
+        || !tree.find(parent / name, "evaluations.npz"))
+        return false;
+    const auto isOfEvaluating = [](const DirEntry& entry) {
+        return entry.name == "evaluations.npz" || entry.name.starts_with("best_");
+    };
+    return std::ranges::all_of(tree.list(parent / name), isOfEvaluating);
+}
+
+/// With no log to go by, `hparams.yaml`, printed output or a `best.pt` beside `checkpoints/` shows where the run is.
 bool showsARun(FolderTree& tree, const Path& folder)
 {
-    if (tree.find(folder, "hparams.yaml"))
+    if (tree.find(folder, "hparams.yaml") || tree.find(folder, "mlflow.db") || !outputIn(tree, folder).empty())
         return true;
     if (const auto holding = findHolding(tree, folder))
         return std::ranges::none_of(holding->checkpoints, &Checkpoint::isOriginal);
@@ -65,7 +107,8 @@ bool liesWithinARun(FolderTree& tree, const Path& folder)
 {
     const Path parent = folder.parent_path();
     return isCheckpointContainer(nameOf(folder))
-           || (nameOf(parent) == "artifacts" && tree.find(parent.parent_path(), "meta.yaml"));
+           || (nameOf(parent) == "artifacts"
+               && (tree.find(parent.parent_path(), "meta.yaml") || isTrackedFolder(tree, parent.parent_path())));
 }
 
 /// Whether the state in `run` speaks of anything directly in `folder`. One that cannot be read may.
@@ -97,13 +140,14 @@ Path climbToRun(FolderTree& tree, const Path& start, bool heedsState)
         // Nor does the state that it brought back from behind a link.
         if (!staysWithin && (hasState(folder) || !logsOf(tree, folder).empty()))
             return folder;
-        if (hasState(folder) && !logsOf(tree, folder).empty())
+        if ((hasState(folder) && !logsOf(tree, folder).empty()) || isTrackedFolder(tree, folder))
             return folder;
         if (!isWithinRun && !(level == 0 && isOnlyHoldingBesideLog(tree, folder)))
             break;
         folder = parent;
     }
-    return isCheckpointContainer(nameOf(start)) && showsARun(tree, start.parent_path()) ? start.parent_path() : start;
+    const bool liesInParent = isCheckpointContainer(nameOf(start)) && showsARun(tree, start.parent_path());
+    return liesInParent ? start.parent_path() : start;
 }
 
 } // namespace
@@ -176,10 +220,12 @@ std::vector<Path> logsOf(FolderTree& tree, const Path& folder)
             && (isLogContainer(entry.name) || (entry.name == "csv" && tree.find(folder / entry.name, "version_0"))))
             addLogs(tree, folder / entry.name, 2, logs);
         else if (entry.info.type == FileType::Folder && isOneOf(entry.name, {"train", "validation", "val", "eval"}))
-            std::ranges::copy_if(tree.logsIn(folder / entry.name), std::back_inserter(logs), [](const Path& log) {
-                return contains(nameOf(log), ".tfevents.");
-            }); // all else there is data
+            std::ranges::copy_if(tree.logsIn(folder / entry.name), std::back_inserter(logs),
+                                 isNamedByTool); // all else there is data
+        else if (entry.info.type == FileType::Folder && holdsOnlyEvaluations(tree, folder, entry.name))
+            logs.push_back(folder / entry.name / "evaluations.npz");
     }
+    addFoldersOfSameWriter(tree, folder, logs);
     return logs;
 }
 

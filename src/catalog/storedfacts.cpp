@@ -9,6 +9,7 @@
 #include "formats/fileset.h"
 #include "formats/open.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 #include "formats/tensorreader.h"
 
 #include <algorithm>
@@ -92,7 +93,7 @@ std::vector<const Tensor*> denseWeights(const Contents& contents)
 {
     std::vector<const Tensor*> weights;
     for (const Tensor& tensor : contents.tensors) {
-        if (tensor.kind == TensorKind::Dense && roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights)
+        if (tensor.kind == TensorKind::Dense && tensor.role() == Role::Weights)
             weights.push_back(&tensor);
     }
     return weights;
@@ -143,8 +144,9 @@ Result<> addCompanions(FileSystem& fs, const Checkpoint& checkpoint, bool takesS
     Path base = folder;
     for (std::size_t i = 0; !checkpoint.companions.empty() && i < checkpoint.files.size(); ++i) {
         const Path& file = checkpoint.files[i].path;
-        const bool isOwn =
-            isWithin(file, checkpoint.path) || withoutWrapperSuffix(file.native()) == checkpoint.path.native();
+        const std::string plain(withoutWrapperSuffix(file.native()));
+        const bool isOwn = isWithin(file, checkpoint.path) || plain == checkpoint.path.native()
+                           || isReadThrough(plain, std::string(withoutWrapperSuffix(checkpoint.path.native())));
         const bool isState = file.parent_path() == folder && roleOfFile(nameOf(file)) != Role::Weights;
         if (isOwn || isState != takesState)
             continue;
@@ -193,7 +195,7 @@ std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Cont
     bool weightsUnknown = false;
     const bool hasWeights = std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
         // A module's own parameter names count, whatever the file that they are in is called.
-        return tensor.name.ends_with(".weight") || roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
+        return tensor.name.ends_with(".weight") || tensor.role() == Role::Weights;
     });
     for (const Error& problem : contents.problems) {
         Finding& finding = findings.emplace_back(
@@ -206,6 +208,12 @@ std::vector<Finding> structuralFindings(const Checkpoint& checkpoint, const Cont
         if (finding.verdict == Verdict::Unsupported && !ofWeights && checkpoint.isFolder)
             finding.verdict = Verdict::Ok;
     }
+    for (const Remark& remark : contents.remarks) {
+        const Path name =
+            relativePath(remark.path, checkpoint.isFolder ? checkpoint.path : checkpoint.path.parent_path());
+        findings.push_back(
+            {remark.warns ? Verdict::Warning : Verdict::Ok, remark.code, name.native() + ": " + remark.text});
+    }
     const bool hasPayload = checkpoint.mayLackTensors && (!contents.values.empty() || !contents.tensors.empty());
     if (checkpoint.isFolder && !hasWeights && !hasPayload && !weightsUnknown
         && verdictOf(checkpoint.findings) != Verdict::Corrupt)
@@ -217,9 +225,8 @@ bool holdsOptimizerState(const Contents& contents)
 {
     return std::ranges::any_of(contents.values,
                                [](const StoredValue& stored) { return contains(stored.name, "param_groups"); })
-           || std::ranges::any_of(contents.tensors, [](const Tensor& tensor) {
-                  return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer;
-              });
+           || std::ranges::any_of(contents.tensors,
+                                  [](const Tensor& tensor) { return tensor.role() == Role::Optimizer; });
 }
 
 const Scalar* StoredFacts::value(std::string_view name) const
@@ -261,7 +268,7 @@ Result<std::shared_ptr<const StoredFacts>> FactsCache::read(FileSystem& fs, cons
                       std::inserter(facts->findings, facts->findings.begin()));
     facts->hasOptimizer = holdsOptimizerState(contents);
     for (const Tensor& tensor : contents.tensors)
-        facts->optimizerBytes += roleOfTensor(tensor.name, tensor.shape.size()) == Role::Optimizer ? tensor.bytes() : 0;
+        facts->optimizerBytes += tensor.role() == Role::Optimizer ? tensor.bytes() : 0;
     facts->storedBase = storedBaseOf(contents);
     if (facts->storedBase) {
         facts->bases = findBases(fs, checkpoint.path, *facts->storedBase);

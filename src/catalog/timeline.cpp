@@ -78,12 +78,18 @@ double epochShift(const RunData& data)
         return *data.epochShift;
     // A value that a checkpoint stores and the log repeats settles it.
     const History& history = data.history;
+    const auto repeats = [&](std::optional<double> logged, double stored) {
+        constexpr double printedPrecision = 1e-4;
+        return logged
+               && std::abs(*logged - stored)
+                      <= (history.isRounded ? printedPrecision * std::min(std::abs(stored), 1.0) : 0);
+    };
     for (const double shift : {0, 1, -1}) {
         for (const Checkpoint& checkpoint : data.run.checkpoints) {
             for (const auto& [name, value] : checkpoint.metrics) {
                 const auto series = history.series.find(name);
                 if (history.axis == Axis::Epoch && checkpoint.epoch && series != history.series.end()
-                    && valueAt(series->second, *checkpoint.epoch + shift) == value
+                    && repeats(valueAt(series->second, *checkpoint.epoch + shift), value)
                     && !hasWord(name, {"acc", "accuracy"}))
                     return shift;
             }
@@ -115,7 +121,7 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
     } else if (checkpoint.step && !checkpoint.epoch) {
         checkpoint.epoch = valueAt(history.epochs, double(*checkpoint.step));
     }
-    if (!checkpoint.step || checkpoint.superseded || checkpoint.basis == Basis::Data)
+    if (!checkpoint.step || checkpoint.superseded || checkpoint.hasOwnScores || checkpoint.basis == Basis::Data)
         return;
 
     // A log that counts from 0 has the metrics of the save after step 30 at 29. Anything older is of other weights.
@@ -127,7 +133,7 @@ void place(Checkpoint& checkpoint, const History& history, double shift)
         auto value = valueAt(series, step);
         if (!value && history.axis == Axis::Step && !valueAt(series, step - 2))
             value = valueAt(series, step - 1);
-        if (value)
+        if (value && !(history.isRounded && checkpoint.metrics.contains(name)))
             checkpoint.metrics[name] = *value;
     }
 }

@@ -226,16 +226,21 @@ Result<> Walk::deliver(RunParts parts)
         for (const Path& log : holding.logs) {
             const bool isOfAnotherRun = log.parent_path() != holding.folder && log.parent_path() != parts.path
                                         && findHolding(m_tree, log.parent_path());
-            if (!isOfAnotherRun && std::ranges::count(parts.logs, log) == 0 && isLog(m_tree.fs(), log))
+            if (isOfAnotherRun || std::ranges::count(parts.logs, log) > 0)
+                continue;
+            if (isLog(m_tree.fs(), log) || printsMetrics(m_tree.fs(), log, parts.linePatterns()))
                 parts.logs.push_back(log);
         }
     }
-    if (parts.logs.empty() && focus.empty() && !parts.holdings.front().layout->keepsOwnLog())
+    const bool looksFurther = focus.empty() && !parts.holdings.front().layout->keepsOwnLog();
+    if (parts.logs.empty() && looksFurther)
         parts.logs = logsElsewhere(m_tree, parts.path);
     for (const Path& log : parts.logs) {
         if (!isWithin(log, parts.path))
             m_claimedFolders.insert({log.parent_path(), log.parent_path().parent_path()});
     }
+    if (parts.logs.empty() && looksFurther)
+        parts.logs = outputOfRun(m_tree, parts.path, parts.linePatterns());
     parts.via = m_via;
     m_task.describe("Reading " + nameOf(parts.path));
     ++m_runs;

@@ -266,13 +266,19 @@ Result<int> history(const Context& context)
     const std::string axis = found.axis == Axis::Step ? "step" : "epoch";
     if (arguments.json) {
         std::vector<std::string> series;
-        for (const auto& [name, points] : found.series)
+        Json sources = Json::object();
+        for (const auto& [name, points] : found.series) {
             series.push_back(jsonItem(name, points));
-        console.writeJson({{"axis", axis}, {"resumes", found.resumes}, {"problems", problems}}, "series", "{}", series);
+            sources[name] = Json::array();
+            for (const Path& file : found.sources.contains(name) ? found.sources.at(name) : std::vector<Path>())
+                sources[name].push_back(console.spell(file));
+        }
+        console.writeJson({{"axis", axis}, {"resumes", found.resumes}, {"sources", sources}, {"problems", problems}},
+                          "series", "{}", series);
         return 0;
     }
     Table table({"METRIC", ">POINTS", ">FIRST", ">LAST", ">BEST",
-                 ">AT " + std::string(found.axis == Axis::Step ? "STEP" : "EPOCH")});
+                 ">AT " + std::string(found.axis == Axis::Step ? "STEP" : "EPOCH"), "FROM"});
     for (const auto& [name, points] : found.series) {
         std::vector<std::string> cells{name, formatCount(points.size()), formatNumber(points.front().value),
                                        formatNumber(points.back().value)};
@@ -281,6 +287,8 @@ Result<int> history(const Context& context)
                 std::ranges::min(points, [&](double a, double b) { return isBetter(a, b, *direction); }, &Point::value);
             cells.insert(cells.end(), {formatNumber(top.value), formatNumber(top.step)});
         }
+        cells.resize(6);
+        cells.push_back(describeSource(data, name));
         table.add(std::move(cells));
     }
     console.write(found.series.empty() ? "No metrics were found.\n" : table.text());

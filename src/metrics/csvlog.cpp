@@ -40,8 +40,13 @@ bool splitCells(std::string_view line, char separator, Cells& cells)
 
 bool isHeader(const Cells& cells)
 {
-    return cells.size() > 1 && !parseNumber(cells[0]) && std::ranges::any_of(cells, RowTable::isAxis)
-           && std::ranges::none_of(cells, [](const std::string& cell) { return parseInteger(cell).has_value(); });
+    if (cells.size() < 2 || parseNumber(cells[0]))
+        return false;
+    const auto isInteger = [](const std::string& cell) { return parseInteger(cell).has_value(); };
+    const auto isNumber = [](const std::string& cell) { return parseNumber(cell).has_value(); };
+    if (std::ranges::any_of(cells, RowTable::isAxis))
+        return std::ranges::none_of(cells, isInteger);
+    return std::ranges::none_of(cells, isNumber) && std::ranges::any_of(cells, RowTable::namesCheckpoint);
 }
 
 /// Whether `text` is digits in groups of three, as "1,234,567" is for a comma.

@@ -24,7 +24,7 @@ std::optional<Direction> guessDirection(std::string_view metric)
             const std::size_t at = name.find(mark);
             return at != std::string::npos && (at == 0 || !isLetter(name[at - 1]));
         });
-    if (numbered || containsAny(name, {"accuracy", "reward", "precision", "recall", "rouge", "bleu", "score"})
+    if (numbered || containsAny(name, {"accuracy", "reward", "precision", "recall", "rouge", "bleu", "score", "miou"})
         || hasWord(metric, {"acc",      "auc",     "auroc",    "auprc",     "map",   "ap",   "iou",     "miou",
                             "dice",     "psnr",    "ssim",     "return",    "pnl",   "ndcg", "mrr",     "mcc",
                             "matthews", "pearson", "spearman", "spearmanr", "exact", "em",   "fitness", "success"}))

@@ -41,6 +41,26 @@ void History::settle()
     settleSeries(times);
 }
 
+void History::cutAt(double step)
+{
+    const auto isVoid = [step](Point point) { return point.step >= step; };
+    for (auto& [name, points] : series)
+        std::erase_if(points, isVoid);
+    std::erase_if(series, [](const auto& named) { return named.second.empty(); });
+    std::erase_if(epochs, isVoid);
+    std::erase_if(times, isVoid);
+}
+
+void History::attributeTo(const Path& file)
+{
+    for (const auto& [name, points] : series)
+        sources[name] = {file};
+    for (const auto& [checkpoint, scores] : scoresByName) {
+        for (const auto& [name, value] : scores)
+            sources[name] = {file};
+    }
+}
+
 std::optional<double> valueAt(const Series& series, double step)
 {
     const auto found = std::ranges::lower_bound(series, step, {}, &Point::step);

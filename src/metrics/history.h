@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/result.h"
+#include "formats/value.h"
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace cairn {
@@ -20,6 +22,8 @@ using Series = std::vector<Point>;
 /// What the `step` of a history counts.
 enum class Axis { Step, Epoch };
 
+using Metrics = std::map<std::string, double>;
+
 struct History {
     Axis axis = Axis::Step;
     std::map<std::string, Series> series;
@@ -29,6 +33,18 @@ struct History {
 
     Series times; ///< the clock at each step, in seconds from any origin, where a log gives it
 
+    std::map<std::string, std::vector<Path>> sources; ///< the files that each metric came from
+    std::map<std::string, Metrics> scoresByName;      ///< from rows that name a checkpoint in place of a step
+    std::set<std::string> evaluated;                  ///< the metrics that a log itself tells from those of training
+    std::vector<StoredValue> parameters;              ///< the settings of the run, where a log has them
+    std::optional<double> purgedFrom;                 ///< from this step on, what earlier files logged is void
+    bool isRounded = false;                           ///< its values were printed for people
+
+    bool isEmpty() const { return series.empty() && scoresByName.empty(); }
+    /// Drops every point from `step` on.
+    void cutAt(double step);
+    /// Notes `file` as a source of every metric.
+    void attributeTo(const Path& file);
     /// Takes points that are in the order of logging to step order. Of two at one step, the later stays.
     void settle();
 };

@@ -40,14 +40,9 @@ void addRecords(RowTable& table, const Json& records)
     }
 }
 
-} // namespace
-
-Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
+/// `adjust` sees each whole line's record first.
+Result<History> readRecordLines(ByteSource& source, const Task& task, const std::function<void(Json&)>& adjust)
 {
-    if (trimmed(CAIRN_TRY(source.head(64))).starts_with('[') && source.size() <= largestArray) {
-        if (const auto records = parseJson(CAIRN_TRY(source.head(largestArray)), source.path()))
-            return historyFromRecords(*records, source.path());
-    }
     RowTable table;
     TextLines lines(source);
     std::size_t damaged = 0;
@@ -59,7 +54,8 @@ Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
         text.remove_suffix(text.ends_with(',') ? 1 : 0);
         if (!contains(text, "{"))
             continue;
-        if (const auto record = parseJson(text, source.path())) {
+        if (auto record = parseJson(text, source.path())) {
+            adjust(*record);
             addRecords(table, *record);
             continue;
         }
@@ -75,6 +71,44 @@ Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
         history.problems.push_back(
             {ErrorKind::Corrupt, source.path(),
              fmt::format("{} could not be read as JSON, first line {}", countOf(damaged, "line"), firstDamaged)});
+    return history;
+}
+
+} // namespace
+
+Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
+{
+    if (trimmed(CAIRN_TRY(source.head(64))).starts_with('[') && source.size() <= largestArray) {
+        if (const auto records = parseJson(CAIRN_TRY(source.head(largestArray)), source.path()))
+            return historyFromRecords(*records, source.path());
+    }
+    return readRecordLines(source, task, [](Json&) {});
+}
+
+Result<History> readMmengineLog(ByteSource& source, const Task& task)
+{
+    bool isByEpoch = false;
+    std::set<std::string> evaluated;
+    const auto adjust = [&](Json& record) {
+        if (!record.contains("step"))
+            return;
+        isByEpoch = isByEpoch || record.contains("epoch");
+        const bool isOfTraining = record.contains("epoch") || record.contains("iter") || record.contains("lr");
+        if (!isOfTraining) {
+            record.erase("time");
+            record.erase("data_time");
+            for (const auto& field : record.items())
+                evaluated.insert(field.key());
+        }
+        if (!isByEpoch)
+            return;
+        if (!isOfTraining)
+            record["epoch"] = Json(record["step"]);
+        record.erase("step");
+        record.erase("iter");
+    };
+    History history = CAIRN_TRY(readRecordLines(source, task, adjust));
+    history.evaluated = std::move(evaluated);
     return history;
 }
 

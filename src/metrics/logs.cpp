@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace cairn {
 namespace {
@@ -34,6 +35,11 @@ bool namedAsJsonLines(const Path&, std::string_view name)
            || (soundsLikeLog(name) && (name.ends_with(".json") || name.ends_with(".log") || name.ends_with(".txt")));
 }
 
+bool namedAsMmengineLog(const Path& file, std::string_view name)
+{
+    return name == "scalars.json" && nameOf(file.parent_path()) == "vis_data";
+}
+
 /// A `.log` file may also be CSV, as Keras's is.
 Result<History> readJsonOrCsvLog(ByteSource& source, const Task& task)
 {
@@ -48,6 +54,8 @@ Result<History> readJsonOrCsvLog(ByteSource& source, const Task& task)
 // Where formats log the same metric, the earlier one here is believed.
 constexpr std::array formats{
     LogFormat{[](const Path& file, std::string_view) { return !mlflowMetricName(file).empty(); }, readMlflowLog, true},
+    LogFormat{[](const Path&, std::string_view name) { return name == "evaluations.npz"; }, readEvaluations, true},
+    LogFormat{namedAsMmengineLog, readMmengineLog, true},
     LogFormat{namedAsJsonLines, readJsonOrCsvLog},
     LogFormat{namedAsCsv, readCsvLog},
     LogFormat{[](const Path&, std::string_view name) { return contains(name, ".tfevents."); }, readEventLog, true},
@@ -64,13 +72,24 @@ const LogFormat* formatOf(const Path& file)
 
 struct Log {
     Path file;
-    const LogFormat* format;
+    const LogFormat* format; ///< null for printed output
     History history;
+
+    bool isNamedByTool() const { return format && format->namedByTool; }
+
+    /// `add_scalars("loss", {"val": x})` writes the tag `loss` in a folder `loss_val`.
+    bool isOfAScalarGroup() const
+    {
+        return isNamedByTool() && history.series.size() == 1
+               && nameOf(file.parent_path()).starts_with(replaceAll(history.series.begin()->first, "/", "_") + '_');
+    }
 
     /// Logs of one family are attempts at the same thing: their paths differ only in numbers, times and hosts.
     std::vector<std::string> family() const
     {
-        if (!format->namedByTool) // but the number of a fold or a seed makes another experiment
+        if (isOfAScalarGroup())
+            return {nameOf(file.parent_path())};
+        if (!isNamedByTool()) // but the number of a fold or a seed makes another experiment
             return hasWord(nameOf(file), {"fold", "seed", "trial"}) ? std::vector{file.native()}
                                                                     : wordsOf(file.native());
         const std::string folder = nameOf(file.parent_path());
@@ -81,7 +100,7 @@ struct Log {
     std::string order() const
     {
         const std::string folder = replaceAll(nameOf(file.parent_path()), "offline-", "");
-        if (!format->namedByTool)
+        if (!isNamedByTool())
             return file.parent_path() / file.stem();
         return file.extension() == ".wandb" ? folder : nameOf(file);
     }
@@ -102,7 +121,10 @@ bool convertToSteps(History& history, const Series& epochs)
     }
     if (converted.empty())
         return false;
-    history = {Axis::Step, std::move(converted), {}, {}, std::move(history.problems)};
+    history.axis = Axis::Step;
+    history.series = std::move(converted);
+    history.resumes.clear();
+    history.times.clear();
     return true;
 }
 
@@ -129,11 +151,60 @@ void mergeSeries(std::vector<Log>& logs, History& merged)
                 continue;
             const auto rival =
                 std::ranges::find_if(others, [&](const Log* other) { return other->family() != log.family(); });
-            Series& target = merged.series[rival == others.end() ? name : labelOf(log, **rival) + "/" + name];
+            std::string shown = rival == others.end() ? name : labelOf(log, **rival) + "/" + name;
+            if (log.isOfAScalarGroup())
+                shown = nameOf(log.file.parent_path()) + "/" + name;
+            merged.sources[shown].push_back(log.file);
+            Series& target = merged.series[shown];
             if (target.empty())
                 target = std::move(points);
             else
                 target.insert(target.end(), points.begin(), points.end());
+        }
+    }
+}
+
+/// A writer that is told where training resumed voids what was logged beyond that in its folder.
+void applyPurges(std::vector<Log>& logs)
+{
+    std::map<Path, double> voidFrom;
+    for (auto log = logs.rbegin(); log != logs.rend(); ++log) {
+        if (!contains(nameOf(log->file), ".tfevents."))
+            continue;
+        double& from = voidFrom.try_emplace(log->file.parent_path(), HUGE_VAL).first->second;
+        const auto reaches = [&](const auto& named) { return named.second.back().step >= from; };
+        if (std::ranges::any_of(log->history.series, reaches)) {
+            log->history.cutAt(from);
+            log->history.resumes.push_back(from);
+        }
+        from = std::min(from, log->history.purgedFrom.value_or(HUGE_VAL));
+    }
+}
+
+/// A name such as `train.log` leaves open whether it is a table or printed output.
+Result<Log> readLog(FileSystem& fs, const Path& file, const std::vector<LinePattern>& patterns, const Task& task)
+{
+    const SourcePtr source = CAIRN_TRY(fs.open(file));
+    const bool mayBePrinted = isNamedAsOutput(nameOf(file)) || !formatOf(file);
+    if (mayBePrinted && !isLog(fs, file))
+        return Log{file, nullptr, CAIRN_TRY(readTextLog(*source, patterns, task))};
+    History history = CAIRN_TRY(formatOf(file)->read(*source, task));
+    return Log{file, formatOf(file), std::move(history)};
+}
+
+/// All but its curves.
+void takeRecords(Log& log, History& merged)
+{
+    History& own = log.history;
+    merged.problems.insert(merged.problems.end(), own.problems.begin(), own.problems.end());
+    merged.evaluated.merge(own.evaluated);
+    merged.isRounded = merged.isRounded || own.isRounded;
+    if (!own.parameters.empty())
+        merged.parameters = std::move(own.parameters);
+    for (const auto& [checkpoint, scores] : own.scoresByName) {
+        for (const auto& [name, value] : scores) {
+            merged.scoresByName[checkpoint][name] = value;
+            merged.sources[name] = {log.file};
         }
     }
 }
@@ -159,8 +230,8 @@ bool isLog(FileSystem& fs, const Path& file)
     const auto history = format->read(*memorySource(*head), {});
     // A file of one JSON object is a summary, and only a .jsonl file may have a single line so far.
     const std::size_t fewest = name.ends_with(".json") && name != "result.json" ? 2 : 1;
-    return history
-           && std::ranges::any_of(history->series, [&](const auto& series) { return series.second.size() >= fewest; });
+    const auto isLongEnough = [&](const auto& series) { return series.second.size() >= fewest; };
+    return history && (std::ranges::any_of(history->series, isLongEnough) || history->scoresByName.size() > 1);
 }
 
 bool isNamedAsLog(std::string_view name)
@@ -170,27 +241,64 @@ bool isNamedAsLog(std::string_view name)
     return (name.ends_with(".csv") || name.ends_with(".jsonl")) && soundsLikeLog(lowered(name));
 }
 
-Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis preferred, const Task& task)
+bool isNamedByTool(const Path& file)
+{
+    const LogFormat* format = formatOf(file);
+    return format && format->namedByTool;
+}
+
+bool isNamedAsOutput(std::string_view name)
+{
+    const std::size_t dot = name.rfind('.');
+    const std::string_view extension = dot == std::string_view::npos ? "" : name.substr(dot + 1);
+    const bool isOfABatchJob =
+        extension.size() > 3 && contains("oe", extension.substr(0, 1)) && parseInteger(extension.substr(1));
+    if (isOneOf(extension, {"log", "out", "err"}) || isOfABatchJob)
+        return true;
+    return isOneOf(extension, {"txt", ""})
+           && hasWord(name, {"log", "logs", "out", "output", "stdout", "stderr", "console", "training", "loss",
+                             "losses", "metrics", "history", "progress", "results"});
+}
+
+bool printsMetrics(FileSystem& fs, const Path& file, const std::vector<LinePattern>& patterns)
+{
+    constexpr std::uint64_t atEachEnd = 128 * KiB;
+    const auto source = fs.open(file);
+    if (!source)
+        return false;
+    const std::uint64_t size = (*source)->size();
+    std::string sample = (*source)->head(atEachEnd).value_or("");
+    if (size > atEachEnd) {
+        const std::uint64_t start = std::max(atEachEnd, (size - atEachEnd) / 2 * 2);
+        sample += (*source)->readString(start, size - start).value_or("");
+    }
+    return readTextLog(*memorySource(std::move(sample)), patterns, {}).has_value();
+}
+
+Result<History> readLogs(FileSystem& fs, const std::vector<Path>& files, Axis preferred, const Task& task,
+                         const std::vector<LinePattern>& patterns)
 {
     History merged;
     std::vector<Log> logs;
     for (const Path& file : files) {
-        const LogFormat* format = formatOf(file);
-        const auto source = fs.open(file);
-        auto history = source ? format->read(**source, task) : Failure(source.error());
+        auto log = readLog(fs, file, patterns, task);
         CAIRN_TRY(task.check());
-        if (!history) {
-            merged.problems.push_back(history.error());
+        if (!log) {
+            merged.problems.push_back(log.error());
             continue;
         }
-        merged.problems.insert(merged.problems.end(), history->problems.begin(), history->problems.end());
-        merged.epochs.insert(merged.epochs.end(), history->epochs.begin(), history->epochs.end());
-        if (!history->series.empty())
-            logs.push_back({file, format, std::move(*history)});
+        takeRecords(*log, merged);
+        logs.push_back(std::move(*log));
     }
     std::ranges::stable_sort(logs, [](const Log& a, const Log& b) {
-        return a.format == b.format ? naturalLess(a.order(), b.order()) : a.format < b.format;
+        if (a.format == b.format)
+            return naturalLess(a.order(), b.order());
+        return !b.format || (a.format && a.format < b.format);
     });
+    applyPurges(logs);
+    for (const Log& log : logs)
+        merged.epochs.insert(merged.epochs.end(), log.history.epochs.begin(), log.history.epochs.end());
+    std::erase_if(logs, [](const Log& log) { return log.history.series.empty(); });
 
     for (Log& log : logs) {
         if (log.history.axis == Axis::Epoch)

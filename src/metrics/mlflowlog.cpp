@@ -19,10 +19,24 @@ std::string mlflowMetricName(const Path& file)
     return {};
 }
 
+void addMlflowMetric(History& history, const std::string& name, Series points, const Series& times)
+{
+    // A metric logged without steps has them all at 0, and only its order to go by.
+    if (std::ranges::all_of(points, [](Point point) { return point.step == 0; })) {
+        for (std::size_t i = 0; i < points.size(); ++i)
+            points[i].step = double(i);
+    } else {
+        history.times.insert(history.times.end(), times.begin(), times.end());
+    }
+    if (!points.empty())
+        (name == "epoch" ? history.epochs : history.series[name]) = std::move(points);
+}
+
 Result<History> readMlflowLog(ByteSource& source, const Task& task)
 {
     History history;
     Series points;
+    Series times;
     TextLines lines(source);
     while (const auto line = CAIRN_TRY(lines.next())) {
         CAIRN_TRY(task.check());
@@ -33,22 +47,14 @@ Result<History> readMlflowLog(ByteSource& source, const Task& task)
         const auto value = fields.size() > 1 ? parseNumber(fields[1]) : std::nullopt;
         const auto step = parseInteger(fields.size() > 2 ? fields[2] : "0");
         if (const auto time = parseNumber(fields[0]); time && value && step)
-            history.times.push_back({double(*step), *time / 1000});
+            times.push_back({double(*step), *time / 1000});
         if (value && step)
             points.push_back({double(*step), *value});
         else if (history.problems.empty())
             history.problems.push_back({ErrorKind::Corrupt, source.path(),
                                         fmt::format("line {} is not a time, a value and a step", lines.number())});
     }
-    // A metric logged without steps has them all at 0, and only its order to go by.
-    if (std::ranges::all_of(points, [](Point point) { return point.step == 0; })) {
-        history.times.clear();
-        for (std::size_t i = 0; i < points.size(); ++i)
-            points[i].step = double(i);
-    }
-    const std::string name = mlflowMetricName(source.path());
-    if (!points.empty())
-        (name == "epoch" ? history.epochs : history.series[name]) = std::move(points);
+    addMlflowMetric(history, mlflowMetricName(source.path()), std::move(points), times);
     history.settle();
     return history;
 }

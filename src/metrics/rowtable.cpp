@@ -86,18 +86,30 @@ bool RowTable::isAxis(std::string_view column)
     return isOneOf(name, stepNames) || isOneOf(name, epochNames);
 }
 
+bool RowTable::namesCheckpoint(std::string_view column)
+{
+    const auto isOfAFile = [](const std::string& word) {
+        return isOneOf(word, {"snapshot", "checkpoint", "ckpt", "pkl", "path", "file", "name", "dir", "model"});
+    };
+    return hasWord(column, {"snapshot", "checkpoint", "ckpt"}) && std::ranges::all_of(wordsOf(column), isOfAFile);
+}
+
 std::size_t RowTable::column(std::string_view name)
 {
     if (const auto found = m_columnByName.find(name); found != m_columnByName.end())
         return found->second;
-    m_columns.push_back(
-        {std::string(name), isOneOf(normalised(name), {"phase", "split", "mode", "stage", "set", "fold"})});
+    const bool namesPhase = isOneOf(normalised(name), {"phase", "split", "mode", "stage", "set", "fold"});
+    m_columns.push_back({std::string(name), namesPhase, namesCheckpoint(name)});
     return m_columnByName[std::string(name)] = m_columns.size() - 1;
 }
 
 void RowTable::setText(std::size_t column, std::string_view text)
 {
     constexpr std::size_t maxPhases = 32;
+    if (m_columns[column].namesCheckpoint) {
+        const std::string_view path = text.substr(0, text.find_last_not_of('/') + 1);
+        m_checkpointOfRow[m_rows] = path.substr(path.find_last_of("/\\") + 1);
+    }
     if (!m_columns[column].namesPhase || text.empty())
         return;
     const std::size_t phase = std::ranges::find(m_phases, text) - m_phases.begin();
@@ -171,6 +183,22 @@ bool RowTable::splitPhasesBy(std::string_view column)
     return true;
 }
 
+History RowTable::scoresOfNamedCheckpoints() const
+{
+    constexpr std::string_view section = "results/";
+    History history;
+    for (const Column& column : m_columns) {
+        if (isOneOf(normalised(column.name), clockNames))
+            continue;
+        const std::string name = column.name.substr(column.name.starts_with(section) ? section.size() : 0);
+        for (const Point cell : column.cells) {
+            if (const auto named = m_checkpointOfRow.find(std::size_t(cell.step)); named != m_checkpointOfRow.end())
+                history.scoresByName[named->second][name] = cell.value;
+        }
+    }
+    return history;
+}
+
 Result<History> RowTable::finish(const Path& path) &&
 {
     const std::vector<double> steps = axisValues(stepNames);
@@ -178,6 +206,8 @@ Result<History> RowTable::finish(const Path& path) &&
     History history;
     if (m_rows == 0)
         return history;
+    if (steps.empty() && epochs.empty() && !m_checkpointOfRow.empty())
+        return scoresOfNamedCheckpoints();
     if (steps.empty() && epochs.empty())
         return fail(ErrorKind::Unsupported, path, "no step or epoch is given, so its rows cannot be placed");
     history.axis = steps.empty() || restartsEachEpoch(steps, epochs) ? Axis::Epoch : Axis::Step;

@@ -17,11 +17,6 @@ constexpr std::uint64_t recordHeaderSize = 12;
 constexpr std::uint64_t largestRead = 16 * MiB; // a larger record is an image or a graph
 constexpr auto nested = pbf_wire_type::length_delimited;
 
-std::uint32_t maskedCrc(Bytes bytes)
-{
-    return std::rotr(crc32c(bytes), 15) + 0xa282ead8;
-}
-
 /// TensorFlow 2 writes a scalar as a tensor of one number.
 std::optional<double> scalarIn(pbf_reader tensor)
 {
@@ -55,56 +50,137 @@ std::optional<double> scalarIn(pbf_reader tensor)
     return dtype == 2 && raw.size() == sizeof(double) ? loadLittle<double>(raw) : number;
 }
 
-void addValue(pbf_reader value, double step, History& history)
+/// Follows fields of these numbers from each message into the next. Empty if one is absent.
+pbf_reader descend(pbf_reader message, std::initializer_list<std::uint32_t> fields)
 {
-    std::string tag;
-    std::optional<double> number;
-    while (value.next()) {
-        switch (value.tag_and_type()) {
-        case tag_and_type(1, nested):
-            tag = value.get_string();
-            break;
-        case tag_and_type(2, pbf_wire_type::fixed32):
-            number = value.get_float();
-            break;
-        case tag_and_type(8, nested):
-            number = scalarIn(value.get_message());
-            break;
-        default:
-            value.skip();
-        }
-    }
-    if (!number || tag.starts_with("_hparams_/") || tag == "hp_metric")
-        return;
-    (isOneOf(tag, {"epoch", "train/epoch"}) ? history.epochs : history.series[tag]).push_back({step, *number});
+    for (const std::uint32_t field : fields)
+        message = message.next(field, nested) ? message.get_message() : pbf_reader();
+    return message;
 }
 
-void addEvent(std::string_view payload, History& history)
+Scalar settingIn(pbf_reader value)
 {
-    std::int64_t step = 0;
-    double time = 0;
-    pbf_reader summary;
-    for (pbf_reader event(payload.data(), payload.size()); event.next();) {
-        if (event.tag_and_type() == tag_and_type(2, pbf_wire_type::varint))
-            step = event.get_int64();
-        else if (event.tag_and_type() == tag_and_type(1, pbf_wire_type::fixed64))
-            time = event.get_double();
-        else if (event.tag_and_type() == tag_and_type(5, nested))
-            summary = event.get_message();
-        else
-            event.skip();
+    if (!value.next())
+        return {};
+    switch (value.tag_and_type()) {
+    case tag_and_type(2, pbf_wire_type::fixed64): {
+        const double number = value.get_double();
+        const auto whole = wholeNumber(number);
+        return whole ? Scalar(*whole) : Scalar(number);
     }
-    if (summary && time > 0 && (history.times.empty() || history.times.back().step != double(step)))
-        history.times.push_back({double(step), time});
-    while (summary.next(1, nested))
-        addValue(summary.get_message(), double(step), history);
+    case tag_and_type(3, nested):
+        return value.get_string();
+    case tag_and_type(4, pbf_wire_type::varint):
+        return value.get_uint64() != 0;
+    default:
+        return {};
+    }
 }
+
+class EventReader {
+public:
+    History history;
+
+    void addEvent(std::string_view payload)
+    {
+        std::int64_t step = 0;
+        double time = 0;
+        bool startsSession = false;
+        pbf_reader summary;
+        for (pbf_reader event(payload.data(), payload.size()); event.next();) {
+            if (event.tag_and_type() == tag_and_type(2, pbf_wire_type::varint))
+                step = event.get_int64();
+            else if (event.tag_and_type() == tag_and_type(1, pbf_wire_type::fixed64))
+                time = event.get_double();
+            else if (event.tag_and_type() == tag_and_type(5, nested))
+                summary = event.get_message();
+            else if (event.tag_and_type() == tag_and_type(7, nested))
+                startsSession = isStart(event.get_message());
+            else
+                event.skip();
+        }
+        if (startsSession)
+            purgeFrom(double(step));
+        if (summary && time > 0 && (history.times.empty() || history.times.back().step != double(step)))
+            history.times.push_back({double(step), time});
+        while (summary.next(1, nested))
+            addValue(summary.get_message(), double(step));
+    }
+
+private:
+    static bool isStart(pbf_reader sessionLog)
+    {
+        return sessionLog.next(1, pbf_wire_type::varint) && sessionLog.get_enum() == 1;
+    }
+
+    void purgeFrom(double step)
+    {
+        constexpr int mostPurges = 1000; // each goes through all the points
+        if (++m_purges > mostPurges)
+            return;
+        history.cutAt(step);
+        history.purgedFrom = std::min(step, history.purgedFrom.value_or(step));
+    }
+
+    void addValue(pbf_reader value, double step)
+    {
+        std::string tag;
+        std::optional<double> number;
+        pbf_reader metadata;
+        while (value.next()) {
+            switch (value.tag_and_type()) {
+            case tag_and_type(1, nested):
+                tag = value.get_string();
+                break;
+            case tag_and_type(2, pbf_wire_type::fixed32):
+                number = value.get_float();
+                break;
+            case tag_and_type(8, nested):
+                number = scalarIn(value.get_message());
+                break;
+            case tag_and_type(9, nested):
+                metadata = value.get_message();
+                break;
+            default:
+                value.skip();
+            }
+        }
+        if (tag.starts_with("_hparams_/"))
+            return addHparams(tag, descend(metadata, {1, 2}));
+        const bool isSummary = m_sessionHasEnded && m_summarised.erase(tag) > 0;
+        if (!number || isSummary || tag == "hp_metric")
+            return;
+        (isOneOf(tag, {"epoch", "train/epoch"}) ? history.epochs : history.series[tag]).push_back({step, *number});
+    }
+
+    /// `add_hparams` lists some metrics, ends its session, and then logs each once more, at no real step.
+    void addHparams(const std::string& tag, pbf_reader plugin)
+    {
+        m_sessionHasEnded = tag.ends_with("session_end_info");
+        for (pbf_reader experiment = descend(plugin, {2}); experiment.next(5, nested);) {
+            if (pbf_reader name = descend(experiment.get_message(), {1}); name.next(2, nested))
+                m_summarised.insert(name.get_string());
+        }
+        if (tag.ends_with("session_start_info"))
+            history.parameters.clear();
+        for (pbf_reader session = descend(plugin, {3}); session.next(1, nested);) {
+            const pbf_reader entry = session.get_message();
+            if (pbf_reader key = entry; key.next(1, nested))
+                history.parameters.push_back({key.get_string(), settingIn(descend(entry, {2}))});
+        }
+    }
+
+    std::set<std::string> m_summarised;
+    bool m_sessionHasEnded = false;
+    int m_purges = 0;
+};
 
 } // namespace
 
 Result<History> readEventLog(ByteSource& source, const Task& task)
 {
-    History history;
+    EventReader events;
+    History& history = events.history;
     const auto note = [&](std::uint64_t at, std::string_view effect) {
         if (history.problems.empty())
             history.problems.push_back({ErrorKind::Corrupt, source.path(),
@@ -115,7 +191,7 @@ Result<History> readEventLog(ByteSource& source, const Task& task)
         const std::uint64_t start = in.position();
         const std::string_view header = CAIRN_TRY(in.take(recordHeaderSize));
         const auto length = loadLittle<std::uint64_t>(header);
-        if (maskedCrc(header.substr(0, 8)) != loadLittle<std::uint32_t>(header, 8)) {
+        if (maskedCrc(crc32c(header.substr(0, 8))) != loadLittle<std::uint32_t>(header, 8)) {
             note(start, "nothing after it can be read");
             break;
         }
@@ -127,8 +203,8 @@ Result<History> readEventLog(ByteSource& source, const Task& task)
         }
         const std::string_view record = CAIRN_TRY(in.take(length + 4));
         try {
-            if (maskedCrc(record.substr(0, length)) == loadLittle<std::uint32_t>(record, length))
-                addEvent(record.substr(0, length), history);
+            if (maskedCrc(crc32c(record.substr(0, length))) == loadLittle<std::uint32_t>(record, length))
+                events.addEvent(record.substr(0, length));
             else
                 note(start, "was left out");
         } catch (const protozero::exception&) {
@@ -136,7 +212,7 @@ Result<History> readEventLog(ByteSource& source, const Task& task)
         }
     }
     history.settle();
-    return history;
+    return std::move(history);
 }
 
 } // namespace cairn

@@ -22,7 +22,7 @@ constexpr auto message = protozero::pbf_wire_type::length_delimited;
 
 enum ChunkType : char { Whole = 1, First, Middle, Last };
 
-void addItem(pbf_reader item, RowTable& table)
+std::pair<std::string, std::optional<double>> readItem(pbf_reader item)
 {
     std::string key;
     std::optional<double> value;
@@ -34,22 +34,37 @@ void addItem(pbf_reader item, RowTable& table)
         else
             key.append(key.empty() ? "" : "/").append(item.get_string());
     }
-    // Images and tables are nested keys with a size and a width, which are not metrics.
-    const bool isMedia =
-        containsAny(key, {"/_type"}) || isOneOf(key.substr(key.rfind('/') + 1), {"width", "height", "nrows", "ncols"});
-    if (value && !isMedia && (key == "_step" || key == "_timestamp" || !key.starts_with('_')))
-        table.set(table.column(key), *value);
+    return {key, value};
+}
+
+void addRow(pbf_reader row, RowTable& table)
+{
+    std::map<std::string, std::optional<double>> items;
+    while (row.next(1, message))
+        items.insert(readItem(row.get_message()));
+    // An image or a table is a group of keys with a `_type`. Its size and its width are no metrics.
+    const auto isOfMedia = [&](const std::string& key) {
+        constexpr std::size_t longestName = 1024;
+        for (std::size_t slash = key.find('/'); slash < longestName; slash = key.find('/', slash + 1)) {
+            if (items.contains(key.substr(0, slash) + "/_type"))
+                return true;
+        }
+        return false;
+    };
+    table.startRow();
+    for (const auto& [key, value] : items) {
+        const bool isInternal = key.starts_with('_') && key != "_step" && key != "_timestamp";
+        if (value && !isInternal && !isOfMedia(key))
+            table.set(table.column(key), *value);
+    }
 }
 
 /// Returns false if it is not a well-formed record.
 bool addRecord(const std::string& bytes, RowTable& table)
 {
     try {
-        for (pbf_reader record(bytes); record.next(2, message);) {
-            table.startRow();
-            for (pbf_reader row = record.get_message(); row.next(1, message);)
-                addItem(row.get_message(), table);
-        }
+        for (pbf_reader record(bytes); record.next(2, message);)
+            addRow(record.get_message(), table);
         return true;
     } catch (const protozero::exception&) {
         return false;

@@ -8,7 +8,9 @@
 #include "catalog/packeddata.h"
 #include "catalog/runfinder.h"
 #include "catalog/storedfacts.h"
+#include "codec/wrapper.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 #include <unistd.h>
@@ -190,9 +192,8 @@ Result<Checkpoint> Locator::loose(const Path& path) const
         // Its own files, or a pipeline's index, must show it to be one model and not a shelf of them.
         const bool isModel = std::ranges::any_of(tree.list(path), [](const DirEntry& entry) {
             return entry.info.type != FileType::Folder
-                   && (hasCheckpointExtension(entry.name)
-                       || isOneOf(entry.name,
-                                  {"model_index.json", ".metadata", "_CHECKPOINT_METADATA", "saved_model.pb"}));
+                   && (hasCheckpointExtension(entry.name) || formatLedBy(entry.name) || formatWithPart(entry.name)
+                       || isOneOf(entry.name, {"model_index.json", "_CHECKPOINT_METADATA"}));
         });
         if (!isModel)
             return tree.problem(path) ? Failure(*tree.problem(path))
@@ -295,6 +296,11 @@ Result<Checkpoint> Locator::checkpoint(const Path& path, Task& task) const
     std::vector<Checkpoint> found = CAIRN_TRY(checkpoints({path}, task));
     if (found.size() > 1)
         return fail(ErrorKind::Usage, path, "it holds {} checkpoints; name one of them", found.size());
+    // A folder with nothing but one save of several files is that save, and its tensors are named as a folder's are.
+    const bool spansFiles = !found[0].isFolder && !found[0].companions.empty()
+                            && formatLedBy(std::string(withoutWrapperSuffix(nameOf(found[0].path))));
+    if (spansFiles && found[0].path.parent_path() == CAIRN_TRY(real(path)))
+        return loose(found[0].path.parent_path());
     return std::move(found[0]);
 }
 

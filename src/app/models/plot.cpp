@@ -168,6 +168,7 @@ private:
         const bool isAlone = m_runs.size() == 1;
         Plot::Curve curve{isAlone ? shown(metric) : run.name + " · " + shown(metric), isAlone ? place : run.color,
                           place > 0, &run == m_runs.data(), Trace(points)};
+        curve.source = shown(describeSource(*run.data, metric));
         if (const double reach = 0.05 * std::pow(m_options.smoothing, 2) * (points->back().step - points->front().step);
             reach > 0)
             curve.smooth.emplace(std::make_shared<Series>(smoothed(*points, reach)));

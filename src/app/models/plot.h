@@ -32,6 +32,7 @@ struct Plot {
         bool isCurrent = false;   ///< of the run that the markers belong to
         Trace raw;
         std::optional<Trace> smooth;
+        QString source; ///< the file that it came from
     };
     struct Panel {
         std::string group;

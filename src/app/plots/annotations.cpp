@@ -77,6 +77,23 @@ void drawSwatch(QPainter& painter, QPointF left, const Plot::Curve& curve)
     painter.drawLine(left, left + QPointF(11, 0));
 }
 
+/// Those of the current run, in the order of its curves.
+void drawSources(QPainter& painter, const std::vector<Plot::Curve>& curves, const QRectF& room)
+{
+    constexpr double leastWidth = 70;
+    QStringList sources;
+    for (const Plot::Curve& curve : curves) {
+        if (curve.isCurrent && !sources.contains(curve.source))
+            sources << curve.source;
+    }
+    if (sources.isEmpty() || room.width() < leastWidth)
+        return;
+    const QString text = QObject::tr("from %1").arg(sources.join(", "));
+    painter.setPen(theme::colors().muted);
+    painter.drawText(room, Qt::AlignVCenter | Qt::AlignRight,
+                     painter.fontMetrics().elidedText(text, Qt::ElideMiddle, int(std::min(room.width(), 320.0))));
+}
+
 void drawLegend(QPainter& painter, const Frame& frame)
 {
     const double middle = frame.area.top() - 12;
@@ -95,6 +112,7 @@ void drawLegend(QPainter& painter, const Frame& frame)
         drawSwatch(painter, {left, middle}, curves[i]);
         left += width + 14;
     }
+    drawSources(painter, curves, QRectF(QPointF(left + 10, middle - 8), QPointF(frame.area.right(), middle + 8)));
 }
 
 void drawEvents(QPainter& painter, const Frame& frame)
@@ -205,7 +223,8 @@ void drawPanel(QPainter& painter, const Frame& frame, const std::vector<Marker>&
     else if (!frame.plot->run.empty())
         painter.drawText(
             frame.area, Qt::AlignCenter,
-            QObject::tr("No metrics were found. Cairn reads CSV, JSON lines, TensorBoard, W&B and MLflow logs."));
+            QObject::tr(
+                "No metrics were found. Cairn reads CSV, JSON lines, TensorBoard, W&B, MLflow and printed logs."));
     drawEvents(painter, frame);
     drawMarkers(painter, frame, markers);
 }

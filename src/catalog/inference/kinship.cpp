@@ -23,7 +23,7 @@ Result<Sketch> sketchOf(FileSystem& fs, const Checkpoint& save, const Task& task
     const Contents contents = CAIRN_TRY(openCheckpoint(fs, save, task));
     std::vector<const Tensor*> weights;
     for (const Tensor& tensor : contents.tensors) {
-        const bool isWeights = roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
+        const bool isWeights = tensor.role() == Role::Weights;
         if (isWeights && tensor.kind == TensorKind::Dense && isFloating(tensor.dtype)
             && tensor.elements() >= fewestValues)
             weights.push_back(&tensor);

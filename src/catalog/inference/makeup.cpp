@@ -15,7 +15,7 @@ namespace {
 
 bool isWeights(const Tensor& tensor)
 {
-    return roleOfTensor(tensor.name, tensor.shape.size()) == Role::Weights;
+    return tensor.role() == Role::Weights;
 }
 
 bool isNamedAsParameter(const Tensor& tensor)
@@ -36,12 +36,12 @@ bool isNamedAsParameter(const Tensor& tensor)
 Makeup makeupOf(const Contents& contents)
 {
     const auto isParameter = [](const Tensor& tensor) {
-        return tensor.name.ends_with(".weight") ? roleOfTensor(tensor.name, tensor.shape.size()) != Role::Optimizer
+        return tensor.name.ends_with(".weight") ? tensor.role() != Role::Optimizer
                                                 : isWeights(tensor) && isNamedAsParameter(tensor);
     };
-    if (std::ranges::any_of(contents.tensors, isParameter))
-        return Makeup::Model;
     const bool hasOthers = std::ranges::any_of(contents.tensors, isWeights);
+    if (std::ranges::any_of(contents.tensors, isParameter) || (contents.isModel && hasOthers))
+        return Makeup::Model;
     if (holdsOptimizerState(contents))
         return hasOthers ? Makeup::Model : Makeup::Optimizer;
     if (!contents.problems.empty())

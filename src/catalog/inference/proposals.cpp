@@ -6,6 +6,7 @@
 #include "catalog/links.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 #include <set>
@@ -82,8 +83,8 @@ public:
         const bool showsTraining =
             m_loneModel && (!m_tree.logsIn(m_folder).empty() || m_tree.find(m_folder, "trainer_state.json"));
         if (m_holding.checkpoints.empty() && showsTraining)
-            m_holding.checkpoints.push_back(
-                checkpointAt(m_tree, m_folder / m_loneModel->name, m_loneModel->info, CheckpointKind::Export));
+            addShards(m_holding.checkpoints.emplace_back(
+                checkpointAt(m_tree, m_folder / m_loneModel->name, m_loneModel->info, CheckpointKind::Export)));
         return std::move(m_holding);
     }
 
@@ -96,7 +97,10 @@ private:
                 addLeftover(entry, "a deletion that never finished");
             if (entry.name.starts_with('.') || entry.name == keptFolderName)
                 continue;
-            if (!isDocument(entry))
+            if (const std::string index = kerasIndexOf(withoutWrapperSuffix(entry.name));
+                !index.empty() && m_tree.find(m_folder, index))
+                m_shardsByIndex.emplace(index, &entry);
+            else if (!isDocument(entry))
                 entries.push_back(&entry);
             else if (entry.info.size <= KiB && mayBeSpare(entry))
                 m_holding.unlisted.push_back(entry);
@@ -116,11 +120,22 @@ private:
         return checkpointAt(m_tree, m_folder / named.entry->name, named.entry->info, kind, named.numbering);
     }
 
+    /// Keras numbers its shards as if they were saves.
+    void addShards(Checkpoint& save) const
+    {
+        if (m_shardsByIndex.empty())
+            return;
+        const auto [first, last] = m_shardsByIndex.equal_range(std::string(withoutWrapperSuffix(nameOf(save.path))));
+        for (auto shard = first; shard != last; ++shard)
+            addPart(save, checkpointAt(m_tree, m_folder / shard->second->name, shard->second->info, save.kind));
+    }
+
     void add(const NamedEntry& named, CheckpointKind kind)
     {
         m_isListed = true;
         std::vector<Checkpoint>& all = m_holding.checkpoints;
         Checkpoint made = make(named, kind);
+        addShards(made);
         if (!named.numbering.isRanked)
             return addOrPairTwin(all, std::move(made));
         const auto [first, isFirst] =
@@ -389,6 +404,7 @@ private:
     Siblings m_siblings{m_tree, m_folder, m_entries};
     std::map<Place, std::size_t> m_ranked; ///< where the first rank of each save is among the checkpoints
     std::vector<const NamedEntry*> m_hollow;
+    std::multimap<std::string, const DirEntry*> m_shardsByIndex;
     const DirEntry* m_loneModel = nullptr;
     bool m_isListed = false; ///< the entry that is being considered
 };

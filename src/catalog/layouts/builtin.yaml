@@ -98,6 +98,7 @@ markers: last_checkpoint
 saves: ["epoch_{epoch}.pth", "iter_{step}.pth"]
 best: ["best_*_epoch_{epoch}.pth", "best_*_iter_{step}.pth"]
 pointers: last_checkpoint
+logs: "*/vis_data/scalars.json"
 first_epoch: 1
 ---
 name: detectron2

@@ -13,6 +13,7 @@ namespace cairn {
 namespace {
 
 constexpr std::int64_t layoutVersion = 1;
+constexpr std::size_t mostPatterns = 32;
 
 class DeclarationReader {
 public:
@@ -88,7 +89,6 @@ private:
 
     Result<> addPattern(std::string_view key, const YAML::Node& node, Declaration::Patterns& patterns) const
     {
-        constexpr std::size_t mostPatterns = 32;
         const std::string text = CAIRN_TRY(textIn(node));
         auto pattern = Pattern::parse(text);
         if (!pattern)
@@ -101,6 +101,21 @@ private:
         if (patterns.size() == mostPatterns)
             return faultAt(node, fmt::format("`{}` may have at most {} patterns", key, mostPatterns));
         patterns.push_back(std::move(*pattern));
+        return {};
+    }
+
+    Result<> addLines(const YAML::Node& node)
+    {
+        if (node.IsSequence() && node.size() > mostPatterns)
+            return faultAt(node, fmt::format("`lines` may have at most {} patterns", mostPatterns));
+        for (std::size_t i = 0; i < (node.IsSequence() ? node.size() : 1); ++i) {
+            const YAML::Node item = node.IsSequence() ? node[i] : node;
+            const std::string text = CAIRN_TRY(textIn(item));
+            auto pattern = LinePattern::parse(text);
+            if (!pattern)
+                return faultAt(item, fmt::format("'{}': {}", text, pattern.error().cause));
+            m_made.lines.push_back(std::move(*pattern));
+        }
         return {};
     }
 
@@ -148,6 +163,8 @@ private:
                 CAIRN_TRY(addPattern(key, item, *patterns));
         } else if (key == "name") {
             return readName(value);
+        } else if (key == "lines") {
+            return addLines(value);
         } else if (key == "first_epoch") {
             m_made.firstEpoch = CAIRN_TRY(choiceIn(value, "1", "0")) ? 1 : 0;
         } else if (key == "first_logged_epoch") {

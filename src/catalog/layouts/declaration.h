@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/layouts/pattern.h"
+#include "metrics/linepattern.h"
 
 namespace cairn {
 
@@ -30,6 +31,8 @@ struct Declaration {
     Patterns holds;
     Patterns needs;
     Patterns scores;
+
+    std::vector<LinePattern> lines; ///< of its printed output
 
     std::optional<std::int64_t> firstEpoch;
     std::int64_t firstLoggedEpoch = 1;

@@ -69,7 +69,10 @@ LatestStates latestStates(FolderTree& tree, Run& run)
 
 History historyOf(const TrainerState& state, const Run& run)
 {
-    return historyFromRecords(member(state.json, "log_history"), run.path / trainerStateName).value_or(History());
+    const Path file = run.path / trainerStateName;
+    History history = historyFromRecords(member(state.json, "log_history"), file).value_or(History());
+    history.attributeTo(file);
+    return history;
 }
 
 /// Whether `other` logged something that `whole` did not. If not, only its time is out of order.
@@ -123,12 +126,16 @@ void addOtherLogs(FolderTree& tree, const std::vector<Path>& logs, std::optional
         const double end = known->second.back().step;
         std::ranges::copy_if(points, std::back_inserter(known->second),
                              [&](const Point& point) { return point.step > end; });
+        if (known->second.back().step > end)
+            std::ranges::copy(later.sources[tag], std::back_inserter(history.sources[known->first]));
     }
     History scores = readLogs(tree.fs(), tables, Axis::Step, task).value_or(History());
     for (auto& [name, points] : scores.series) {
-        if (scores.axis == Axis::Step && guessDirection(name))
-            history.series.try_emplace(name, std::move(points));
+        if (scores.axis == Axis::Step && guessDirection(name)
+            && history.series.try_emplace(name, std::move(points)).second)
+            history.sources[name] = scores.sources[name];
     }
+    history.scoresByName = std::move(scores.scoresByName);
     for (History* read : {&later, &scores})
         std::ranges::move(read->problems, std::back_inserter(history.problems));
 }

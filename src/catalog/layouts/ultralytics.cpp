@@ -16,9 +16,9 @@ public:
     void describe(FolderTree& tree, RunData& data, const std::vector<Path>& logs, const Task& task) const override
     {
         data.history = readLogsNamed(tree, logs, {"results.csv"}, task);
-        // What its own measure of fitness rests on, for each task.
-        for (const char* metric :
-             {"metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)", "metrics/accuracy_top1"}) {
+        addFitness(data.history);
+        for (const char* metric : {"fitness", "metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)",
+                                   "metrics/mIoU", "metrics/accuracy_top1"}) {
             if (!data.run.metric && data.history.series.contains(metric))
                 data.run.metric = {metric, Direction::Max};
         }
@@ -28,6 +28,29 @@ public:
     }
 
 private:
+    /// For some tasks, the score that it chooses its best by is made of two that it logs.
+    static void addFitness(History& history)
+    {
+        struct Recipe {
+            const char* one;
+            const char* other;
+            double weight;
+        };
+        for (const Recipe recipe : {Recipe{"metrics/mAP50-95(B)", "metrics/mAP50-95(M)", 1},
+                                    Recipe{"metrics/mAP50-95(B)", "metrics/mAP50-95(P)", 1},
+                                    Recipe{"metrics/accuracy_top1", "metrics/accuracy_top5", 0.5}}) {
+            if (!history.series.contains(recipe.one) || !history.series.contains(recipe.other))
+                continue;
+            Series fitness;
+            for (const Point point : history.series[recipe.one]) {
+                if (const auto other = valueAt(history.series[recipe.other], point.step))
+                    fitness.push_back({point.step, recipe.weight * (point.value + *other)});
+            }
+            if (!fitness.empty() && history.series.try_emplace("fitness", std::move(fitness)).second)
+                history.sources["fitness"] = history.sources[recipe.one];
+        }
+    }
+
     /// Whether it had epochs to go, and had not yet run out of patience.
     static bool stoppedShort(const std::vector<StoredValue>& arguments, const Series& fitness)
     {

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "metrics/printedline.h"
+
+#include "base/text.h"
+#include "metrics/direction.h"
+#include "metrics/rowtable.h"
+
+#include <span>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+std::size_t countOfDigits(std::string_view text)
+{
+    return std::ranges::find_if_not(text, isDigit) - text.begin();
+}
+
+bool isPhaseWord(std::string_view word)
+{
+    return isOneOf(lowered(word), {"train", "training", "val", "valid", "validation", "validating", "eval",
+                                   "evaluation", "evaluating", "dev", "test", "testing"});
+}
+
+bool namesAPhase(std::string_view name)
+{
+    return isValidationMetric(name) || hasWord(name, {"train", "training", "test"});
+}
+
+/// A number after such a word is part of a sentence.
+bool isFiller(std::string_view word)
+{
+    return isOneOf(lowered(word), {"from", "to", "at", "in", "of", "on", "for", "by", "with", "and", "than", "after",
+                                   "took", "the", "a", "info", "debug", "warning"});
+}
+
+class LineScanner {
+public:
+    explicit LineScanner(std::string_view line)
+        : m_rest(line)
+    {
+    }
+
+    PrintedLine scan()
+    {
+        constexpr std::size_t mostValues = 64;
+        takeRound();
+        while (!m_rest.empty() && !m_isAboutTheBest && m_line.values.size() < mostValues) {
+            if (const std::size_t length = lengthOfNumber(m_rest))
+                takeNumber(length);
+            else if (isLetter(m_rest[0]) || m_rest[0] == '_')
+                takeWord();
+            else
+                takeMark();
+        }
+        return std::move(m_line);
+    }
+
+private:
+    bool skip(std::string_view text)
+    {
+        const bool isThere = m_rest.starts_with(text);
+        m_rest.remove_prefix(isThere ? text.size() : 0);
+        return isThere;
+    }
+
+    std::string_view take(std::size_t length)
+    {
+        const std::string_view taken = m_rest.substr(0, length);
+        m_rest.remove_prefix(taken.size());
+        return taken;
+    }
+
+    bool digitsFollow(std::string_view mark) const
+    {
+        return m_rest.starts_with(mark) && countOfDigits(m_rest.substr(mark.size())) > 0;
+    }
+
+    /// Boosting libraries begin a line with `[12]` and a tab.
+    void takeRound()
+    {
+        const std::size_t digits = m_rest.starts_with('[') ? countOfDigits(m_rest.substr(1)) : 0;
+        if (digits == 0 || !m_rest.substr(digits + 1).starts_with(']'))
+            return;
+        const std::string_view after = m_rest.substr(digits + 2);
+        if (after.starts_with('\t') || after.starts_with("  "))
+            m_line.step = parseNumber(take(digits + 2).substr(1, digits));
+    }
+
+    void takeWord()
+    {
+        const auto joins = [this](std::size_t i) {
+            const bool nameGoesOn = i + 1 < m_rest.size() && (isLetter(m_rest[i + 1]) || isDigit(m_rest[i + 1]));
+            return isLetter(m_rest[i]) || isDigit(m_rest[i]) || m_rest[i] == '_'
+                   || (nameGoesOn && contains("/.-@'", m_rest.substr(i, 1)));
+        };
+        std::size_t length = 1;
+        while (length < m_rest.size() && joins(length))
+            ++length;
+        const std::string_view word = take(length);
+        if ((word == "tensor" || word == "Array" || word.starts_with("np.")) && skip("(")) {
+            if (const std::size_t digits = lengthOfNumber(m_rest))
+                takeNumber(digits);
+            take(m_rest.find(')')); // its device and its type
+            return;
+        }
+        if (m_isNamed)
+            endPhrase();
+        if (isPhaseWord(word))
+            m_phase = word;
+        // A line that begins by speaking of the best so far is about some earlier step.
+        m_isAboutTheBest = equalsLowered(word, "best") && m_line.values.empty() && !m_line.epoch && !m_line.step;
+        if (isFiller(word))
+            m_words.clear();
+        else
+            m_words.push_back(word);
+    }
+
+    void takeMark()
+    {
+        const char mark = take(1)[0];
+        const bool isWideGap = mark == ' ' && m_rest.starts_with(' ') && !m_isNamed && !numberComesNext();
+        const bool opensCount = mark == '[' && !m_words.empty() && axisOf(m_words.back());
+        if (mark == ':' || mark == '=')
+            m_isNamed = !m_words.empty();
+        else if (isWideGap || !(opensCount || contains(" '\"#", {&mark, 1})))
+            endPhrase();
+    }
+
+    bool numberComesNext() const { return lengthOfNumber(trimmed(m_rest.substr(0, 64))) > 0; }
+
+    void endPhrase()
+    {
+        m_isAboutTheBest = m_isAboutTheBest || std::ranges::any_of(m_words, [](std::string_view word) {
+                               return equalsLowered(word, "best");
+                           });
+        m_words.clear();
+        m_isNamed = false;
+    }
+
+    /// Null if the word counts neither steps nor epochs.
+    std::optional<double>* axisOf(std::string_view word)
+    {
+        const std::string name = lowered(word);
+        if (isOneOf(name, {"epoch", "ep", "current_epoch"}))
+            return &m_line.epoch;
+        const bool isStep = RowTable::isAxis(name) || isOneOf(name, {"it", "num_timesteps", "timesteps", "updates"});
+        return isStep && name != "epochs" ? &m_line.step : nullptr;
+    }
+
+    void takeNumber(std::size_t length)
+    {
+        std::string digits(take(length));
+        std::optional<double>* axis = m_words.empty() ? nullptr : axisOf(m_words.back());
+        while (axis && digitsFollow(",") && countOfDigits(m_rest.substr(1)) == 3)
+            digits += take(4).substr(1);
+        if (!m_words.empty() && !axis && countOfDigits(digits) == digits.size() && digitsFollow(",") && skip(","))
+            digits.append(".").append(take(lengthOfNumber(m_rest)));
+        std::optional<double> value = parseNumber(digits);
+        std::optional<double> whole;
+        if (digitsFollow("/") && skip("/"))
+            whole = parseNumber(take(lengthOfNumber(m_rest)));
+        if (!takeUnit())
+            value.reset();
+
+        if (value && axis && !*axis)
+            *axis = value;
+        else if (value && whole && m_words.empty() && !m_line.progress)
+            m_line.progress = {*value, *whole};
+        else if (value && !axis && !m_words.empty())
+            addValue(*value, whole);
+        m_words.clear();
+        m_isNamed = false;
+    }
+
+    /// Returns false if what follows makes the number part of a time, a date, a version or a word.
+    bool takeUnit()
+    {
+        const bool goesOn = digitsFollow(":") || digitsFollow(".") || digitsFollow("-");
+        const auto belongs = [goesOn](char c) {
+            return isLetter(c) || c == '_' || (goesOn && (isDigit(c) || contains(":.-,", {&c, 1})));
+        };
+        const std::string_view unit = take(std::ranges::find_if_not(m_rest, belongs) - m_rest.begin());
+        skip("%");
+        return isOneOf(unit, {"", "s", "ms"});
+    }
+
+    /// In `Loss 0.52 (0.61)`, the second is the mean over the epoch so far.
+    std::optional<double> takeMean()
+    {
+        if (!m_rest.starts_with(" ("))
+            return std::nullopt;
+        const std::string_view ahead = m_rest.substr(0, 32);
+        const std::size_t end = ahead.find(')');
+        const auto mean = end == std::string_view::npos ? std::nullopt : parseNumber(trimmed(ahead.substr(2, end - 2)));
+        if (mean)
+            take(end + 1);
+        return mean;
+    }
+
+    void addValue(double value, std::optional<double> whole)
+    {
+        constexpr std::size_t mostWords = 3;
+        const auto words = std::span(m_words).last(std::min(m_words.size(), mostWords));
+        std::string name = join({words.begin(), words.end()}, " ");
+        const bool isShare = whole && *whole > 0 && hasWord(name, {"acc", "accuracy"}) && wholeNumber(value);
+        if (hasWord(name, {"best", "batch", "rank", "gpu"}) && !(hasWord(name, {"loss"}) && hasWord(name, {"batch"})))
+            return;
+        if (whole && !isShare)
+            return;
+        const auto isTaken = [&] {
+            return std::ranges::count(m_line.values, name, &std::pair<std::string, double>::first) > 0;
+        };
+        if (!m_phase.empty() && !namesAPhase(name) && (guessDirection(name) || isTaken()))
+            name = std::string(m_phase) + ' ' + name;
+        if (!isTaken())
+            m_line.values.emplace_back(name, isShare ? 100 * value / *whole : takeMean().value_or(value));
+    }
+
+    std::string_view m_rest;
+    PrintedLine m_line;
+    std::vector<std::string_view> m_words; ///< those since the last number or separator
+    bool m_isNamed = false;                ///< a colon or an equals sign has followed them
+    std::string_view m_phase;
+    bool m_isAboutTheBest = false;
+};
+
+} // namespace
+
+std::size_t lengthOfNumber(std::string_view text)
+{
+    const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+    for (const std::string_view word : {"nan", "inf"}) {
+        const std::size_t end = sign + word.size();
+        if (equalsLowered(text.substr(sign, word.size()), word)
+            && (text.size() == end || !(isLetter(text[end]) || text[end] == '_')))
+            return end;
+    }
+    std::size_t length = sign + countOfDigits(text.substr(sign));
+    if (text.substr(length).starts_with('.') && countOfDigits(text.substr(length + 1)) > 0)
+        length += 1 + countOfDigits(text.substr(length + 1));
+    if (length == sign)
+        return 0;
+    const std::string_view rest = text.substr(length);
+    if (rest.size() < 2 || lowerOf(rest[0]) != 'e')
+        return length;
+    const std::size_t start = rest[1] == '-' || rest[1] == '+' ? 2 : 1;
+    const std::size_t digits = countOfDigits(rest.substr(start));
+    return digits > 0 ? length + start + digits : length;
+}
+
+std::string withoutTerminalCodes(std::string_view line)
+{
+    std::string plain;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        if (line.substr(i).starts_with("\x1b["))
+            i = std::find_if(line.begin() + i + 2, line.end(), isLetter) - line.begin();
+        else if (line[i] != '\b')
+            plain += line[i];
+    }
+    return replaceAll(replaceAll(plain, "\xc2\xa0", " "), "\xe2\x88\x92", "-"); // a fixed space, and a true minus
+}
+
+PrintedLine parsePrintedLine(std::string_view line)
+{
+    return LineScanner(line).scan();
+}
+
+} // namespace cairn

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/text.h"
+#include "metrics/direction.h"
+#include "metrics/readers.h"
+#include "metrics/rowtable.h"
+#include "metrics/textlines.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+constexpr std::uint64_t largestTextLog = 256 * MiB;
+constexpr std::size_t longestPrintedLine = 4 * KiB;
+constexpr std::size_t mostLineForms = 4096;
+
+/// The lines that have the same names in the same order.
+struct LineForm {
+    std::vector<std::string> names;
+    bool hasStep = false;
+    bool hasEpoch = false;
+
+    bool hasPlace() const { return hasStep || hasEpoch; }
+    auto operator<=>(const LineForm&) const = default;
+};
+
+struct Occurrences {
+    bool hasMetrics = false; ///< if not, it gives only a place
+    std::size_t firstRow = 0;
+    std::size_t lastRow = 0;
+    bool varies = false; ///< settings that are printed at each start do not
+};
+
+struct PrintedRow {
+    const std::pair<const LineForm, Occurrences>* form;
+    double step;
+    double epoch;
+    std::vector<double> values;
+};
+
+class TextLogReader {
+public:
+    explicit TextLogReader(const std::vector<LinePattern>& patterns)
+        : m_patterns(patterns)
+    {
+    }
+
+    void addLine(std::string_view raw, bool isUnfinished)
+    {
+        if (raw.size() > longestPrintedLine || std::ranges::none_of(raw, isDigit))
+            return;
+        const std::string text = withoutTerminalCodes(raw);
+        if (isUnfinished && mayBeCutInANumber(text))
+            return;
+        m_lastLine = text;
+        for (const LinePattern& pattern : m_patterns) {
+            if (const auto line = pattern.match(text))
+                return add(*line);
+        }
+        if (!m_patterns.empty())
+            return;
+        PrintedLine line = parsePrintedLine(trimmed(text));
+        const bool isBar = line.progress && containsAny(text, {"%|", "[=", "[>", "━", "/step"});
+        if (!isBar || settleBar(line))
+            add(line, isBar);
+    }
+
+    Result<History> finish(const Path& path)
+    {
+        std::erase_if(m_rows, [this](const PrintedRow& row) { return m_patterns.empty() && !row.form->second.varies; });
+        const auto isPlaced = [](const PrintedRow& row) { return row.form->first.hasPlace(); };
+        const auto hasValues = [](const PrintedRow& row) { return !row.values.empty(); };
+        if (std::ranges::none_of(m_rows, hasValues))
+            return fail(ErrorKind::Unsupported, path, "none of its lines repeat a pattern with a metric");
+        if (std::ranges::none_of(m_rows, isPlaced))
+            return fail(ErrorKind::Unsupported, path,
+                        "its lines give no step or epoch, so their metrics cannot be placed");
+        placeLinesThatComeFirst();
+
+        RowTable table;
+        for (const PrintedRow& row : m_rows) {
+            table.startRow();
+            if (!std::isnan(row.step))
+                table.set(table.column("step"), row.step);
+            if (!std::isnan(row.epoch))
+                table.set(table.column("epoch"), row.epoch);
+            for (std::size_t i = 0; i < row.values.size(); ++i)
+                table.set(table.column(row.form->first.names[i]), row.values[i]);
+        }
+        History history = CAIRN_TRY(std::move(table).finish(path));
+        history.isRounded = true;
+        return history;
+    }
+
+private:
+    /// A file may also just lack its last line ending. Its last number then has as many decimals as the one above it.
+    bool mayBeCutInANumber(std::string_view text) const
+    {
+        const auto decimalsOf = [](std::string_view line) { return line.substr(line.find_last_of(". :=") + 1).size(); };
+        const bool endsInANumber = text.find_last_of("0123456789.e-") + 1 == text.size();
+        return endsInANumber && decimalsOf(text) != decimalsOf(m_lastLine);
+    }
+
+    /// A bar within an epoch counts once it is full. One that is all there is counts the steps.
+    bool settleBar(PrintedLine& line) const
+    {
+        const auto [done, total] = *line.progress;
+        const bool isOfEvaluation = !line.values.empty() && isValidationMetric(line.values[0].first);
+        if (line.epoch || m_hasEpochs || isOfEvaluation)
+            return done >= total;
+        line.step = line.step.value_or(done);
+        return !line.values.empty();
+    }
+
+    void add(const PrintedLine& line, bool isBar = false)
+    {
+        if (!std::isfinite(line.step.value_or(0)) || !std::isfinite(line.epoch.value_or(0)))
+            return;
+        LineForm form{{}, line.step.has_value(), line.epoch.has_value()};
+        PrintedRow row{nullptr, line.step.value_or(NAN), line.epoch.value_or(NAN)};
+        for (const auto& [name, value] : line.values) {
+            form.names.push_back(name);
+            row.values.push_back(value);
+        }
+        const auto judges = [](const std::string& name) { return guessDirection(name).has_value(); };
+        auto known = m_forms.find(form);
+        if (known == m_forms.end()) {
+            const bool hasMetrics = !m_patterns.empty() || std::ranges::any_of(form.names, judges);
+            if (!(hasMetrics || form.hasPlace()) || m_forms.size() == mostLineForms)
+                return;
+            known = m_forms.emplace(std::move(form), Occurrences{hasMetrics, m_rows.size()}).first;
+        }
+        Occurrences& seen = known->second;
+        row.form = &*known;
+        if (!seen.hasMetrics)
+            row.values.clear();
+        m_hasEpochs = m_hasEpochs || line.epoch;
+
+        const bool followsItsLike =
+            !m_rows.empty() && m_rows.back().form == row.form && isAtSamePlace(m_rows.back(), row);
+        if (followsItsLike && (isBar || m_rows.back().values == row.values)) { // drawn again, or printed by each rank
+            m_rows.back() = std::move(row);
+            return;
+        }
+        if (seen.firstRow < m_rows.size())
+            seen.varies = seen.varies || !known->first.hasPlace() || !isAtSamePlace(m_rows[seen.firstRow], row);
+        seen.lastRow = m_rows.size();
+        m_rows.push_back(std::move(row));
+    }
+
+    static bool isAtSamePlace(const PrintedRow& one, const PrintedRow& other)
+    {
+        const LineForm& form = one.form->first;
+        return (!form.hasStep || one.step == other.step) && (!form.hasEpoch || one.epoch == other.epoch);
+    }
+
+    /// A line with no place belongs to the one before it, unless its kind always comes first, as before "Epoch 3 done".
+    void placeLinesThatComeFirst()
+    {
+        std::size_t firstPlaced = SIZE_MAX;
+        std::size_t lastPlaced = 0;
+        for (const auto& [form, seen] : m_forms) {
+            if (form.hasPlace() && (seen.varies || !m_patterns.empty())) {
+                firstPlaced = std::min(firstPlaced, seen.firstRow);
+                lastPlaced = std::max(lastPlaced, seen.lastRow);
+            }
+        }
+        std::map<const LineForm*, std::size_t> counts;
+        std::set<std::pair<double, double>> places;
+        for (const PrintedRow& row : m_rows) {
+            const LineForm& form = row.form->first;
+            ++counts[&form];
+            if (form.hasPlace())
+                places.emplace(form.hasEpoch ? row.epoch : 0, form.hasStep ? row.step : 0);
+        }
+        const PrintedRow* next = nullptr;
+        for (auto row = m_rows.rbegin(); row != m_rows.rend(); ++row) {
+            const auto& [form, seen] = *row->form;
+            const bool comesFirst =
+                seen.firstRow < firstPlaced && seen.lastRow < lastPlaced && counts[&form] == places.size();
+            if (form.hasPlace()) {
+                next = &*row;
+            } else if (comesFirst && next) {
+                row->step = next->step;
+                row->epoch = next->epoch;
+            }
+        }
+    }
+
+    const std::vector<LinePattern>& m_patterns;
+    std::map<LineForm, Occurrences> m_forms;
+    std::vector<PrintedRow> m_rows;
+    std::string m_lastLine;
+    bool m_hasEpochs = false;
+};
+
+} // namespace
+
+Result<History> readTextLog(ByteSource& source, const std::vector<LinePattern>& patterns, const Task& task)
+{
+    if (source.size() > largestTextLog)
+        return fail(ErrorKind::Unsupported, source.path(), "it is larger than the limit of {} MiB for printed text",
+                    largestTextLog / MiB);
+    TextLogReader reader(patterns);
+    TextLines lines(source);
+    while (const auto line = CAIRN_TRY(lines.next())) {
+        if (lines.number() % 1024 == 0)
+            CAIRN_TRY(task.check());
+        reader.addLine(*line, lines.isUnfinished());
+    }
+    return reader.finish(source.path());
+}
+
+} // namespace cairn
