@@ -41,6 +41,8 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
             {dir.path()}, {.compression = action == "pack" ? Compression::Pack : Compression::Delta}, {}, task);
     if (action == "strip")
         return workspace.planStrip({dir / "other/epoch_1.pt"}, true, false, {}, task);
+    if (action == "unzip-strip")
+        return workspace.planStrip({dir / "other/epoch_1.safetensors.gz"}, true, false, {}, task);
     if (action == "export")
         return workspace.planExport(first, {dir / "served"}, {}, task);
     if (action == "average")
@@ -78,7 +80,7 @@ std::set<std::string> surviving(const TestDir& dir)
     std::set<std::string> contents;
     for (const auto& [name, bytes] : dir.snapshot(true)) {
         if (!containsAny(name, {"staging/", "packs/"}))
-            contents.insert(must(originalOf(dir / name)));
+            contents.insert({bytes, must(originalOf(dir / name))});
     }
     return contents;
 }
@@ -200,6 +202,8 @@ private Q_SLOTS:
                                     "repair undo",
                                     "strip",
                                     "strip undo",
+                                    "unzip-strip",
+                                    "unzip-strip undo",
                                     "export",
                                     "average",
                                     "average undo",
@@ -231,6 +235,8 @@ private Q_SLOTS:
             writeRun(dir, actions.startsWith("delta"));
             if (actions.startsWith("strip") || actions.startsWith("register"))
                 dir.copy("resources/samples/classifier/diverged/checkpoints/step_40.pt", "other/epoch_1.pt");
+            if (actions.startsWith("unzip"))
+                dir.write("other/epoch_1.safetensors.gz", gzipped(weights(7), 0));
             for (int epoch = 0; epoch < 3 && (actions.startsWith("incremental") || actions == "rank"); ++epoch)
                 dir.write(fmt::format("other/epoch_{}.pt", epoch),
                           epochFile(epoch, 1, fmt::format(R"(, "val_loss": {})", epoch)));

@@ -2,18 +2,21 @@
 #include "fuzz/targets.h"
 
 #include "base/bytereader.h"
+#include "base/text.h"
 #include "catalog/names.h"
 #include "codec/checksums.h"
 #include "codec/pack/reader.h"
 #include "codec/wrapper.h"
-#include "formats/distributed.h"
 #include "formats/readers.h"
 #include "formats/roles.h"
 #include "formats/tensorreader.h"
+#include "metrics/mlflowstore.h"
 #include "metrics/readers.h"
 
 #include <algorithm>
 #include <array>
+#include <fstream>
+#include <unistd.h>
 
 namespace cairn::test {
 namespace {
@@ -96,19 +99,103 @@ void packRoundTrip(const std::string& input)
     }
 }
 
-/// The input is the metadata, and every data file as well: a seed is a `.metadata` with its data files behind it.
+/// The input is the file that names the others, and each of those too, from the first `mark` on.
+void spanning(decltype(readBundle) read, const std::string& leader, Words others, std::string_view mark,
+              const std::string& input)
+{
+    const std::string data = input.substr(std::min(input.find(mark), input.size()));
+    FileNames names{{leader, leader}};
+    for (const std::string_view name : others)
+        names.emplace(name, name);
+    Parts parts(realFileSystem(), "/nonexistent", &names, {});
+    for (const auto& [name, path] : names)
+        parts.substitute(name, memorySource(name == leader ? input : data));
+    Allowance allowance;
+    readTensors(read(parts, leader, allowance, {}));
+}
+
+/// A seed is a `.metadata` with its data files behind it.
 void distributed(const std::string& input)
 {
-    const SourcePtr data = memorySource(input.substr(std::min(input.find("PK\3\4"), input.size())));
-    const auto open = [&](const std::string&) { return Result<SourcePtr>(data); };
-    Allowance allowance;
-    readTensors(readDistributed(memorySource(input), open, allowance, {}));
+    spanning(readDistributed, ".metadata", {"__0_0.distcp", "__1_0.distcp"}, "PK\3\4", input);
+}
+
+/// Each call starts a process, which is wasted on other input.
+void hdf5(const std::string& input)
+{
+    if (looksLikeHdf5(input))
+        fileFormat<readHdf5>(input);
+}
+
+void bundle(const std::string& input)
+{
+    spanning(readBundle, "a.index", {"a.data-00000-of-00001"}, "", input);
+}
+
+void onnx(const std::string& input)
+{
+    spanning(readOnnxWithData, "model.onnx", {"model.onnx.data"}, "", input);
+}
+
+/// The input is each file in turn that describes others. A database's files get the length and CRC that they need.
+void orbax(const std::string& input)
+{
+    constexpr std::size_t lengthAt = 4;
+    std::string mended = input;
+    if (input.size() > 20) {
+        std::string length;
+        appendLittle(length, std::uint64_t(input.size()));
+        mended.replace(lengthAt, length.size(), length).resize(input.size() - 4);
+        appendLittle(mended, crc32c(mended));
+    }
+    const std::string tree =
+        R"({"tree_metadata": {"w": {"key_metadata": [{"key": "w"}], "value_metadata": {"value_type": "jax.Array"}}}})";
+    for (const std::string_view fuzzed : {"_METADATA", "manifest.ocdbt", "w/.zarray", "w/zarr.json"}) {
+        const std::map<std::string, std::string> files{
+            {std::string(fuzzed), fuzzed == "manifest.ocdbt" ? mended : input},
+            {"_METADATA", tree},
+            {"w/0", input},
+            {"w/0.0", input},
+            {"w/c/0", input},
+            {"w/c/0/0", input}};
+        FileNames names;
+        Parts parts(realFileSystem(), "/nonexistent", &names, {});
+        for (const auto& [name, bytes] : files) {
+            names.emplace(name, name);
+            parts.substitute(name, memorySource(bytes));
+        }
+        Allowance allowance;
+        readTensors(readOrbax(parts, "_METADATA", allowance, {}));
+    }
+}
+
+void printed(const std::string& input)
+{
+    std::ignore = readTextLog(*memorySource(input), {}, {});
+    if (const auto pattern = LinePattern::parse(input.substr(0, input.find('\n'))))
+        std::ignore = readTextLog(*memorySource(input), {*pattern}, {});
+}
+
+/// SQLite opens only real files.
+void trackingStore(const std::string& input)
+{
+    if (!input.starts_with("SQLite format 3"))
+        return;
+    const Path file = std::filesystem::temp_directory_path() / fmt::format("cairn-fuzz-{}.db", ::getpid());
+    std::ofstream(file, std::ios::binary) << input;
+    if (const auto store = Database::open(realFileSystem(), file, {})) {
+        for (const TrackedRun& run : trackedRunsIn(**store).value_or(std::vector<TrackedRun>()))
+            std::ignore = historyOfTrackedRun(**store, run.id);
+        std::ignore = loggedModelIn(**store, "m");
+    }
+    std::filesystem::remove(file);
 }
 
 void json(const std::string& input)
 {
     fileFormat<readJsonValues>(input);
     logFormat<readJsonLinesLog>(input);
+    logFormat<readMmengineLog>(input);
 }
 
 /// The text parsers that are too small to need a target each.
@@ -121,17 +208,25 @@ void text(const std::string& input)
 
 constexpr auto targets = std::to_array<FuzzTarget>({
     {"pickle", fileFormat<readPickleFile>},
-    {"zip", fileFormat<readTorchZip>},
+    {"zip", fileFormat<readZip>},
     {"tar", fileFormat<readTorchTar>},
     {"safetensors", fileFormat<readSafetensors>},
     {"npy", fileFormat<readNpy>},
     {"gguf", fileFormat<readGguf>},
+    {"hdf5", hdf5},
+    {"flax", fileFormat<readFlax>},
+    {"onnx", onnx},
+    {"bundle", bundle},
+    {"orbax", orbax},
     {"wrappers", wrappers},
     {"pack", packs},
     {"repack", packRoundTrip},
     {"distributed", distributed},
     {"json", json},
     {"text", text},
+    {"printed", printed},
+    {"evaluations", logFormat<readEvaluations>},
+    {"sqlite", trackingStore},
     {"events", logFormat<readEventLog>},
     {"wandb", logFormat<readWandbLog>},
 });

@@ -15,8 +15,8 @@ private Q_SLOTS:
     void everyParserSurvivesEverySeedAndItsMutations()
     {
         std::size_t seeds = 0;
-        for (const char* folder : {"tests/fixtures/files", "tests/fixtures/logs", "tests/fixtures/pack-v1",
-                                   "tests/fixtures/pack-v2", "tests/fuzz/seeds"}) {
+        for (const char* folder : {"tests/fixtures/files", "tests/fixtures/frameworks", "tests/fixtures/logs",
+                                   "tests/fixtures/pack-v1", "tests/fixtures/pack-v2", "tests/fuzz/seeds"}) {
             for (const TreeEntry& file : must(listTree(realFileSystem(), sourcePath(folder)))) {
                 if (file.info.type != FileType::File || file.info.size == 0)
                     continue;

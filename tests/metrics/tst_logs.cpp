@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
 #include "metrics/logs.h"
+#include "support/curves.h"
 #include "support/testdir.h"
 
 #include <cmath>
@@ -9,18 +10,6 @@ using namespace cairn;
 using namespace cairn::test;
 
 namespace {
-
-/// "loss 1:0.5 2:0.25; acc 1:0.9", so that a failure reads like a diff.
-QString textOf(const History& history)
-{
-    std::vector<std::string> lines;
-    for (const auto& [name, series] : history.series) {
-        lines.push_back(name);
-        for (const Point point : series)
-            lines.back() += fmt::format(" {}:{}", point.step, formatNumber(point.value, 7));
-    }
-    return QString::fromStdString(join(lines, "; "));
-}
 
 History historyOf(const std::vector<std::pair<std::string, std::string>>& logs)
 {
