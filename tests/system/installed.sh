@@ -40,6 +40,7 @@ says "4 runs" cairnctl scan runs
 says epoch_100.pt cairnctl best $run
 says val_loss cairnctl history $run
 says exp_avg cairnctl inspect $run/epoch_100.pt
+says layers/dense cairnctl inspect dense.keras
 says "apt install libtorch" cairnctl validate $run
 # shellcheck source=/dev/null
 source /usr/share/bash-completion/completions/cairnctl
