@@ -6,6 +6,7 @@
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "formats/roles.h"
+#include "formats/spanning.h"
 
 #include <algorithm>
 
@@ -34,7 +35,7 @@ CopiedFile copyOf(const Checkpoint& source, const Path& from, Path name)
     return {std::move(name), from, {}, from == source.path && !source.bases.empty() ? source.bases[0] : Path()};
 }
 
-std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source)
+std::vector<CopiedFile> copiesOfFiles(FileSystem& fs, const Checkpoint& source)
 {
     std::vector<CopiedFile> files;
     std::set<Path> names;
@@ -45,7 +46,22 @@ std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source)
         if (!isWithinTemporary(inner.native()) && names.insert(name).second)
             files.push_back(copyOf(source, file.path, name));
     }
+    for (const TreeEntry& model : source.isFolder ? std::vector<TreeEntry>() : source.files) {
+        for (const Path& shared : externalDataOf(fs, model.path)) {
+            const Path name =
+                source.nameWithin(model.path).parent_path() / relativePath(shared, model.path.parent_path());
+            if (const Path plain = withoutWrapperSuffix(name.native()); names.insert(plain).second)
+                files.push_back(copyOf(source, shared, plain));
+        }
+    }
     return files;
+}
+
+bool namesItsParts(FileSystem& fs, const Checkpoint& source)
+{
+    const bool isSplit =
+        isOneOf(extensionOf(nameOf(source.path)), {"gguf", "weights.json"}) && !source.companions.empty();
+    return isSplit || (!source.isFolder && !externalDataOf(fs, source.path).empty());
 }
 
 Result<Validation> checkCopyable(const Checkpoint& source, const PlanContext& context, RunChange& change)

@@ -11,7 +11,10 @@ namespace cairn {
 CopiedFile copyOf(const Checkpoint& source, const Path& from, Path name = {});
 
 /// All of a checkpoint's files, under the names that they get in a folder.
-std::vector<CopiedFile> copiesOfFiles(const Checkpoint& source);
+std::vector<CopiedFile> copiesOfFiles(FileSystem& fs, const Checkpoint& source);
+
+/// Whether it finds its other files by their names, so that a copy needs a folder in which they keep them.
+bool namesItsParts(FileSystem& fs, const Checkpoint& source);
 
 /// Fails unless the checkpoint has settled and is undamaged, and makes the change depend on it and its base.
 Result<Validation> checkCopyable(const Checkpoint& source, const PlanContext& context, RunChange& change);

@@ -19,7 +19,7 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
     for (const Path& path : checkpoints) {
         const Checkpoint& source = *run.find(path);
         std::string prefix;
-        const bool isFolder = source.spansFolders();
+        const bool isFolder = source.spansFolders() || namesItsParts(fs, source);
         const auto placeOf = [&](const Path& file) {
             const std::string name = nameOf(file);
             return folder
@@ -44,8 +44,8 @@ Result<Plan> planKeep(const Run& run, const std::vector<Path>& checkpoints, cons
         CAIRN_TRY(checkCopyable(source, context, change));
         std::vector<Step> installs;
         if (isFolder)
-            installs.push_back(CAIRN_TRY(installStep(fs, copy, path, copiesOfFiles(source))));
-        for (const CopiedFile& file : isFolder ? std::vector<CopiedFile>() : copiesOfFiles(source))
+            installs.push_back(CAIRN_TRY(installStep(fs, copy, path, copiesOfFiles(fs, source))));
+        for (const CopiedFile& file : isFolder ? std::vector<CopiedFile>() : copiesOfFiles(fs, source))
             installs.push_back(CAIRN_TRY(installStep(fs, placeOf(file.name), file.from, {copyOf(source, file.from)})));
         for (const Step& install : installs)
             CAIRN_TRY(expect(fs, change, install.path));

@@ -70,12 +70,9 @@ std::string familyOf(const Path& file)
 /// The run's own `best.*` file or best-model folder, if the source can take its place; otherwise `best_model/`.
 Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpoint& source)
 {
+    const bool needsAFolder = source.spansFolders() || namesItsParts(fs, source);
     const auto fitsFile = [&](const Path& best) {
-        // Such a file finds its other parts by the names that they had.
-        const bool namesItsParts =
-            !source.companions.empty() && isOneOf(familyOf(source.path), {"onnx", "gguf", "weights.json"});
-        return !source.spansFolders() && !namesItsParts && familyOf(best) == familyOf(source.path)
-               && !namesAnotherSeries(run, source, best);
+        return !needsAFolder && familyOf(best) == familyOf(source.path) && !namesAnotherSeries(run, source, best);
     };
     // With `best_G` and `best_D`, or one for each metric, the name that shares the most words is meant.
     const auto closeness = [&](const Path& best) {
@@ -118,11 +115,12 @@ Result<Destination> destinationFor(FileSystem& fs, const Run& run, const Checkpo
     return fresh;
 }
 
-std::vector<CopiedFile> filesOfCopy(const Run& run, const Checkpoint& source, const Destination& destination)
+std::vector<CopiedFile> filesOfCopy(FileSystem& fs, const Run& run, const Checkpoint& source,
+                                    const Destination& destination)
 {
     if (!destination.isFolder)
         return {copyOf(source, source.path)};
-    std::vector<CopiedFile> files = copiesOfFiles(source);
+    std::vector<CopiedFile> files = copiesOfFiles(fs, source);
     for (PromotionRecord& record : layoutNamed(run.layout).promotionRecords(source)) {
         std::erase_if(files, [&](const CopiedFile& file) { return file.name == record.name; });
         files.push_back({record.name, {}, std::move(record.text)});
@@ -242,7 +240,7 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, const Promote
 
     std::vector<Step> installs = CAIRN_TRY(companionCopies(fs, source, destination, plan));
     installs.push_back(
-        CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(run, source, destination))));
+        CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(fs, run, source, destination))));
     const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, destination.path.parent_path(), installs));
     const std::string how = source.bases.empty() ? "copied" : "merged with " + nameOf(source.bases[0]);
     plan.items.push_back(

@@ -43,7 +43,8 @@ KeepReasons neighboursOfBestPoint(const Run& run, const Sequence& newestFirst, c
         if (save->metric(metric.name) == best.value)
             return {};
         scored += save->metrics.contains(metric.name) ? 1 : 0;
-        if (!save->step || save->superseded)
+        const bool isOnTheAxis = save->step && (run.axis == Axis::Step || save->epoch);
+        if (!isOnTheAxis || save->superseded)
             continue;
         if (double(*save->step) > best.step)
             after = save;

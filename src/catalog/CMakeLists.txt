@@ -6,8 +6,9 @@ cairn_layer(catalog
             runstate.cpp sameness.cpp scanner.cpp score.cpp sidescores.cpp statistics.cpp storedfacts.cpp
             storedpaths.cpp timeline.cpp tracking.cpp walk.cpp
             inference/copyparts.cpp inference/dates.cpp inference/evidence.cpp inference/fields.cpp
-            inference/kinship.cpp inference/makeup.cpp inference/parts.cpp inference/proposals.cpp
-            inference/siblings.cpp inference/sisters.cpp inference/torn.cpp inference/vocabulary.cpp
+            inference/kinship.cpp inference/makeup.cpp inference/namedparts.cpp inference/parts.cpp
+            inference/proposals.cpp inference/siblings.cpp inference/sisters.cpp inference/torn.cpp
+            inference/vocabulary.cpp
             layouts/declaration.cpp layouts/huggingface.cpp layouts/layout.cpp layouts/library.cpp layouts/lightning.cpp
             layouts/matching.cpp layouts/pattern.cpp layouts/plain.cpp layouts/raytrain.cpp layouts/raytune.cpp
             layouts/registry.cpp layouts/rolling.cpp layouts/stepdirs.cpp layouts/ultralytics.cpp

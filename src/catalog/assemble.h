@@ -2,11 +2,11 @@
 #pragma once
 
 #include "catalog/discovery.h"
-#include "metrics/linepattern.h"
 
 namespace cairn {
 
 class FactsCache;
+class LinePattern;
 
 enum class Depth {
     Names,   ///< only the checkpoints at or beside the path, and what they lack; no logs

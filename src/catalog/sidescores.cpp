@@ -29,8 +29,14 @@ Result<> addJsonScores(const std::string& text, const Path& file, Metrics& metri
     for (const std::string_view key : scoreSections)
         sections.push_back(&member(document, key));
     for (const Json* section : sections) {
-        for (const auto& item : section->items())
+        for (const auto& item : section->items()) {
             addScore(item.key(), numberAt(*section, item.key()), metrics);
+            const bool isOfAPhase = isValidationMetric(item.key()) || hasWord(item.key(), {"train", "test"});
+            if (!isOfAPhase || !item.value().is_object())
+                continue;
+            for (const auto& inner : item.value().items())
+                addScore(item.key() + '/' + inner.key(), numberAt(item.value(), inner.key()), metrics);
+        }
     }
     return {};
 }

@@ -142,13 +142,15 @@ Result<> addCompanions(FileSystem& fs, const Checkpoint& checkpoint, bool takesS
     const Path folder = checkpoint.path.parent_path();
     std::vector<Path> files;
     Path base = folder;
+    const std::vector<Path> external =
+        checkpoint.companions.empty() ? std::vector<Path>() : externalDataOf(fs, checkpoint.path);
     for (std::size_t i = 0; !checkpoint.companions.empty() && i < checkpoint.files.size(); ++i) {
         const Path& file = checkpoint.files[i].path;
         const std::string plain(withoutWrapperSuffix(file.native()));
         const bool isOwn = isWithin(file, checkpoint.path) || plain == checkpoint.path.native()
                            || isReadThrough(plain, std::string(withoutWrapperSuffix(checkpoint.path.native())));
         const bool isState = file.parent_path() == folder && roleOfFile(nameOf(file)) != Role::Weights;
-        if (isOwn || isState != takesState)
+        if (isOwn || isState != takesState || std::ranges::count(external, file) > 0)
             continue;
         files.push_back(file);
         base = isWithin(file, folder) ? base : folder.parent_path();

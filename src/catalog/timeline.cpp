@@ -43,6 +43,78 @@ Range loggedEpochs(const History& history)
     return {std::ceil(range.first), range.last};
 }
 
+bool countsOneByOne(const Series& series)
+{
+    return series.size() > 1 && series.front().step <= 1
+           && series.back().step - series.front().step == double(series.size() - 1);
+}
+
+/// Some loggers have only a "step", and some savers, which scripts then give the epoch.
+void readStepsAsEpochs(RunData& data)
+{
+    History& history = data.history;
+    Range epochs;
+    Range steps;
+    bool allHaveEpochs = true;
+    for (const Checkpoint& save : data.run.checkpoints) {
+        if (!save.isOriginal())
+            continue;
+        allHaveEpochs = allHaveEpochs && save.epoch;
+        if (save.epoch)
+            epochs.include(*save.epoch);
+        if (save.step)
+            steps.include(double(*save.step));
+    }
+    if (history.series.empty() || !history.epochs.empty())
+        return;
+    const double last = stepsOf(history).last;
+    const bool hasSteps = std::isfinite(steps.last);
+    if (history.axis == Axis::Epoch) {
+        const bool areEpochs =
+            hasSteps && !std::isfinite(epochs.last) && steps.last <= last + 1 && 2 * steps.last >= last;
+        for (Checkpoint& checkpoint : data.run.checkpoints)
+            checkpoint.epoch =
+                areEpochs && !checkpoint.epoch ? std::optional<double>(checkpoint.step) : checkpoint.epoch;
+        return;
+    }
+    const auto isByEpoch = [&](const auto& named) {
+        return countsOneByOne(named.second) && named.second.back().step >= last - 1;
+    };
+    const bool reachesTheSaves = allHaveEpochs && std::isfinite(epochs.last) && epochs.last <= last + 1;
+    // A loss for each iteration counts one by one too, but goes far beyond the epochs.
+    const auto isOfValidation = [&](const auto& named) { return isValidationMetric(named.first) && isByEpoch(named); };
+    const bool fitsEpochs = last <= epochs.last + 1 ? std::ranges::any_of(history.series, isByEpoch)
+                                                    : std::ranges::any_of(history.series, isOfValidation);
+    if (reachesTheSaves && fitsEpochs && (!hasSteps || steps.last > last + 1))
+        history.axis = Axis::Epoch;
+}
+
+/// TensorFlow numbers its saves from 1, unless the script gives the step.
+void placeNumberedBundles(RunData& data)
+{
+    std::vector<Checkpoint*> saves;
+    for (Checkpoint& checkpoint : data.run.checkpoints) {
+        if (checkpoint.isOriginal() && checkpoint.counter.value_or(0) > 0 && checkpoint.path.extension() == ".index")
+            saves.push_back(&checkpoint);
+    }
+    std::ranges::sort(saves, {}, &Checkpoint::counter);
+    const auto areNeighbours = [](const Checkpoint* one, const Checkpoint* next) {
+        return *next->counter == *one->counter + 1;
+    };
+    if (data.history.axis != Axis::Step || std::ranges::adjacent_find(saves, areNeighbours) == saves.end())
+        return;
+    const std::int64_t count = *saves.back()->counter;
+    if (stepsOf(data.history).last < 2 * double(count) || loggedEpochs(data.history).last >= double(count - 1))
+        return;
+    const auto atEachSave =
+        std::ranges::find_if(data.history.series, [&](const auto& named) { return std::ssize(named.second) == count; });
+    for (Checkpoint* save : saves) {
+        save->counterIsIndex = true;
+        if (atEachSave != data.history.series.end())
+            save->step = wholeNumber(atEachSave->second[std::size_t(*save->counter - 1)].step);
+    }
+}
+
 /// Reads the number in `model_7` as an epoch if the history counts epochs, or if it is too small to be a step.
 void interpretCounters(RunData& data)
 {
@@ -283,6 +355,8 @@ void placeCountedSaves(RunData& data)
 
 void placeOnTimeline(RunData& data)
 {
+    placeNumberedBundles(data);
+    readStepsAsEpochs(data);
     interpretCounters(data);
     data.hasLog = !data.history.series.empty();
     if (!data.hasLog) {

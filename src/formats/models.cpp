@@ -163,13 +163,13 @@ Result<Model> chooseModel(const Contents& contents, const ModelChoice& choice, c
         const bool isOfOptimizer = isListed && tensor.role() == Role::Optimizer;
         if (!isOwn || isPartOfAnother || isOfOptimizer)
             continue;
-        const std::string key =
-            choice.stripsPrefixes ? withoutWrapperPrefixes(replaceAll(own, "/", ".")) : replaceAll(own, "/", ".");
+        const std::string dotted = replaceAll(replaceAll(own, "/.ATTRIBUTES/VARIABLE_VALUE", ""), "/", ".");
+        const std::string key = choice.stripsPrefixes ? withoutWrapperPrefixes(dotted) : dotted;
         if (choice.stripsPrefixes && key == "n_averaged") // the wrapper's own
             continue;
         if (tensor.kind != TensorKind::Dense)
             return fail(ErrorKind::Refused, checkpoint, "tensor '{}' is {}", tensor.name,
-                        tensor.kind == TensorKind::Encoded ? "sparse or quantized, and cannot be rewritten"
+                        tensor.kind == TensorKind::Encoded ? "sparse, quantized or only a part, and cannot be rewritten"
                                                            : "a placeholder with no data");
         if (!keys.insert(key).second)
             return fail(ErrorKind::Refused, checkpoint, "two of its tensors would both be named '{}'", key);

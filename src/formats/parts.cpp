@@ -19,10 +19,8 @@ Parts::Parts(FileSystem& fs, Path folder, const FileNames* files, const Task& ta
 
 Path Parts::find(const std::string& name) const
 {
-    if (m_files) {
-        const auto found = m_files->find(name);
-        return found == m_files->end() ? Path() : found->second;
-    }
+    if (m_files && m_files->contains(name))
+        return m_files->at(name);
     for (const std::string_view suffix : wrapperSuffixes()) {
         if (Path file = m_folder / (name + std::string(suffix)); !m_fs.stat(file).failedAs(ErrorKind::NotFound))
             return file;

@@ -14,7 +14,7 @@ using FileNames = std::map<std::string, Path>;
 /// The files that one file of a save may name. Names are relative to a folder, and never lead out of it.
 class Parts {
 public:
-    /// Without `files`, whatever is on the disk counts.
+    /// What `files` lacks is looked for on the disk, since several saves may share a file.
     Parts(FileSystem& fs, Path folder, const FileNames* files, const Task& task);
 
     FileSystem& fs() const { return m_fs; }
@@ -33,6 +33,7 @@ public:
     void substitute(const std::string& name, SourcePtr source) { m_opened[name] = std::move(source); }
     /// Marks a file as part of what has been read, as open() does.
     void claim(const std::string& name) { m_claimed.insert(name); }
+    const std::set<std::string>& claimed() const { return m_claimed; }
     bool isClaimed(const std::string& name) const { return m_claimed.contains(name); }
     /// The wrappers that open() took off since the last call, to verify.
     std::vector<SourcePtr> takeChecked();

@@ -2,6 +2,7 @@
 #include "formats/spanning.h"
 
 #include "base/text.h"
+#include "codec/wrapper.h"
 #include "formats/jsonvalues.h"
 #include "formats/readers.h"
 #include "formats/shards.h"
@@ -155,6 +156,22 @@ bool isReadThrough(const std::string& name, const std::string& leader)
 {
     const SpanningFormat* format = formatWithPart(name);
     return format ? std::ranges::count(format->leadersOf(name), leader) > 0 : kerasIndexOf(name) == leader;
+}
+
+std::vector<Path> externalDataOf(FileSystem& fs, const Path& model)
+{
+    const std::string name(withoutWrapperSuffix(nameOf(model)));
+    if (!name.ends_with(".onnx"))
+        return {};
+    Parts parts(fs, model.parent_path(), nullptr, {});
+    Allowance allowance;
+    std::ignore = readOnnxWithData(parts, name, allowance, {}); // a damaged one has still named some
+    std::vector<Path> files;
+    for (const std::string& claimed : parts.claimed()) {
+        if (Path file = claimed == name ? Path() : parts.find(claimed); !file.empty())
+            files.push_back(std::move(file));
+    }
+    return files;
 }
 
 bool isRawTensorData(const std::string& name)

@@ -25,6 +25,9 @@ std::string kerasIndexOf(std::string_view name);
 /// Whether the file is read as a part of `leader`, which lies beside it.
 bool isReadThrough(const std::string& name, const std::string& leader);
 
+/// The files that an ONNX model keeps its tensors in, under whatever names. None for any other file.
+std::vector<Path> externalDataOf(FileSystem& fs, const Path& model);
+
 /// Whether the name is that of a file with the bytes of tensors, and no header to know it by.
 bool isRawTensorData(const std::string& name);
 

@@ -43,9 +43,17 @@ std::vector<std::string> byRelevance(std::vector<std::string> metrics)
         const bool heldOut = isValidationMetric(name);
         const bool isLoss = contains(lowered(name), "loss");
         // These judge a model whatever their prefix, which a training loss does not.
-        const bool judges = !heldOut && !isLoss && hasWord(name, {"fid", "ap", "map", "bleu", "reward", "return"});
+        const bool isOverlap = hasWord(name, {"dice"}) && !hasWord(name, {"train"});
+        const bool judges =
+            !heldOut && !isLoss && (isOverlap || hasWord(name, {"fid", "ap", "map", "bleu", "reward", "return"}));
+        // A shorter name is more likely the whole than one of its terms.
+        const std::size_t length = name.size() - (contains(name, "total_") ? std::string_view("total").size() : 0);
+        // XGBoost numbers its sets, and stops by the last: the first is often the training set.
+        const bool isNumberedSet =
+            name.starts_with("validation_") && name.size() > 12 && isDigit(name[11]) && name[12] == '-';
         return std::tuple(!guessDirection(name), !heldOut, !heldOut && !hasWord(name, {"test"}),
-                          hasWord(name, {"best", "max", "min"}), !judges, !isLoss, name.size(), name);
+                          hasWord(name, {"best", "max", "min"}), !judges, isNumberedSet ? -name[11] : 0, !isLoss,
+                          length, name);
     };
     std::vector<decltype(rank({}))> ranks;
     std::ranges::transform(metrics, std::back_inserter(ranks), rank);

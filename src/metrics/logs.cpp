@@ -231,7 +231,7 @@ bool isLog(FileSystem& fs, const Path& file)
     // A file of one JSON object is a summary, and only a .jsonl file may have a single line so far.
     const std::size_t fewest = name.ends_with(".json") && name != "result.json" ? 2 : 1;
     const auto isLongEnough = [&](const auto& series) { return series.second.size() >= fewest; };
-    return history && (std::ranges::any_of(history->series, isLongEnough) || history->scoresByName.size() > 1);
+    return history && (std::ranges::any_of(history->series, isLongEnough) || history->scoresByName.size() >= fewest);
 }
 
 bool isNamedAsLog(std::string_view name)

@@ -30,7 +30,7 @@ Result<std::vector<TrackedRun>> trackedRunsIn(Database& store)
 {
     std::vector<TrackedRun> runs;
     CAIRN_TRY(store.query("SELECT run_uuid, start_time, end_time FROM runs WHERE lifecycle_stage = ?1 "
-                          "AND run_uuid IN (SELECT run_uuid FROM latest_metrics)",
+                          "AND EXISTS (SELECT 1 FROM metrics WHERE metrics.run_uuid = runs.run_uuid)",
                           "active", [&](const DatabaseRow& row) {
                               runs.push_back({row.text(0), timeIn(row, 1).value_or(0), timeIn(row, 2)});
                           }));

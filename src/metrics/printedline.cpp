@@ -19,7 +19,7 @@ std::size_t countOfDigits(std::string_view text)
 bool isPhaseWord(std::string_view word)
 {
     return isOneOf(lowered(word), {"train", "training", "val", "valid", "validation", "validating", "eval",
-                                   "evaluation", "evaluating", "dev", "test", "testing"});
+                                   "evaluation", "evaluating", "dev", "test", "testing", "learn"});
 }
 
 bool namesAPhase(std::string_view name)
@@ -36,16 +36,17 @@ bool isFiller(std::string_view word)
 
 class LineScanner {
 public:
-    explicit LineScanner(std::string_view line)
+    LineScanner(std::string_view line, std::string_view phase)
         : m_rest(line)
+        , m_phase(phase)
     {
     }
 
     PrintedLine scan()
     {
         constexpr std::size_t mostValues = 64;
-        takeRound();
-        while (!m_rest.empty() && !m_isAboutTheBest && m_line.values.size() < mostValues) {
+        takeLeadingPlace();
+        while (!m_rest.empty() && !m_line.isAboutTheBest && m_line.values.size() < mostValues) {
             if (const std::size_t length = lengthOfNumber(m_rest))
                 takeNumber(length);
             else if (isLetter(m_rest[0]) || m_rest[0] == '_')
@@ -53,6 +54,7 @@ public:
             else
                 takeMark();
         }
+        endPhrase();
         return std::move(m_line);
     }
 
@@ -76,15 +78,38 @@ private:
         return m_rest.starts_with(mark) && countOfDigits(m_rest.substr(mark.size())) > 0;
     }
 
-    /// Boosting libraries begin a line with `[12]` and a tab.
-    void takeRound()
+    /// Boosting libraries begin a line with `[12]` or `12:` and a tab, and some loops with `[epoch, batch]`.
+    void takeLeadingPlace()
     {
-        const std::size_t digits = m_rest.starts_with('[') ? countOfDigits(m_rest.substr(1)) : 0;
-        if (digits == 0 || !m_rest.substr(digits + 1).starts_with(']'))
+        const bool isBracketed = m_rest.starts_with('[');
+        const std::string_view inner = m_rest.substr(isBracketed ? 1 : 0, 24);
+        const std::size_t digits = countOfDigits(inner);
+        const auto number = parseNumber(inner.substr(0, digits));
+        const std::string_view after = inner.substr(digits);
+        const bool isRound =
+            isBracketed ? after.starts_with("]\t") || after.starts_with("]  ") : after.starts_with(":\t");
+        const bool hasBatch =
+            isBracketed && after.starts_with(", ") && parseInteger(trimmed(after.substr(1, after.find(']') - 1)));
+        if (!number || !(isRound || hasBatch))
             return;
-        const std::string_view after = m_rest.substr(digits + 2);
-        if (after.starts_with('\t') || after.starts_with("  "))
-            m_line.step = parseNumber(take(digits + 2).substr(1, digits));
+        (isRound ? m_line.step : m_line.epoch) = number;
+        take(m_rest.find(isBracketed ? ']' : ':') + 1);
+    }
+
+    void setPhase(std::string_view word)
+    {
+        m_phase = word;
+        m_line.phase = word;
+    }
+
+    /// As in `Epoch(val) [3]` and `loss (train) 0.5`.
+    bool takePhaseInBrackets()
+    {
+        const std::size_t end = m_rest.substr(0, 12).find(')');
+        if (end == std::string_view::npos || m_words.empty() || !isPhaseWord(m_rest.substr(0, end)))
+            return false;
+        setPhase(take(end + 1).substr(0, end));
+        return true;
     }
 
     void takeWord()
@@ -104,12 +129,17 @@ private:
             take(m_rest.find(')')); // its device and its type
             return;
         }
+        if (isOneOf(word, {"is", "was", "reached"}))
+            return;
+        if (isOneOf(lowered(word), {"saving", "saved"}) && !m_line.values.empty()) // a file's name follows
+            m_rest = {};
         if (m_isNamed)
             endPhrase();
         if (isPhaseWord(word))
-            m_phase = word;
+            setPhase(word);
         // A line that begins by speaking of the best so far is about some earlier step.
-        m_isAboutTheBest = equalsLowered(word, "best") && m_line.values.empty() && !m_line.epoch && !m_line.step;
+        const bool hasNoNumberYet = m_line.values.empty() && !m_line.epoch && !m_line.step;
+        m_line.isAboutTheBest = m_line.isAboutTheBest || (equalsLowered(word, "best") && hasNoNumberYet);
         if (isFiller(word))
             m_words.clear();
         else
@@ -119,6 +149,8 @@ private:
     void takeMark()
     {
         const char mark = take(1)[0];
+        if (mark == '(' && takePhaseInBrackets())
+            return;
         const bool isWideGap = mark == ' ' && m_rest.starts_with(' ') && !m_isNamed && !numberComesNext();
         const bool opensCount = mark == '[' && !m_words.empty() && axisOf(m_words.back());
         if (mark == ':' || mark == '=')
@@ -131,9 +163,8 @@ private:
 
     void endPhrase()
     {
-        m_isAboutTheBest = m_isAboutTheBest || std::ranges::any_of(m_words, [](std::string_view word) {
-                               return equalsLowered(word, "best");
-                           });
+        const auto isBest = [](std::string_view word) { return equalsLowered(word, "best"); };
+        m_line.isAboutTheBest = m_line.isAboutTheBest || std::ranges::any_of(m_words, isBest);
         m_words.clear();
         m_isNamed = false;
     }
@@ -152,11 +183,11 @@ private:
     {
         std::string digits(take(length));
         std::optional<double>* axis = m_words.empty() ? nullptr : axisOf(m_words.back());
-        while (axis && digitsFollow(",") && countOfDigits(m_rest.substr(1)) == 3)
-            digits += take(4).substr(1);
-        if (!m_words.empty() && !axis && countOfDigits(digits) == digits.size() && digitsFollow(",") && skip(","))
-            digits.append(".").append(take(lengthOfNumber(m_rest)));
-        std::optional<double> value = parseNumber(digits);
+        const bool isPhaseAlone = m_words.size() == 1 && isPhaseWord(m_words[0]);
+        if (isPhaseAlone && m_isNamed && m_rest.starts_with(" [")) // `Train: 2 [39/40]`
+            axis = &m_line.epoch;
+        const bool mayGoOn = !m_words.empty() && countOfDigits(digits) == digits.size();
+        std::optional<double> value = mayGoOn ? takeCommas(digits, axis != nullptr) : parseNumber(digits);
         std::optional<double> whole;
         if (digitsFollow("/") && skip("/"))
             whole = parseNumber(take(lengthOfNumber(m_rest)));
@@ -165,12 +196,30 @@ private:
 
         if (value && axis && !*axis)
             *axis = value;
-        else if (value && whole && m_words.empty() && !m_line.progress)
+        else if (value && whole && (m_words.empty() || isPhaseAlone || equalsLowered(m_words.back(), "batch"))
+                 && !m_line.progress)
             m_line.progress = {*value, *whole};
         else if (value && !axis && !m_words.empty())
             addValue(*value, whole);
         m_words.clear();
         m_isNamed = false;
+    }
+
+    /// `1,000` is a thousand only in a count, or before a decimal point. Elsewhere it might be 1, and is left out.
+    std::optional<double> takeCommas(std::string digits, bool isCount)
+    {
+        const std::size_t plain = digits.size();
+        while (digits != "0" && digitsFollow(",") && countOfDigits(m_rest.substr(1)) == 3)
+            digits += take(4).substr(1);
+        const bool isGrouped = digits.size() > plain;
+        if (isGrouped && !isCount && !digitsFollow("."))
+            return std::nullopt;
+        const bool hasDecimals = isGrouped ? digitsFollow(".") : !isCount && digitsFollow(",");
+        if (hasDecimals) {
+            take(1);
+            digits.append(".").append(take(lengthOfNumber(m_rest)));
+        }
+        return parseNumber(digits);
     }
 
     /// Returns false if what follows makes the number part of a time, a date, a version or a word.
@@ -203,10 +252,13 @@ private:
         constexpr std::size_t mostWords = 3;
         const auto words = std::span(m_words).last(std::min(m_words.size(), mostWords));
         std::string name = join({words.begin(), words.end()}, " ");
+        if (words.size() == 1 && isPhaseWord(name) && !m_measure.empty()) // `loss train 0.5 valid 0.6`
+            name = m_measure + ' ' + name;
+        else
+            m_measure = words.size() > 1 && isPhaseWord(words.back()) ? words.front() : "";
         const bool isShare = whole && *whole > 0 && hasWord(name, {"acc", "accuracy"}) && wholeNumber(value);
-        if (hasWord(name, {"best", "batch", "rank", "gpu"}) && !(hasWord(name, {"loss"}) && hasWord(name, {"batch"})))
-            return;
-        if (whole && !isShare)
+        const bool isBookkeeping = hasWord(name, {"batch", "rank", "gpu", "eta"}) && !guessDirection(name);
+        if (isBookkeeping || hasWord(name, {"best"}) || (whole && !isShare))
             return;
         const auto isTaken = [&] {
             return std::ranges::count(m_line.values, name, &std::pair<std::string, double>::first) > 0;
@@ -222,7 +274,7 @@ private:
     std::vector<std::string_view> m_words; ///< those since the last number or separator
     bool m_isNamed = false;                ///< a colon or an equals sign has followed them
     std::string_view m_phase;
-    bool m_isAboutTheBest = false;
+    std::string m_measure; ///< the last name, less its phase
 };
 
 } // namespace
@@ -261,9 +313,9 @@ std::string withoutTerminalCodes(std::string_view line)
     return replaceAll(replaceAll(plain, "\xc2\xa0", " "), "\xe2\x88\x92", "-"); // a fixed space, and a true minus
 }
 
-PrintedLine parsePrintedLine(std::string_view line)
+PrintedLine parsePrintedLine(std::string_view line, std::string_view phase)
 {
-    return LineScanner(line).scan();
+    return LineScanner(line, phase).scan();
 }
 
 } // namespace cairn

@@ -6,6 +6,7 @@
 #include "metrics/textlines.h"
 
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 namespace {
@@ -13,6 +14,14 @@ namespace {
 constexpr std::uint64_t largestTextLog = 256 * MiB;
 constexpr std::size_t longestPrintedLine = 4 * KiB;
 constexpr std::size_t mostLineForms = 4096;
+
+using NamedNumber = std::pair<std::string, double>;
+
+/// CatBoost names its scores by their sets alone.
+bool judges(const std::string& name)
+{
+    return guessDirection(name) || name == "learn";
+}
 
 /// The lines that have the same names in the same order.
 struct LineForm {
@@ -35,6 +44,7 @@ struct PrintedRow {
     const std::pair<const LineForm, Occurrences>* form;
     double step;
     double epoch;
+    double stepOfBar;
     std::vector<double> values;
 };
 
@@ -47,7 +57,8 @@ public:
 
     void addLine(std::string_view raw, bool isUnfinished)
     {
-        if (raw.size() > longestPrintedLine || std::ranges::none_of(raw, isDigit))
+        constexpr std::size_t longestHeading = 60;
+        if (raw.size() > longestPrintedLine || (raw.size() > longestHeading && std::ranges::none_of(raw, isDigit)))
             return;
         const std::string text = withoutTerminalCodes(raw);
         if (isUnfinished && mayBeCutInANumber(text))
@@ -59,10 +70,13 @@ public:
         }
         if (!m_patterns.empty())
             return;
-        PrintedLine line = parsePrintedLine(trimmed(text));
-        const bool isBar = line.progress && containsAny(text, {"%|", "[=", "[>", "━", "/step"});
-        if (!isBar || settleBar(line))
-            add(line, isBar);
+        // A dict may be printed right behind a bar.
+        const std::size_t dict = contains(text, "%|") ? std::min(text.find("{'"), text.size()) : 0;
+        for (const std::string_view part :
+             {std::string_view(text).substr(0, dict), std::string_view(text).substr(dict)}) {
+            if (!trimmed(part).empty())
+                addUndeclared(trimmed(part));
+        }
     }
 
     Result<History> finish(const Path& path)
@@ -76,6 +90,7 @@ public:
             return fail(ErrorKind::Unsupported, path,
                         "its lines give no step or epoch, so their metrics cannot be placed");
         placeLinesThatComeFirst();
+        borrowStepsOfBars();
 
         RowTable table;
         for (const PrintedRow& row : m_rows) {
@@ -93,6 +108,57 @@ public:
     }
 
 private:
+    void addUndeclared(std::string_view text)
+    {
+        PrintedLine line = parsePrintedLine(text);
+        const bool isPlaced = line.step || line.epoch;
+        if (!m_heading.empty() && !isPlaced && line.phase.empty() && !line.progress)
+            line = parsePrintedLine(text, m_heading);
+        const bool repeatsTheBest = std::exchange(m_announcesTheBest, line.isAboutTheBest && text.ends_with(':'));
+        const bool isOfEvaluation = isValidationMetric(line.phase) || hasWord(line.phase, {"test", "testing"});
+        const bool isPartial = line.progress && line.progress->first + 1 < line.progress->second;
+        // What follows `Test:` or the batches of a test, and has no phase of its own, is its result.
+        const bool isHeading =
+            isOfEvaluation && (line.progress || std::ranges::none_of(line.values, judges, &NamedNumber::first));
+        if (isHeading || isPlaced || !line.values.empty())
+            m_heading = isHeading ? line.phase : "";
+        if (repeatsTheBest)
+            return;
+
+        if (line.progress && containsAny(text, {"%|", "[=", "[>", "[.", "━", "/step"})) {
+            if (line.values.empty() && isDigit(text[0]) && line.progress->second >= m_mainBar.second)
+                m_mainBar = *line.progress;
+            if (settleBar(line))
+                add(line, true);
+            return;
+        }
+        const auto isOfValidation = [](const NamedNumber& reading) { return isValidationMetric(reading.first); };
+        const bool countsEpochs = text.starts_with('[') && line.progress && !isPlaced && line.phase.empty()
+                                  && std::ranges::any_of(line.values, isOfValidation);
+        if (countsEpochs) // `[3/20] train_loss: 0.4 valid_loss: 0.5`
+            line.epoch = line.progress->first;
+        else if (isPartial && isOfEvaluation) // the score of a few batches
+            line.values.clear();
+        const bool mayBorrowStep = text.starts_with("{'") && line.epoch && !line.step;
+        add(line, false, mayBorrowStep && m_mainBar.second > 0 ? m_mainBar.first : NAN);
+    }
+
+    /// The Hugging Face Trainer prints no step, but the bar above each dict has it, if that rises with the epochs.
+    void borrowStepsOfBars()
+    {
+        const PrintedRow* previous = nullptr;
+        for (const PrintedRow& row : m_rows) {
+            if (!row.form->first.hasPlace() || row.values.empty())
+                continue;
+            if (std::isnan(row.stepOfBar)
+                || (previous && row.epoch > previous->epoch && row.stepOfBar <= previous->stepOfBar))
+                return;
+            previous = &row;
+        }
+        for (PrintedRow& row : m_rows)
+            row.step = std::isnan(row.stepOfBar) ? row.step : row.stepOfBar;
+    }
+
     /// A file may also just lack its last line ending. Its last number then has as many decimals as the one above it.
     bool mayBeCutInANumber(std::string_view text) const
     {
@@ -112,17 +178,16 @@ private:
         return !line.values.empty();
     }
 
-    void add(const PrintedLine& line, bool isBar = false)
+    void add(const PrintedLine& line, bool isBar = false, double stepOfBar = NAN)
     {
         if (!std::isfinite(line.step.value_or(0)) || !std::isfinite(line.epoch.value_or(0)))
             return;
         LineForm form{{}, line.step.has_value(), line.epoch.has_value()};
-        PrintedRow row{nullptr, line.step.value_or(NAN), line.epoch.value_or(NAN)};
+        PrintedRow row{nullptr, line.step.value_or(NAN), line.epoch.value_or(NAN), stepOfBar};
         for (const auto& [name, value] : line.values) {
             form.names.push_back(name);
             row.values.push_back(value);
         }
-        const auto judges = [](const std::string& name) { return guessDirection(name).has_value(); };
         auto known = m_forms.find(form);
         if (known == m_forms.end()) {
             const bool hasMetrics = !m_patterns.empty() || std::ranges::any_of(form.names, judges);
@@ -191,6 +256,9 @@ private:
     std::map<LineForm, Occurrences> m_forms;
     std::vector<PrintedRow> m_rows;
     std::string m_lastLine;
+    std::string m_heading; ///< the phase that the lines above have announced
+    std::pair<double, double> m_mainBar{0, 0};
+    bool m_announcesTheBest = false;
     bool m_hasEpochs = false;
 };
 

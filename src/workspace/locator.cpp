@@ -191,8 +191,9 @@ Result<Checkpoint> Locator::loose(const Path& path) const
     if (info.type == FileType::Folder) {
         // Its own files, or a pipeline's index, must show it to be one model and not a shelf of them.
         const bool isModel = std::ranges::any_of(tree.list(path), [](const DirEntry& entry) {
+            const std::string name(withoutWrapperSuffix(entry.name));
             return entry.info.type != FileType::Folder
-                   && (hasCheckpointExtension(entry.name) || formatLedBy(entry.name) || formatWithPart(entry.name)
+                   && (hasCheckpointExtension(name) || formatLedBy(name) || formatWithPart(name)
                        || isOneOf(entry.name, {"model_index.json", "_CHECKPOINT_METADATA"}));
         });
         if (!isModel)

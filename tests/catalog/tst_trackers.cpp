@@ -148,6 +148,35 @@ private Q_SLOTS:
         VERIFY_CONTAINS(run(dir.path()).problems.at(0).text(), "mlflow.db: neither an id nor a time");
     }
 
+    void aStepThatCountsEpochsIsReadSo()
+    {
+        const TestDir dir;
+        writeSaves(dir, "tracked/checkpoints", "epoch_{}.pt");
+        Store(dir / "tracked/mlflow.db").addRun(runId, {3, 1, 2});
+        QCOMPARE(bestOf(dir / "tracked"), "epoch_2.pt");
+        writeSaves(dir, "printed");
+        dir.write("printed/train.log", "epoch 1 val_loss 3\nepoch 2 val_loss 1\nepoch 3 val_loss 2\n");
+        QCOMPARE(bestOf(dir / "printed"), "step_2.pt");
+    }
+
+    void aCountOfSavesIsNoStep()
+    {
+        const TestDir dir;
+        for (const char* ending : {".index", ".data-00000-of-00001"}) {
+            for (int count = 1; count <= 3; ++count)
+                dir.copy(Path("tests/fixtures/frameworks/tf_object/ckpt-1") += ending,
+                         fmt::format("ckpt-{}{}", count, ending));
+        }
+        dir.write("log.csv", "step,val_loss\n10,3\n20,1\n30,2\n");
+        QCOMPARE(bestOf(dir.path()), "ckpt-2.index");
+    }
+
+    void theWholeAndTheLastSetRankFirst()
+    {
+        QCOMPARE(byRelevance({"loss_cls", "total_loss"})[0], "total_loss");
+        QCOMPARE(byRelevance({"validation_0-logloss", "validation_1-logloss"})[0], "validation_1-logloss");
+    }
+
     void loggedModelsHaveTheirOwnStepsAndScores()
     {
         const TestDir dir;

@@ -154,6 +154,28 @@ private Q_SLOTS:
         QCOMPARE(verdictOn(dir / "keras/epoch_2.weights.json"), "ok");
     }
 
+    void externalDataGoesWithItsModelUnlessItIsShared()
+    {
+        const TestDir dir;
+        const std::string model = contentsOf(sourcePath(fixtures / "onnx_external/model.onnx"));
+        const std::string data = contentsOf(sourcePath(fixtures / "onnx_external/model.onnx.data"));
+        for (const auto& [epoch, name] : {std::pair(1, "weights_001.bin"),
+                                          {2, "weights_shared_"},
+                                          {3, "weights_shared_"},
+                                          {4, "weights_004.bin"}}) {
+            dir.write(fmt::format("epoch_{}.onnx", epoch), replaceAll(model, "model.onnx.data", name));
+            dir.write(name, data);
+        }
+        dir.write("best.onnx", contentsOf(sourcePath(fixtures / "raw.onnx")));
+        QCOMPARE(dir.names(run(dir.path()).find(dir / "epoch_1.onnx")->roots()), "epoch_1.onnx weights_001.bin");
+        QCOMPARE(dir.names(run(dir.path()).find(dir / "epoch_2.onnx")->roots()), "epoch_2.onnx");
+        for (const char* name : {"epoch_1.onnx", "epoch_2.onnx"}) {
+            QCOMPARE(validate(dir / name).verdict, Verdict::Ok);
+            apply(promote(dir / name));
+            QCOMPARE(verdictOn(dir / "best_model"), "ok");
+        }
+    }
+
     void aChecksumCatchesAFlippedBit()
     {
         const TestDir dir;

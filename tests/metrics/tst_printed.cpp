@@ -78,6 +78,28 @@ private Q_SLOTS:
         QTest::newRow("cut in a number") << "step 1 loss 0.512\nstep 2 loss 0.413\nstep 3 loss 0.3"
                                          << "loss 1:0.512 2:0.413";
         QTest::newRow("no last line ending") << "step 1 loss 0.512\r\nstep 2 loss 0.413" << "loss 1:0.512 2:0.413";
+        QTest::newRow("the batches of a test")
+            << "Epoch: [0][9/9] Acc@1 50 (51)\nTest: [1/9] Acc@1 95 (95)\n * Acc@1 60\nEpoch: [1][9/9] Acc@1 70 "
+               "(71)\nTest: [1/9] Acc@1 90 (90)\n * Acc@1 65\n"
+            << "Acc@1 0:51 1:71; Test Acc@1 0:60 1:65";
+        QTest::newRow("a heading") << "Epoch 1\nTest Error: \n Avg loss: 0.5 \nEpoch 2\nTest Error: \n Avg loss: 0.4 \n"
+                                   << "Test Avg loss 1:0.5 2:0.4";
+        QTest::newRow("one name for two phases") << "EPOCH 1:\nLOSS train 2 valid 3\nEPOCH 2:\nLOSS train 1 valid 2\n"
+                                                 << "LOSS train 1:2 2:1; LOSS valid 1:3 2:2";
+        QTest::newRow("phases in brackets") << "Epoch(val) [1][4/4]  top1: 60\nEpoch(val) [2][4/4]  top1: 70\n"
+                                            << "val top1 1:60 2:70";
+        QTest::newRow("an epoch with no name") << "Train: 0 [39/40]  Loss: 2 (3)\nTrain: 1 [39/40]  Loss: 1 (2)\n"
+                                               << "Train Loss 0:3 1:2";
+        QTest::newRow("epochs in brackets") << "[1/5] valid_loss: 0.5\n[2/5] valid_loss: 0.4\n"
+                                            << "valid_loss 1:0.5 2:0.4";
+        QTest::newRow("dicts under a bar") << " 50%|# | 30/60 [00:01<00:01]{'eval_loss': 2, 'epoch': 0.5}\n100%|##| "
+                                              "4/4\r100%|##| 60/60 [00:02<00:00]\r{'eval_loss': 1, 'epoch': 1.0}\n"
+                                           << "eval_loss 30:2 60:1";
+        QTest::newRow("the best, again")
+            << "[1]\tl2 loss: 1\n[2]\tl2 loss: 2\nEarly stopping, best iteration is:\n[1]\tl2 loss: 7\n"
+            << "l2 loss 1:1 2:2";
+        QTest::newRow("thousands") << "epoch 1 mse 2,700.5\nepoch 2 mse 1,200.0\nepoch 3 mse 1,100\n"
+                                   << "mse 1:2700.5 2:1200";
         QTest::newRow("decimal commas") << "step 1 loss 0,5\nstep 2 loss 0,25\n" << "loss 1:0.5 2:0.25";
     }
     void readsWhatTrainersPrint()

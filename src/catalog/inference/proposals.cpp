@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "catalog/inference/namedparts.h"
 #include "catalog/inference/parts.h"
 #include "catalog/inference/siblings.h"
 #include "catalog/inference/vocabulary.h"
+#include "catalog/linkedlogs.h"
 #include "catalog/links.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
-#include "formats/spanning.h"
 
 #include <algorithm>
 #include <set>
@@ -83,8 +84,9 @@ public:
         const bool showsTraining =
             m_loneModel && (!m_tree.logsIn(m_folder).empty() || m_tree.find(m_folder, "trainer_state.json"));
         if (m_holding.checkpoints.empty() && showsTraining)
-            addShards(m_holding.checkpoints.emplace_back(
-                checkpointAt(m_tree, m_folder / m_loneModel->name, m_loneModel->info, CheckpointKind::Export)));
+            addNamedParts(m_holding.checkpoints.emplace_back(checkpointAt(m_tree, m_folder / m_loneModel->name,
+                                                                          m_loneModel->info, CheckpointKind::Export)),
+                          *m_loneModel);
         return std::move(m_holding);
     }
 
@@ -95,12 +97,9 @@ private:
         for (const DirEntry& entry : m_tree.list(m_folder)) {
             if (entry.name.starts_with(doomedPrefix))
                 addLeftover(entry, "a deletion that never finished");
-            if (entry.name.starts_with('.') || entry.name == keptFolderName)
+            if (entry.name.starts_with('.') || entry.name == keptFolderName || m_namedParts.contains(entry))
                 continue;
-            if (const std::string index = kerasIndexOf(withoutWrapperSuffix(entry.name));
-                !index.empty() && m_tree.find(m_folder, index))
-                m_shardsByIndex.emplace(index, &entry);
-            else if (!isDocument(entry))
+            if (!isDocument(entry))
                 entries.push_back(&entry);
             else if (entry.info.size <= KiB && mayBeSpare(entry))
                 m_holding.unlisted.push_back(entry);
@@ -120,14 +119,12 @@ private:
         return checkpointAt(m_tree, m_folder / named.entry->name, named.entry->info, kind, named.numbering);
     }
 
-    /// Keras numbers its shards as if they were saves.
-    void addShards(Checkpoint& save) const
+    void addNamedParts(Checkpoint& save, const DirEntry& entry) const
     {
-        if (m_shardsByIndex.empty())
-            return;
-        const auto [first, last] = m_shardsByIndex.equal_range(std::string(withoutWrapperSuffix(nameOf(save.path))));
-        for (auto shard = first; shard != last; ++shard)
-            addPart(save, checkpointAt(m_tree, m_folder / shard->second->name, shard->second->info, save.kind));
+        for (const DirEntry* part : m_namedParts.of(entry)) {
+            save.companions.push_back(m_folder / part->name);
+            addFiles(save, checkpointAt(m_tree, m_folder / part->name, part->info, save.kind).files);
+        }
     }
 
     void add(const NamedEntry& named, CheckpointKind kind)
@@ -135,7 +132,7 @@ private:
         m_isListed = true;
         std::vector<Checkpoint>& all = m_holding.checkpoints;
         Checkpoint made = make(named, kind);
-        addShards(made);
+        addNamedParts(made, *named.entry);
         if (!named.numbering.isRanked)
             return addOrPairTwin(all, std::move(made));
         const auto [first, isFirst] =
@@ -285,7 +282,18 @@ private:
                     return true;
             }
         }
-        return holdsSeries(folder, namedAsSave || copyKindOf(name)) || (!namedAsSave && !m_tree.logsIn(folder).empty());
+        if (holdsSeries(folder, namedAsSave || copyKindOf(name)))
+            return true;
+        // A copy of one save may well have the output of its job beside it.
+        const auto isNumberedModel = [](const DirEntry& entry) {
+            return hasCheckpointExtension(entry.name) && std::ranges::any_of(stemOf(entry.name), isDigit)
+                   && !contains(entry.name, "-of-");
+        };
+        const auto hasOutput = [&] {
+            return copyKindOf(name) && std::ranges::count_if(m_tree.list(folder), isNumberedModel) > 1
+                   && !outputIn(m_tree, folder).empty();
+        };
+        return !namedAsSave && (!m_tree.logsIn(folder).empty() || hasOutput());
     }
 
     bool holdsSeries(const Path& folder, bool mayHoldCopies)
@@ -404,7 +412,7 @@ private:
     Siblings m_siblings{m_tree, m_folder, m_entries};
     std::map<Place, std::size_t> m_ranked; ///< where the first rank of each save is among the checkpoints
     std::vector<const NamedEntry*> m_hollow;
-    std::multimap<std::string, const DirEntry*> m_shardsByIndex;
+    NamedParts m_namedParts{m_tree, m_folder};
     const DirEntry* m_loneModel = nullptr;
     bool m_isListed = false; ///< the entry that is being considered
 };
