@@ -12,6 +12,7 @@
 #include "catalog/lodgers.h"
 #include "catalog/names.h"
 #include "catalog/opener.h"
+#include "catalog/ordering.h"
 #include "catalog/packeddata.h"
 #include "catalog/packledger.h"
 #include "catalog/parameters.h"

@@ -9,12 +9,6 @@ namespace cairn {
 /// A run with no log gets a history made of its checkpoints' own metrics.
 void placeOnTimeline(RunData& data);
 
-/// Sorts the checkpoints, oldest first, and names the latest unless the trainer's records have.
-void orderCheckpoints(Run& run);
-
-/// The last save of the main series of a run that is in order; null if it has only copies.
-const Checkpoint* lastSaveOf(const Run& run);
-
 /// Where saves are only counted, and the log has one evaluation for each, gives each the step of its own.
 void placeCountedSaves(RunData& data);
 

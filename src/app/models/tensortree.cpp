@@ -105,7 +105,7 @@ TensorTree makeTensorTree(std::shared_ptr<const Inspection> inspection, const st
     std::map<std::pair<std::size_t, std::string_view>, std::size_t> groups;
     std::vector<std::reference_wrapper<const TensorSummary>> ordered(tree.inspection->tensors.begin(),
                                                                      tree.inspection->tensors.end());
-    std::ranges::stable_partition(ordered, [](const TensorSummary& tensor) { return tensor.role() == Role::Weights; });
+    std::ranges::stable_partition(ordered, [](const TensorSummary& tensor) { return tensor.role == Role::Weights; });
     for (const TensorSummary& tensor : ordered) {
         if (const std::string name = lowered(tensor.name);
             !std::ranges::all_of(words, [&](std::string_view word) { return contains(name, word); }))
