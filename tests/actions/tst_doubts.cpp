@@ -419,7 +419,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         const auto write = [&](int step, std::size_t size) {
-            dir.write(fmt::format("step_{}.h5", step), "\x89HDF\r\n\x1a\n" + std::string(size, char(step)));
+            dir.write(fmt::format("step_{}.h5", step), "age-encryption.org/v1\n" + std::string(size, char(step)));
         };
         for (int step = 1; step <= 4; ++step)
             write(step, 1000);

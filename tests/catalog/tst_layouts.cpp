@@ -245,7 +245,7 @@ private Q_SLOTS:
             dir.copy("tests/fixtures/files/distributed", name);
         std::filesystem::remove(dir / "step-2/__1_0.distcp");
         std::filesystem::remove(dir / "step-3/.metadata");
-        VERIFY_CONTAINS(complaint(dir / "step-2"), "__1_0.distcp: this data file is missing");
+        VERIFY_CONTAINS(complaint(dir / "step-2"), "__1_0.distcp: this part is missing");
         VERIFY_CONTAINS(complaint(dir / "step-3"), ".metadata: it is missing");
         mustApply(m_workspace, m_workspace.planCompress({dir / "step-1"}, {6, true}, {}, m_task));
         QVERIFY(must(m_workspace.compare(dir / "step-1", sourcePath("tests/fixtures/files/distributed"), "cpu", m_task))

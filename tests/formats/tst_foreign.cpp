@@ -107,7 +107,7 @@ private Q_SLOTS:
         row("$ANSIBLE_VAULT;1.1;AES256\n3031", "ansible-vault");
         row("/annex/objects/SHA256E-s12--ab.pt\n", "git-annex");
         row("outs:\n- md5: 0123\n  path: model.pt\n", "DVC");
-        row("\x89HDF\r\n\x1a\n" + rest, "HDF5");
+        row("\x89HDF\r\n\x1a\n" + rest, "libhdf5 cannot read it");
         row(std::string(512, '\0') + "\x89HDF\r\n\x1a\n" + rest, "HDF5");
         row("\x81\xa6params" + rest, "msgpack");
         row("\x08\x07\x12\x07pytorch" + rest, "ONNX");
