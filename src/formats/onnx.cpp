@@ -223,7 +223,7 @@ private:
             const std::uint64_t rest = expected.value_or(file->size() - std::min(offset, file->size()));
             return sliceSource(file, offset, parseInteger(stored.external["length"]).value_or(rest));
         }
-        const SourcePtr bytes = CAIRN_TRY(sliceSource(m_source, stored.data.start, stored.data.value));
+        SourcePtr bytes = CAIRN_TRY(sliceSource(m_source, stored.data.start, stored.data.value));
         if (!stored.isVarints || !expected || width > sizeof(std::uint64_t) || *expected / width > bytes->size())
             return bytes;
         const auto decoder = [bytes, width] { return std::make_unique<VarintDecoder>(bytes, width); };

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 namespace cairn {
 namespace {
@@ -168,16 +169,16 @@ void mergeSeries(std::vector<Log>& logs, History& merged)
 void applyPurges(std::vector<Log>& logs)
 {
     std::map<Path, double> voidFrom;
-    for (auto log = logs.rbegin(); log != logs.rend(); ++log) {
-        if (!contains(nameOf(log->file), ".tfevents."))
+    for (Log& log : std::views::reverse(logs)) {
+        if (!contains(nameOf(log.file), ".tfevents."))
             continue;
-        double& from = voidFrom.try_emplace(log->file.parent_path(), HUGE_VAL).first->second;
+        double& from = voidFrom.try_emplace(log.file.parent_path(), HUGE_VAL).first->second;
         const auto reaches = [&](const auto& named) { return named.second.back().step >= from; };
-        if (std::ranges::any_of(log->history.series, reaches)) {
-            log->history.cutAt(from);
-            log->history.resumes.push_back(from);
+        if (std::ranges::any_of(log.history.series, reaches)) {
+            log.history.cutAt(from);
+            log.history.resumes.push_back(from);
         }
-        from = std::min(from, log->history.purgedFrom.value_or(HUGE_VAL));
+        from = std::min(from, log.history.purgedFrom.value_or(HUGE_VAL));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "metrics/textlines.h"
 
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace cairn {
@@ -239,15 +240,15 @@ private:
                 places.emplace(form.hasEpoch ? row.epoch : 0, form.hasStep ? row.step : 0);
         }
         const PrintedRow* next = nullptr;
-        for (auto row = m_rows.rbegin(); row != m_rows.rend(); ++row) {
-            const auto& [form, seen] = *row->form;
+        for (PrintedRow& row : std::views::reverse(m_rows)) {
+            const auto& [form, seen] = *row.form;
             const bool comesFirst =
                 seen.firstRow < firstPlaced && seen.lastRow < lastPlaced && counts[&form] == places.size();
             if (form.hasPlace()) {
-                next = &*row;
+                next = &row;
             } else if (comesFirst && next) {
-                row->step = next->step;
-                row->epoch = next->epoch;
+                row.step = next->step;
+                row.epoch = next->epoch;
             }
         }
     }

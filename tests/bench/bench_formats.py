@@ -99,7 +99,8 @@ def main() -> None:
     count = max(round(options.gigabytes * 1e9 / (4 * SIDE * SIDE)), 1)
     weights = {f"dense_{i}": 0.02 * random.standard_normal((SIDE, SIDE), np.float32) for i in range(count)}
 
-    print("| Format | Seconds | Safetensors, s | Time / its time | Peak memory, MB |\n| --- | ---: | ---: | ---: | ---: |")
+    print("| Format | Seconds | Safetensors, s | Time / its time | Peak memory, MB |")
+    print("| --- | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         root = Path(scratch)
         os.environ["XDG_CACHE_HOME"] = str(root / "cache")

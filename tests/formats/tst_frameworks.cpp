@@ -81,7 +81,7 @@ private Q_SLOTS:
             const Json want = expected[tensor.name];
             QCOMPARE(tensor.dtype, want["dtype"].get<std::string>());
             QCOMPARE(tensor.shape, want["shape"].get<Shape>());
-            QVERIFY2(tensor.sha256 == want["sha256"], tensor.name.c_str());
+            QVERIFY2(tensor.sha256 == want["sha256"].get<std::string>(), tensor.name.c_str());
             expected.erase(tensor.name);
         }
         for (const StoredValue& stored : found.values) // a NumPy scalar is a value

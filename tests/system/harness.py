@@ -14,7 +14,8 @@ CAIRNCTL = os.environ["CAIRNCTL"]
 
 
 def command(*arguments):
-    return [CAIRNCTL, *map(str, arguments), "--json", *(["--settle", "0"] if arguments[0] != "scan" else [])]
+    only_reads = arguments[0] in ("scan", "inspect", "validate", "compare")
+    return [CAIRNCTL, *map(str, arguments), "--json", *([] if only_reads else ["--settle", "0"])]
 
 
 def weights(seed, count=256):

@@ -138,7 +138,7 @@ private:
             return corrupt(path, "the CRC of its OCDBT index does not match");
         if (version != 0 || compression > 1)
             return fail(ErrorKind::Unsupported, path, "there is no reader for this version of OCDBT");
-        const SourcePtr stored = memorySource(bytes.substr(in.position(), length - crcSize - in.position()), path);
+        SourcePtr stored = memorySource(bytes.substr(in.position(), length - crcSize - in.position()), path);
         if (compression == 0)
             return stored;
         const auto decoder = zstdDecoder(stored);
