@@ -5,6 +5,7 @@
 #include "codec/wrapper.h"
 
 #include <algorithm>
+#include <array>
 
 namespace cairn {
 namespace {
@@ -24,17 +25,38 @@ bool namesBookkeeping(std::string_view part)
 std::string_view extensionIn(std::string_view fileName)
 {
     const std::string_view name = withoutWrapperSuffix(fileName);
-    for (const std::string_view twofold : {".pth.tar", ".pt.tar", ".ckpt.tar", ".weights.h5", ".weights.json"}) {
-        if (name.size() >= twofold.size() && equalsLowered(name.substr(name.size() - twofold.size()), twofold))
-            return twofold.substr(1);
-    }
     const std::size_t dot = name.rfind('.');
     if (dot == std::string::npos || dot == 0)
         return {};
+    if (const std::size_t earlier = name.rfind('.', dot - 1); earlier != std::string::npos) {
+        for (const std::string_view twofold : {"pth.tar", "pt.tar", "ckpt.tar", "weights.h5", "weights.json"}) {
+            if (equalsLowered(name.substr(earlier + 1), twofold))
+                return twofold;
+        }
+    }
     const std::string_view last = name.substr(dot + 1);
     const bool plausible = !last.empty() && isLetter(last[0])
                            && std::ranges::all_of(last, [](char c) { return isLetter(c) || isDigit(c); });
     return plausible ? last : std::string_view();
+}
+
+Role roleByWords(std::string_view fileName)
+{
+    const std::string stem = lowered(stemOf(fileName));
+    if (containsAny(stem, {"replay_buffer", "vecnormalize"}))
+        return Role::Other;
+    if (hasWord(stem, {"model", "weights"})) // Megatron's `model_optim_rng.pt` holds all three
+        return Role::Weights;
+    // OPT is also a family of models, so "opt" counts only where no size follows it.
+    if (namesOptimizer(stem) && !hasWord(stem, {"adam"})
+        && (hasWord(stem, {"optim", "optimizer"}) || !containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"})))
+        return Role::Optimizer;
+    // A name such as `resnet_random_crop_epoch3` describes an experiment, so only its first word can say otherwise.
+    const std::vector<std::string> words = wordsOf(stem);
+    const bool isOther =
+        (!words.empty() && (namesBookkeeping(words[0]) || words[0] == "tokenizer") && !hasWord(stem, {"epoch", "step"}))
+        || hasWord(stem, {"scheduler", "rng", "scaler", "args"});
+    return isOther ? Role::Other : Role::Weights;
 }
 
 } // namespace
@@ -92,21 +114,14 @@ std::string_view nameOf(Role role)
 
 Role roleOfFile(std::string_view fileName)
 {
-    const std::string stem = lowered(stemOf(fileName));
-    if (containsAny(stem, {"replay_buffer", "vecnormalize"}))
-        return Role::Other;
-    if (hasWord(stem, {"model", "weights"})) // Megatron's `model_optim_rng.pt` holds all three
-        return Role::Weights;
-    // OPT is also a family of models, so "opt" counts only where no size follows it.
-    if (namesOptimizer(stem) && !hasWord(stem, {"adam"})
-        && (hasWord(stem, {"optim", "optimizer"}) || !containsAny(stem, {"opt-1", "opt-2", "opt-3", "opt-6"})))
-        return Role::Optimizer;
-    // A name such as `resnet_random_crop_epoch3` describes an experiment, so only its first word can say otherwise.
-    const std::vector<std::string> words = wordsOf(stem);
-    const bool isOther =
-        (!words.empty() && (namesBookkeeping(words[0]) || words[0] == "tokenizer") && !hasWord(stem, {"epoch", "step"}))
-        || hasWord(stem, {"scheduler", "rng", "scaler", "args"});
-    return isOther ? Role::Other : Role::Weights;
+    // The saves of a scan repeat a few names many thousand times.
+    thread_local std::array<std::pair<std::string, Role>, 64> recent;
+    auto& [name, role] = recent[std::hash<std::string_view>()(fileName) % recent.size()];
+    if (name != fileName) {
+        name = fileName;
+        role = roleByWords(fileName);
+    }
+    return role;
 }
 
 bool isOptimizerKey(std::string_view key)

@@ -110,11 +110,25 @@ bool isDroppedOnPurpose(const std::string& name)
            || hasWord(name, {"optimizer", "optim"});
 }
 
+/// A quick test, for folders alone.
+bool haveSameFileNames(const Checkpoint& one, const Checkpoint& other)
+{
+    const bool areLoneFolders = one.isFolder && other.isFolder && one.companions.empty() && other.companions.empty();
+    const auto within = [](const Checkpoint& save) {
+        return [&save](const TreeEntry& file) {
+            return std::string_view(file.path.native()).substr(save.path.native().size());
+        };
+    };
+    return areLoneFolders && std::ranges::equal(one.files, other.files, {}, within(one), within(other));
+}
+
 void markAmong(const std::vector<Checkpoint*>& saves)
 {
     constexpr std::size_t longestTear = 2; // a change that lasts longer was meant
     PartLister lister;
     std::vector<Parts> parts(saves.size());
+    if (std::ranges::all_of(saves, [&](const Checkpoint* save) { return haveSameFileNames(*save, *saves[0]); }))
+        return;
     std::ranges::transform(saves, parts.begin(), [&](const Checkpoint* save) { return lister.partsOf(*save); });
     for (std::size_t i = 1; i < saves.size(); ++i) {
         if (parts[i] == parts[i - 1])
@@ -137,13 +151,19 @@ void markAmong(const std::vector<Checkpoint*>& saves)
     }
 }
 
-void markIfUnfinished(Checkpoint& save)
+/// Returns whether any of its files is named as a marker, whatever its size.
+bool markIfUnfinished(Checkpoint& save)
 {
     constexpr std::uint64_t largestMarker = KiB;
+    bool isAnyNamedSo = false;
     for (const TreeEntry& file : save.files) {
-        if (file.info.size <= largestMarker && file.path != save.path && namesUnfinished(nameOf(file.path)))
+        if (file.path.native() == save.path.native() || !namesUnfinished(nameOf(file.path)))
+            continue;
+        isAnyNamedSo = true;
+        if (file.info.size <= largestMarker)
             markIncomplete(save, nameOf(file.path) + " says that it was never finished");
     }
+    return isAnyNamedSo;
 }
 
 } // namespace
@@ -159,11 +179,16 @@ void markIncomplete(Checkpoint& save, std::string_view because)
 void markTornSaves(Run& run)
 {
     std::map<std::string_view, std::vector<Checkpoint*>> bySeries;
+    std::map<std::string_view, bool> mayHaveMarker; ///< by the names in the last save of each
     for (Checkpoint& checkpoint : run.checkpoints) {
         if (checkpoint.kind != CheckpointKind::Save)
             continue;
-        bySeries[checkpoint.series].push_back(&checkpoint);
-        markIfUnfinished(checkpoint);
+        std::vector<Checkpoint*>& saves = bySeries[checkpoint.series];
+        const bool hasNoMarker =
+            !saves.empty() && haveSameFileNames(checkpoint, *saves.back()) && !mayHaveMarker[checkpoint.series];
+        if (!hasNoMarker)
+            mayHaveMarker[checkpoint.series] = markIfUnfinished(checkpoint);
+        saves.push_back(&checkpoint);
     }
     for (const auto& [series, saves] : bySeries) {
         // A script's own payload may be anything.
