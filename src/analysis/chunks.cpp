@@ -34,6 +34,21 @@ std::span<const Tensor> denseParts(const Tensor& tensor)
     return allDense ? tensor.parts : std::span<const Tensor>();
 }
 
+std::vector<Tensor> separatePieces(const Tensor& tensor)
+{
+    const auto isSeparate = [](const TensorPiece& piece) {
+        return piece.source->isIndependent() && !piece.source->allowsConcurrentReads();
+    };
+    std::vector<Tensor> pieces;
+    if (tensor.pieces.size() < 2 || !std::ranges::all_of(tensor.pieces, isSeparate))
+        return pieces;
+    for (TensorPiece piece : tensor.pieces) {
+        piece.origin.clear();
+        pieces.push_back({.name = tensor.name, .dtype = tensor.dtype, .shape = piece.shape, .pieces = {piece}});
+    }
+    return pieces;
+}
+
 std::vector<std::size_t> readingOrder(const std::vector<Tensor>& tensors)
 {
     std::vector<std::size_t> order(tensors.size());

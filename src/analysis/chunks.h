@@ -28,6 +28,10 @@ private:
 /// The dense tensors that hold the data of `tensor`: itself, its parts, or none for a placeholder.
 std::span<const Tensor> denseParts(const Tensor& tensor);
 
+/// Each piece of a tensor that is compressed in several, as a tensor that a thread can decode by itself. None for any
+/// other tensor. For work that needs each element but not its index.
+std::vector<Tensor> separatePieces(const Tensor& tensor);
+
 /// The indices of `tensors` in the order in which their data is stored.
 std::vector<std::size_t> readingOrder(const std::vector<Tensor>& tensors);
 

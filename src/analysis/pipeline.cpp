@@ -11,6 +11,26 @@ constexpr std::size_t mostChunks = 256;
 constexpr std::size_t alignment = 64;
 constexpr std::size_t widestElement = 16;
 
+bool hasOneIndependentPiece(const Tensor& tensor)
+{
+    return tensor.pieces.size() == 1 && tensor.pieces[0].source->isIndependent();
+}
+
+/// Whether they have to be decoded in order, but need not wait for others.
+bool suitOneThread(const Operands& operands)
+{
+    const auto& [a, b] = operands;
+    if (a->bytes() < batchBytes / 4 || !hasOneIndependentPiece(*a) || (b && !hasOneIndependentPiece(*b)))
+        return false;
+    const auto isPlain = [](const Tensor& tensor) { return tensor.pieces[0].source->allowsConcurrentReads(); };
+    return !isPlain(*a) || (b && !isPlain(*b));
+}
+
+std::uint64_t partsNeeded(std::uint64_t total, std::uint64_t part)
+{
+    return (total + part - 1) / part;
+}
+
 } // namespace
 
 struct BatchReader::Side {
@@ -45,63 +65,112 @@ bool BatchReader::next(Batch& batch)
     }
     batch.chunks.clear();
     batch.bytes = 0;
+    batch.used = 0;
     std::vector<Postponed> postponed;
-    std::unique_lock lock(m_mutex);
-    m_free = batch.buffer.get();
-    while (batch.bytes < batchBytes && batch.chunks.size() < mostChunks && m_task.check()) {
-        if (m_remaining > 0) {
-            if (!batch.chunks.emplace_back(m_opened - 1, claim(batch, postponed)).second)
-                m_remaining = 0;
-        } else if (m_opened < m_operands.size()) {
-            open(m_operands[m_opened++]);
-        } else {
-            break;
-        }
-    }
-    if (batch.chunks.empty())
+    if (!m_task.check())
         return false;
-    batch.number = m_batches++;
-    lock.unlock();
+    if (batch.ownBatches > 0)
+        ++batch.number;
+    else if (!fillFromShared(batch, postponed))
+        return false;
+    if (batch.ownBatches > 0)
+        fillFromOwn(batch, postponed);
+
     for (const auto& [side, first, room, chunk] : postponed) {
         auto& [index, chunks] = batch.chunks[chunk];
         if (Result<> read = side->reader.readAt(first, room); !read && chunks) {
             chunks = Failure(std::move(read.error()));
-            const std::scoped_lock again(m_mutex);
-            if (index == m_opened - 1)
-                m_remaining = 0;
+            batch.own.remaining = 0;
+            const std::scoped_lock lock(m_mutex);
+            if (index == m_shared.index)
+                m_shared.remaining = 0;
         }
     }
     return true;
 }
 
-void BatchReader::open(const Operands& operands)
+/// Either fills the batch, or gives it operands of its own.
+bool BatchReader::fillFromShared(Batch& batch, std::vector<Postponed>& postponed)
 {
-    const auto& [a, b] = operands;
-    const bool mayReorder =
-        !b || (a->pieces.size() == 1 && b->pieces.size() == 1 && a->pieces[0].strides == b->pieces[0].strides);
-    m_sides = {};
-    for (std::size_t side = 0; side < (b ? 2U : 1U); ++side) {
-        const Tensor& tensor = side == 0 ? *a : *b;
-        m_sides[side] = std::make_shared<Side>(mayReorder ? inStorageOrder(tensor) : tensor, m_task);
+    const std::scoped_lock lock(m_mutex);
+    batch.number = m_batches;
+    while (batch.bytes < batchBytes && batch.chunks.size() < mostChunks && m_task.check()) {
+        if (m_shared.remaining > 0) {
+            addChunk(m_shared, batch, postponed);
+            continue;
+        }
+        if (m_opened == m_operands.size())
+            break;
+        if (!suitOneThread(m_operands[m_opened])) {
+            m_shared = open(m_opened++);
+            continue;
+        }
+        if (!batch.chunks.empty())
+            break;
+        batch.own = open(m_opened++);
+        batch.ownBatches = partsNeeded(partsNeeded(batch.own.remaining, m_chunkElements), chunksPerBatch(batch.own));
+        m_batches += batch.ownBatches;
+        return true;
     }
-    m_remaining = a->elements();
+    if (batch.chunks.empty())
+        return false;
+    ++m_batches;
+    return true;
 }
 
-Result<ChunkPair> BatchReader::claim(Batch& batch, std::vector<Postponed>& postponed)
+/// After a failure the numbers that were set aside go to empty batches.
+void BatchReader::fillFromOwn(Batch& batch, std::vector<Postponed>& postponed) const
 {
-    const std::uint64_t first = m_sides[0]->tensor.elements() - m_remaining;
-    const std::uint64_t count = std::min<std::uint64_t>(m_remaining, m_chunkElements);
-    m_remaining -= count;
+    while (batch.own.remaining > 0 && batch.chunks.size() < chunksPerBatch(batch.own))
+        addChunk(batch.own, batch, postponed);
+    if (--batch.ownBatches == 0)
+        batch.own = {};
+}
+
+BatchReader::Cursor BatchReader::open(std::size_t index) const
+{
+    const auto& [a, b] = m_operands[index];
+    const bool mayReorder =
+        !b || (a->pieces.size() == 1 && b->pieces.size() == 1 && a->pieces[0].strides == b->pieces[0].strides);
+    Cursor cursor{index, a->elements()};
+    for (std::size_t side = 0; side < (b ? 2U : 1U); ++side) {
+        const Tensor& tensor = side == 0 ? *a : *b;
+        cursor.sides[side] = std::make_shared<Side>(mayReorder ? inStorageOrder(tensor) : tensor, m_task);
+    }
+    return cursor;
+}
+
+std::size_t BatchReader::chunksPerBatch(const Cursor& cursor) const
+{
+    const auto& [a, b] = m_operands[cursor.index];
+    const std::uint64_t chunkBytes = m_chunkElements * (sizeOf(a->dtype) + (b ? sizeOf(b->dtype) : 0));
+    return std::min<std::uint64_t>(partsNeeded(batchBytes, chunkBytes), mostChunks);
+}
+
+void BatchReader::addChunk(Cursor& cursor, Batch& batch, std::vector<Postponed>& postponed) const
+{
+    Result<ChunkPair> chunks = claim(cursor, batch, postponed);
+    if (!chunks)
+        cursor.remaining = 0;
+    batch.chunks.emplace_back(cursor.index, std::move(chunks));
+}
+
+Result<ChunkPair> BatchReader::claim(Cursor& cursor, Batch& batch, std::vector<Postponed>& postponed) const
+{
+    const std::uint64_t first = cursor.sides[0]->tensor.elements() - cursor.remaining;
+    const std::uint64_t count = std::min<std::uint64_t>(cursor.remaining, m_chunkElements);
+    cursor.remaining -= count;
     ChunkPair chunks{};
-    for (std::size_t side = 0; side < 2 && m_sides[side]; ++side) {
-        const MutableBytes room(m_free, count * sizeOf(m_sides[side]->tensor.dtype));
-        m_free += (room.size() + alignment - 1) / alignment * alignment;
+    for (std::size_t i = 0; i < 2 && cursor.sides[i]; ++i) {
+        const std::shared_ptr<Side>& side = cursor.sides[i];
+        const MutableBytes room(batch.buffer.get() + batch.used, count * sizeOf(side->tensor.dtype));
+        batch.used += partsNeeded(room.size(), alignment) * alignment;
         batch.bytes += room.size();
-        if (m_sides[side]->reader.allowsConcurrentReads())
-            postponed.push_back({m_sides[side], first, room, batch.chunks.size()});
+        if (side->reader.allowsConcurrentReads())
+            postponed.push_back({side, first, room, batch.chunks.size()});
         else
-            CAIRN_TRY(m_sides[side]->reader.read(room));
-        chunks[side] = {m_sides[side]->tensor.dtype, room};
+            CAIRN_TRY(side->reader.read(room));
+        chunks[i] = {side->tensor.dtype, room};
     }
     return chunks;
 }

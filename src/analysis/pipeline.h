@@ -17,17 +17,29 @@ struct Operands {
 
 using ChunkPair = std::array<Chunk, 2>;
 
-/// Hands out the chunks of many tensors in batches, to any thread. Plain files are read by all at once, and
-/// compressed streams by one at a time and in order. Within a tensor the elements come in any order that suits the
-/// file.
+/// Hands out the chunks of many tensors in batches, to any thread. Plain files are read by all at once, and a
+/// compressed file by one at a time and in order. Where each tensor is compressed by itself, a thread takes a whole
+/// tensor. Within a tensor the elements come in any order that suits the file.
 class BatchReader {
+    struct Side;
+    /// How far one pair of operands has been read.
+    struct Cursor {
+        std::size_t index = 0;
+        std::uint64_t remaining = 0;
+        std::array<std::shared_ptr<Side>, 2> sides;
+    };
+
 public:
+    /// Belongs to one thread, which must go on calling next() with it until that says no.
     struct Batch {
         std::size_t number = 0;
         std::uint64_t bytes = 0;
+        std::size_t used = 0; ///< of the buffer
         /// By the index of their operands. More chunks of those may follow a failure.
         std::vector<std::pair<std::size_t, Result<ChunkPair>>> chunks;
         std::unique_ptr<char[]> buffer; // NOLINT(modernize-avoid-c-arrays): only what is used gets touched
+        Cursor own;                     ///< operands that no other thread reads
+        std::size_t ownBatches = 0;     ///< how many of the next numbers are set aside for them
     };
 
     /// `operands` and their tensors must outlive it.
@@ -39,7 +51,6 @@ public:
     bool next(Batch& batch);
 
 private:
-    struct Side;
     /// A read that can wait until the lock is released.
     struct Postponed {
         std::shared_ptr<const Side> side;
@@ -48,8 +59,12 @@ private:
         std::size_t chunk; ///< its index in the batch
     };
 
-    void open(const Operands& operands);
-    Result<ChunkPair> claim(Batch& batch, std::vector<Postponed>& postponed);
+    Cursor open(std::size_t index) const;
+    std::size_t chunksPerBatch(const Cursor& cursor) const;
+    bool fillFromShared(Batch& batch, std::vector<Postponed>& postponed);
+    void fillFromOwn(Batch& batch, std::vector<Postponed>& postponed) const;
+    void addChunk(Cursor& cursor, Batch& batch, std::vector<Postponed>& postponed) const;
+    Result<ChunkPair> claim(Cursor& cursor, Batch& batch, std::vector<Postponed>& postponed) const;
 
     std::span<const Operands> m_operands;
     std::size_t m_chunkElements;
@@ -58,9 +73,7 @@ private:
     std::mutex m_mutex; ///< guards the rest
     std::size_t m_batches = 0;
     std::size_t m_opened = 0;
-    std::uint64_t m_remaining = 0;
-    char* m_free = nullptr; ///< in the batch that is being filled
-    std::array<std::shared_ptr<Side>, 2> m_sides;
+    Cursor m_shared;
 };
 
 /// Calls `work(ChunkPair)` for every chunk, on several threads, so that reading overlaps with arithmetic. Then calls
@@ -116,7 +129,8 @@ Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calc
     }
     for (BatchReader::Batch batch; computeOne(batch);)
         CAIRN_TRY(takeFinished());
-    helpers.clear();
+    for (std::jthread& helper : helpers)
+        helper.join();
     return takeFinished();
 }
 

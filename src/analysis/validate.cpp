@@ -9,6 +9,7 @@
 #include "formats/roles.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace cairn {
 namespace {
@@ -143,12 +144,17 @@ private:
         const std::vector<std::size_t> order = readingOrder(tensors);
         std::vector<Operands> operands;
         std::vector<std::size_t> owners;
+        std::deque<std::vector<Tensor>> separated;
         for (const std::size_t i : order) {
             for (const Tensor& part : denseParts(tensors[i])) {
-                if (isFloating(part.dtype)) {
+                if (!isFloating(part.dtype))
+                    continue;
+                const std::vector<Tensor>& pieces = separated.emplace_back(separatePieces(part));
+                if (pieces.empty())
                     operands.push_back({&part});
-                    owners.push_back(i);
-                }
+                for (const Tensor& piece : pieces)
+                    operands.push_back({&piece});
+                owners.resize(operands.size(), i);
             }
         }
         std::vector<NonFinite> totals(tensors.size());

@@ -43,6 +43,8 @@ public:
 
     /// Once this has said so, any number of threads may call read() at once.
     virtual bool allowsConcurrentReads() { return false; }
+    /// Whether one thread may read it while others read other sources of the same file or save.
+    virtual bool isIndependent() { return allowsConcurrentReads(); }
     /// The same bytes, to be read at the same time as this source. Null if that cannot be.
     virtual SourcePtr forAnotherThread() { return allowsConcurrentReads() ? shared_from_this() : nullptr; }
     /// Where its bytes lie in `whole`, if they lie there unchanged and in one piece.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/zstddecoder.h"
 
+#include "base/buffer.h"
+
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -23,9 +25,10 @@ public:
         ZSTD_outBuffer output{out.data(), out.size(), 0};
         while (output.pos < output.size) {
             if (m_in.pos == m_in.size) {
-                m_buffer = CAIRN_TRY(m_input->readString(m_next, std::min(256 * KiB, m_input->size() - m_next)));
-                m_next += m_buffer.size();
-                m_in = {m_buffer.data(), m_buffer.size(), 0};
+                const MutableBytes room = m_buffer.room(std::min(256 * KiB, m_input->size() - m_next));
+                CAIRN_TRY(m_input->read(m_next, room));
+                m_next += room.size();
+                m_in = {room.data(), room.size(), 0};
             }
             if (m_in.size == 0 && m_betweenFrames)
                 break;
@@ -46,7 +49,7 @@ public:
 private:
     SourcePtr m_input;
     std::unique_ptr<ZSTD_DStream, std::size_t (*)(ZSTD_DStream*)> m_stream{ZSTD_createDStream(), ZSTD_freeDStream};
-    std::string m_buffer;
+    Buffer m_buffer;
     ZSTD_inBuffer m_in{};
     std::uint64_t m_next = 0;
     bool m_betweenFrames = true;

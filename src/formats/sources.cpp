@@ -2,6 +2,7 @@
 #include "formats/sources.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace cairn {
 namespace {
@@ -64,16 +65,19 @@ private:
 
 class ChunkSources::Chunk final : public ByteSource {
 public:
-    Chunk(std::shared_ptr<ChunkSources> all, Path path, std::uint64_t size, Opener open)
+    Chunk(std::shared_ptr<ChunkSources> all, Path path, std::uint64_t size, Opener open, bool isIndependent)
         : m_all(std::move(all))
+        , m_number(m_all->m_added++)
         , m_path(std::move(path))
         , m_size(size)
         , m_open(std::move(open))
+        , m_isIndependent(isIndependent)
     {
     }
 
     const Path& path() const override { return m_path; }
     std::uint64_t size() const override { return m_size; }
+    bool isIndependent() override { return m_isIndependent; }
 
     Result<> verify(Task& task) override
     {
@@ -84,38 +88,50 @@ public:
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override
     {
-        if (!m_data)
-            CAIRN_TRY(open());
-        CAIRN_TRY(m_data->read(offset, out));
-        m_wasReadToTheEnd = m_wasReadToTheEnd || offset + out.size() == m_size;
+        SourcePtr data = m_all->borrow(m_number);
+        if (!data)
+            data = CAIRN_TRY(m_open());
+        CAIRN_TRY(data->read(offset, out));
+        m_all->giveBack({m_number, std::move(data)});
+        if (offset + out.size() == m_size)
+            m_wasReadToTheEnd = true;
         return {};
     }
 
 private:
-    Result<> open()
-    {
-        auto& opened = m_all->m_open;
-        if (opened.size() == m_all->m_mostOpen) {
-            if (const auto oldest = opened.front().lock())
-                oldest->m_data.reset();
-            opened.pop_front();
-        }
-        m_data = CAIRN_TRY(m_open());
-        opened.emplace_back(std::static_pointer_cast<Chunk>(shared_from_this()));
-        return {};
-    }
-
     std::shared_ptr<ChunkSources> m_all;
+    std::size_t m_number;
     Path m_path;
     std::uint64_t m_size;
     Opener m_open;
-    SourcePtr m_data;
-    bool m_wasReadToTheEnd = false;
+    bool m_isIndependent;
+    std::atomic<bool> m_wasReadToTheEnd = false;
 };
 
-SourcePtr ChunkSources::add(Path path, std::uint64_t size, Opener open)
+SourcePtr ChunkSources::add(Path path, std::uint64_t size, Opener open, bool isIndependent)
 {
-    return std::make_shared<Chunk>(shared_from_this(), std::move(path), size, std::move(open));
+    return std::make_shared<Chunk>(shared_from_this(), std::move(path), size, std::move(open), isIndependent);
+}
+
+SourcePtr ChunkSources::borrow(std::size_t chunk)
+{
+    const std::scoped_lock lock(m_mutex);
+    const auto found = std::ranges::find(m_open, chunk, &Opened::chunk);
+    if (found != m_open.end()) {
+        SourcePtr data = std::move(found->data);
+        m_open.erase(found);
+        return data;
+    }
+    // Room is made before the chunk opens, since one may be large.
+    if (m_open.size() >= m_mostOpen)
+        m_open.pop_front();
+    return nullptr;
+}
+
+void ChunkSources::giveBack(Opened opened)
+{
+    const std::scoped_lock lock(m_mutex);
+    m_open.push_back(std::move(opened));
 }
 
 SourcePtr joinedSource(std::vector<SourcePtr> parts)

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/pipeline.h"
 #include "base/text.h"
+#include "formats/sources.h"
 #include "formats/tensorwriter.h"
 #include "support/testdir.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace cairn;
 using namespace cairn::test;
@@ -225,6 +227,51 @@ private Q_SLOTS:
             }));
         QCOMPARE(failures, std::vector<std::size_t>{0});
         QCOMPARE(bytes, source->size());
+    }
+
+    void tensorsThatThreadsReadApartAreStillTakenInOrder()
+    {
+        // Every third is too small to get a thread, and one breaks off halfway.
+        constexpr std::size_t broken = 4;
+        const auto chunks = std::make_shared<ChunkSources>(1);
+        std::vector<Tensor> tensors;
+        std::vector<std::vector<float>> expected;
+        for (std::size_t i = 0; i < 12; ++i) {
+            std::vector<float> values(i % 3 == 2 ? 10 : 700'001 + i);
+            std::iota(values.begin(), values.end(), float(i));
+            const auto count = std::int64_t(values.size());
+            const std::string stored(reinterpret_cast<const char*>(values.data()), (i == broken ? 2 : 4) * count);
+            const SourcePtr source = chunks->add({}, 4 * count, [stored] { return memorySource(stored); }, true);
+            tensors.push_back({.shape = {count}, .pieces = {{source, 0, {count}, {1}}}});
+            expected.push_back(std::move(values));
+        }
+        std::vector<Operands> operands;
+        operands.reserve(tensors.size());
+        for (const Tensor& tensor : tensors)
+            operands.push_back({&tensor});
+
+        std::vector<std::string> found(tensors.size());
+        std::vector<std::size_t> order;
+        std::vector<std::size_t> failures;
+        QVERIFY(forEachChunk<std::string>(
+            operands, *must(openCalculator(*must(loadEngine()), "cpu", m_task)), m_task,
+            [](const ChunkPair& pair) {
+                return Result<std::string>(std::string(pair[0].bytes.data(), pair[0].bytes.size()));
+            },
+            [&](std::size_t index, const Result<std::string>& bytes) {
+                order.push_back(index);
+                found[index] += bytes.value_or("");
+                if (!bytes)
+                    failures.push_back(index);
+                return Result<>();
+            }));
+        QVERIFY(std::ranges::is_sorted(order));
+        QCOMPARE(failures, std::vector<std::size_t>{broken});
+        for (std::size_t i = 0; i < tensors.size(); ++i) {
+            const std::string_view whole(reinterpret_cast<const char*>(expected[i].data()), 4 * expected[i].size());
+            QVERIFY(whole.starts_with(found[i]));
+            QCOMPARE(found[i].size() == whole.size(), i != broken);
+        }
     }
 
     void aFolderGetsOneVerdict()

@@ -221,7 +221,7 @@ private:
                 CAIRN_TRY(isElsewhere[i] ? bytesAt(*place++) : sliceSource(body.bytes, body.in.position(), lengths[i]));
             CAIRN_TRY(body.in.skip(isElsewhere[i] ? 0 : lengths[i]));
             m_store[prefix + keys[i]] = {value->path(), value->size(), [value] { return Result<SourcePtr>(value); },
-                                         true};
+                                         true, value->allowsConcurrentReads()};
         }
         return {};
     }

@@ -13,7 +13,8 @@ struct StoredBytes {
     Path file;
     std::uint64_t size = 0;
     ValueOpener open;
-    bool isOpen = false; ///< its file is, so that holding on to it costs nothing
+    bool isOpen = false;        ///< its file is, so that holding on to it costs nothing
+    bool isIndependent = false; ///< what `open` gives is, in the sense of ByteSource
 };
 
 /// What TensorStore calls a key-value store. Orbax keeps its zarr arrays in one.

@@ -20,7 +20,8 @@ Result<orbax::Store> storeOfFiles(const Parts& parts, const std::string& place, 
         };
         const SourcePtr source = CAIRN_TRY(open());
         allowance.admit(*source);
-        store[name.substr(place.size())] = {file, source->size(), open};
+        store[name.substr(place.size())] = {
+            .file = file, .size = source->size(), .open = open, .isIndependent = source->allowsConcurrentReads()};
     }
     return store;
 }

@@ -176,7 +176,7 @@ private:
                                     [open = stored.open, offset, length]() -> Result<SourcePtr> {
                                         return sliceSource(CAIRN_TRY(open()), offset, length);
                                     },
-                                    stored.isOpen};
+                                    stored.isOpen, stored.isIndependent};
             CAIRN_TRY(addChunk(offset == UINT64_MAX ? nullptr : &chunk, inner.box, place));
         }
         return {};
@@ -201,7 +201,8 @@ private:
             const SourcePtr input = CAIRN_TRY(stored.open());
             return isPlain ? input : decodedSource([=] { return decoder(input); }, stored.file, bytes, task);
         };
-        return m_zarr.contents.checked.emplace_back(m_zarr.chunks->add(stored->file, bytes, open));
+        return m_zarr.contents.checked.emplace_back(
+            m_zarr.chunks->add(stored->file, bytes, open, stored->isIndependent));
     }
 
     /// A chunk at the edge is stored whole.
