@@ -93,3 +93,13 @@ if(CAIRN_GUI)
     target_link_libraries(bench_window PRIVATE cairn_testing cairn_views QCustomPlotQt6::QCustomPlotQt6)
     set_target_properties(bench_window PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+# ThreadSanitizer builds and runs only these. Between them they reach every place where Cairn starts a thread.
+set(threaded base/base base/locks codec/codec codec/pack formats/frameworks catalog/catalog analysis/analysis
+    actions/actions actions/packing actions/restoring cli/cairnctl)
+if(CAIRN_GUI)
+    list(APPEND threaded app/models app/pages app/window)
+endif()
+set_tests_properties(${threaded} PROPERTIES LABELS threaded)
+list(TRANSFORM threaded REPLACE ".*/" tst_)
+add_custom_target(threaded_tests DEPENDS ${threaded})
