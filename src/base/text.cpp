@@ -79,6 +79,7 @@ std::string_view trimmed(std::string_view text)
 std::string replaceAll(std::string_view text, std::string_view from, std::string_view to)
 {
     std::string result;
+    result.reserve(text.size());
     for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
         result.append(text.substr(0, at)).append(to);
         text.remove_prefix(at + from.size());

@@ -81,8 +81,9 @@ std::vector<TreeEntry> FolderTree::filesUnder(const Path& folder)
 {
     std::vector<TreeEntry> files;
     files.reserve(list(folder).size());
+    const std::string prefix = (folder / "").native();
     for (const DirEntry& entry : list(folder)) {
-        Path path = folder / entry.name;
+        Path path = prefix + entry.name; // quicker than `/`, which copies every component twice
         if (entry.info.type == FileType::Folder && entry.name != stateFolderName) {
             std::ranges::move(filesUnder(path), std::back_inserter(files));
         } else if (entry.info.type == FileType::File) {

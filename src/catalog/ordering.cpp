@@ -109,7 +109,8 @@ const Checkpoint* lastSaveOf(const Run& run)
 void orderCheckpoints(Run& run)
 {
     const Measure measure = measureOf(run);
-    std::ranges::stable_sort(run.checkpoints, {}, placeBy(measure));
+    if (!std::ranges::is_sorted(run.checkpoints, {}, placeBy(measure))) // they mostly are, and are slow to move
+        std::ranges::stable_sort(run.checkpoints, {}, placeBy(measure));
     orderEachSeries(run, measure);
 
     const Checkpoint* latest = lastSaveOf(run, measure);

@@ -302,7 +302,8 @@ private:
             numbers;
         for (const DirEntry& entry : m_tree.list(folder)) {
             const bool isFolder = entry.info.type == FileType::Folder;
-            if (!isFolder && !hasCheckpointExtension(entry.name))
+            const bool mayShowIt = !mayHoldCopies || std::ranges::any_of(entry.name, isDigit);
+            if (!mayShowIt || (!isFolder && !hasCheckpointExtension(entry.name)))
                 continue;
             if (!isFolder && !mayHoldCopies && hasWord(entry.name, {"best", "last"}))
                 return true;

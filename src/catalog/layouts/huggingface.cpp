@@ -31,12 +31,13 @@ struct LatestStates {
 /// The one at the top of the run is the newest only if training ended.
 LatestStates latestStates(FolderTree& tree, Run& run)
 {
-    std::vector<TreeEntry> files;
+    std::vector<const TreeEntry*> files;
     for (const Checkpoint& checkpoint : run.checkpoints) {
-        const Path wanted = checkpoint.path / trainerStateName;
-        const auto file = std::ranges::find(checkpoint.files, wanted, &TreeEntry::path);
+        const std::string wanted = (checkpoint.path.native() + '/').append(trainerStateName);
+        const auto isState = [&](const TreeEntry& file) { return file.path.native() == wanted; };
+        const auto file = std::ranges::find_if(checkpoint.files, isState);
         if (checkpoint.isOriginal() && file != checkpoint.files.end())
-            files.push_back(*file);
+            files.push_back(&*file);
     }
     const auto read = [&](const TreeEntry& file) -> std::optional<TrainerState> {
         auto json = readJsonFile(tree.fs(), file.path);
@@ -50,20 +51,21 @@ LatestStates latestStates(FolderTree& tree, Run& run)
     };
     LatestStates states;
     for (; !files.empty() && states.highest.json.is_null(); files.pop_back())
-        states.highest = read(files.back()).value_or(TrainerState());
+        states.highest = read(*files.back()).value_or(TrainerState());
+    TreeEntry atTop;
     if (const DirEntry* top = tree.find(run.path, trainerStateName)) {
-        const TreeEntry file{run.path / trainerStateName, top->info};
-        auto state = read(file);
+        atTop = {run.path / trainerStateName, top->info};
+        auto state = read(atTop);
         if (state && (states.highest.json.is_null() || state->step() >= states.highest.step()))
             states.highest = std::move(*state);
         else if (state)
-            files.push_back(file);
+            files.push_back(&atTop);
     }
-    const auto timeOf = [](const TreeEntry& file) { return file.info.modified; };
+    const auto timeOf = [](const TreeEntry* file) { return file->info.modified; };
     std::ranges::stable_sort(files, {}, timeOf);
     const Timestamp clearlyLater = states.highest.written + 2 * nanosPerSecond;
     for (; !files.empty() && !states.writtenLast && timeOf(files.back()) > clearlyLater; files.pop_back())
-        states.writtenLast = read(files.back());
+        states.writtenLast = read(*files.back());
     return states;
 }
 

@@ -17,7 +17,10 @@ const TreeEntry* fileMatching(const Checkpoint& save, const Pattern& pattern)
 {
     const auto found = std::ranges::find_if(save.files, [&](const TreeEntry& file) {
         const bool isInside = save.isFolder && isWithin(file.path, save.path);
-        return pattern.matches(isInside ? relativePath(file.path, save.path) : file.path.filename());
+        const std::string_view path = file.path.native();
+        const std::size_t end =
+            isInside ? save.path.native().size() : path.rfind('/'); // of the folder that it is seen from
+        return end < path.size() && pattern.matches(path.substr(end + 1));
     });
     return found == save.files.end() ? nullptr : &*found;
 }
@@ -58,7 +61,7 @@ public:
             if (!root || !hasMarkers(*root) || std::ranges::none_of(m_declared.saves, isThere))
                 continue;
             std::erase_if(m_holding.checkpoints, [&](const Checkpoint& c) {
-                return part.matches(relativePath(c.files.empty() ? c.path : c.files[0].path, *root));
+                return part.matches(relativePath(c.files.empty() ? c.path : c.files[0].path, *root).native());
             });
         }
     }
@@ -88,7 +91,7 @@ private:
     bool holdsItsMark(const Path& path, bool isFolder)
     {
         return std::ranges::any_of(m_declared.holds, [&](const Pattern& pattern) {
-            return isFolder ? !pattern.expand(m_tree, path, 1).empty() : pattern.matches(path.filename());
+            return isFolder ? !pattern.expand(m_tree, path, 1).empty() : pattern.matches(nameOf(path));
         });
     }
 
@@ -102,7 +105,7 @@ private:
         constexpr std::size_t mostTries = 16; // of each series, from its newest
         for (std::size_t i = m_holding.checkpoints.size(); !m_declared.holds.empty() && i-- > 0;) {
             const Checkpoint& c = m_holding.checkpoints[i];
-            const bool counts = c.isOriginal() || !c.isFolder;
+            const bool counts = (c.isOriginal() || !c.isFolder) && !series.contains(c.series);
             if (counts && ++tries[c.series] <= mostTries && holdsItsMark(c.path, c.isFolder))
                 series.insert(c.series);
         }

@@ -141,14 +141,17 @@ std::optional<Fields> Pattern::match(const DirEntry& entry) const
                           m_isFolder ? std::string_view(entry.name) : withoutWrapperSuffix(entry.name));
 }
 
-bool Pattern::matches(const Path& relative) const
+bool Pattern::matches(std::string_view relative) const
 {
-    const std::vector<std::string_view> names = split(withoutWrapperSuffix(relative.native()), '/');
-    if (m_isFolder ? names.size() <= m_components.size() : names.size() != m_components.size())
+    std::string_view rest = withoutWrapperSuffix(relative);
+    const auto names = std::size_t(std::ranges::count(rest, '/') + 1);
+    if (m_isFolder ? names <= m_components.size() : names != m_components.size())
         return false;
-    for (std::size_t i = 0; i < m_components.size(); ++i) {
-        if (!matchComponent(m_components[i], names[i]))
+    for (const Component& component : m_components) {
+        const std::string_view name = rest.substr(0, rest.find('/'));
+        if (!matchComponent(component, name))
             return false;
+        rest.remove_prefix(std::min(name.size() + 1, rest.size()));
     }
     return true;
 }

@@ -31,7 +31,7 @@ public:
 
     /// Compares the last component. A file may be compressed.
     std::optional<Fields> match(const DirEntry& entry) const;
-    bool matches(const Path& relative) const;
+    bool matches(std::string_view relative) const;
     /// The folder that the pattern would be relative to if its last component lay in `folder`.
     std::optional<Path> rootAbove(Path folder) const;
     /// What it matches beneath `root`, up to `most`.
