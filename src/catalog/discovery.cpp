@@ -17,20 +17,24 @@ bool Holding::owns(const Path& path) const
 
 void addFiles(Checkpoint& checkpoint, std::vector<TreeEntry> files)
 {
-    checkpoint.files.reserve(checkpoint.files.size() + files.size());
-    for (TreeEntry& file : files) {
+    if (checkpoint.files.empty() && !files.empty())
+        checkpoint.modified = files[0].info.modified;
+    for (const TreeEntry& file : files) {
         checkpoint.bytes += file.info.size;
-        checkpoint.modified =
-            checkpoint.files.empty() ? file.info.modified : std::max(checkpoint.modified, file.info.modified);
-        checkpoint.compressed = checkpoint.compressed || hasWrapperSuffix(file.path.native());
+        checkpoint.modified = std::max(checkpoint.modified, file.info.modified);
+        const std::string_view path = file.path.native();
+        checkpoint.compressed = checkpoint.compressed || hasWrapperSuffix(path);
         const bool isInOptimizerFolder =
-            checkpoint.isFolder && !optimizerFolderOf(file.path.native(), checkpoint.path.native()).empty();
-        if (isInOptimizerFolder || roleOfFile(nameOf(file.path)) == Role::Optimizer) {
+            checkpoint.isFolder && !optimizerFolderOf(path, checkpoint.path.native()).empty();
+        if (isInOptimizerFolder || roleOfFile(path.substr(path.rfind('/') + 1)) == Role::Optimizer) {
             checkpoint.resumable = true;
             checkpoint.optimizerBytes += file.info.size;
         }
-        checkpoint.files.push_back(std::move(file));
     }
+    if (checkpoint.files.empty())
+        checkpoint.files = std::move(files);
+    else
+        std::ranges::move(files, std::back_inserter(checkpoint.files));
 }
 
 Checkpoint checkpointAt(FolderTree& tree, const Path& path, const FileInfo& info, CheckpointKind kind,

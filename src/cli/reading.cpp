@@ -50,7 +50,7 @@ Json toJson(const Run& run, const Path& root, const Console& console)
         item["twin"] = c.twin() ? Json{{"path", name(c.twin()->path)}, {"bytes", c.twin()->info.size}} : Json();
         item["findings"] = cli::toJson(c.findings);
         Json& parts = item["parts"];
-        parts.push_back(name(c.path));
+        parts.push_back(item["path"]);
         for (const Path& companion : c.companions)
             parts.push_back(name(companion));
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/storedpaths.h"
+#include "codec/wrapper.h"
 #include "formats/open.h"
 #include "metrics/logs.h"
 #include "metrics/readers.h"
@@ -167,7 +168,8 @@ Contents trainingArguments(FolderTree& tree, const Run& run, const Task& task)
     for (const Checkpoint& checkpoint : run.checkpoints) {
         for (const TreeEntry& file : checkpoint.files) {
             const bool isLater = !last || file.info.modified >= last->info.modified;
-            if (isLater && file.info.size < MiB && contains(file.path.native(), "/training_args.bin"))
+            if (isLater && file.info.size < MiB
+                && withoutWrapperSuffix(file.path.native()).ends_with("/training_args.bin"))
                 last = &file;
         }
     }
@@ -266,8 +268,8 @@ private:
     {
         for (Checkpoint& checkpoint : data.run.checkpoints) {
             // A save between two log entries has its epoch only in its own state.
-            if (checkpoint.hasFile(trainerStateName)
-                && (!checkpoint.step || !valueAt(data.history.epochs, double(*checkpoint.step)))) {
+            const bool isLogged = checkpoint.step && valueAt(data.history.epochs, double(*checkpoint.step));
+            if (!isLogged && checkpoint.hasFile(trainerStateName)) {
                 const Json own = readJsonFile(tree.fs(), checkpoint.path / trainerStateName).value_or(Json());
                 checkpoint.step = checkpoint.step ? checkpoint.step : integerAt(own, "global_step");
                 checkpoint.epoch = numberAt(own, "epoch");
