@@ -12,6 +12,16 @@
 namespace cairn {
 namespace {
 
+/// What to add to the reason for keeping a checkpoint that cannot be used.
+std::string reservationAbout(const Validation& validation)
+{
+    if (validation.verdict == Verdict::Corrupt)
+        return ", but damaged";
+    if (!validation.finiteWeights)
+        return ", but its weights are not finite";
+    return validation.complete ? "" : ", but incomplete";
+}
+
 class Protector {
 public:
     Protector(const Run& run, const PlanContext& context)
@@ -154,20 +164,28 @@ private:
             const bool isFirst = checkpoint == ranked.front();
             const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
             const bool isUsable = validation.isUsable() && !checkpoint->hasFinding("undersized");
+            const char* condition = isFirst ? "" : " once damaged ones are passed over";
             if (isFirst || validation.finiteWeights)
                 keep(checkpoint->path, Why::Best,
-                     describeRank(*checkpoint, metric) + m_suffix
-                         + (isFirst ? "" : " once damaged ones are passed over"));
+                     describeRank(*checkpoint, metric) + m_suffix + condition + reservationAbout(validation));
             if (isUsable)
                 break;
         }
         return {};
     }
 
+    /// Neither a save that may yet change nor a backup, which no trainer looks for, can stand in for the rest.
+    bool isDependable(const Checkpoint& checkpoint) const
+    {
+        return checkpoint.kind == CheckpointKind::Save && !m_context.unsettled(checkpoint.modified);
+    }
+
     Result<> protectNewest(const Sequence& newestFirst)
     {
         const Checkpoint& newest = *newestFirst.front();
-        keep(newest.path, Why::Newest, "newest" + m_suffix);
+        const std::string reservation =
+            isDependable(newest) ? reservationAbout(CAIRN_TRY(m_context.validate(newest))) : "";
+        keep(newest.path, Why::Newest, "newest" + m_suffix + reservation);
         // A restart from an earlier step makes the order of steps and the order of times disagree.
         const Checkpoint& lastWritten = *std::ranges::max(newestFirst, {}, &Checkpoint::modified);
         if (lastWritten.modified > newest.modified + 2 * nanosPerSecond) {
@@ -184,10 +202,7 @@ private:
         bool needSound = true;
         std::size_t unread = 0;
         for (const Checkpoint* checkpoint : newestFirst) {
-            // Neither a save that may yet change nor a backup, which no trainer looks for, can stand in for the rest.
-            const bool dependable =
-                checkpoint->kind == CheckpointKind::Save && !m_context.unsettled(checkpoint->modified);
-            if (!dependable || (!needSound && !checkpoint->resumable))
+            if (!isDependable(*checkpoint) || (!needSound && !checkpoint->resumable))
                 continue;
             const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
             if (checkpoint->hasFinding("undersized")) {

@@ -48,7 +48,7 @@ private Q_SLOTS:
         QCOMPARE(reasonsFor(plan.keep, "step_3.pt"), "newest that can resume");
         QCOMPARE(reasonsFor(plan.keep, "step_4.pt"), "newest that is sound");
         VERIFY_CONTAINS(reasonsFor(plan.skipped, "step_6.pt"), "removed only on request");
-        QCOMPARE(reasonsFor(plan.keep, "step_7.pt"), "newest");
+        QCOMPARE(reasonsFor(plan.keep, "step_7.pt"), "newest, but damaged");
         QCOMPARE(dir.names(must(prune(dir.path(), {.damaged = true})).items), "step_6.pt");
         QCOMPARE(reasonsFor(must(prune(dir.path(), lastOne)).keep, "step_4.pt"), "newest that is sound; the last one");
     }

@@ -361,7 +361,20 @@ private Q_SLOTS:
         const Pick pick = best(dir.path());
         QCOMPARE(nameOf(pick.path), "step_2.pt");
         VERIFY_CONTAINS(pick.why, "step_3.pt");
-        QCOMPARE(dir.names(must(prune(dir.path(), {.keepLast = 2, .keepBest = 1})).items), "step_1.pt");
+        const Plan plan = must(prune(dir.path(), {.keepLast = 2, .keepBest = 1}));
+        QCOMPARE(dir.names(plan.items), "step_1.pt");
+        VERIFY_CONTAINS(reasonsFor(plan.keep, "step_6.pt"), "newest, but its weights are not finite");
+    }
+
+    void aPlanSaysThatTheBestAndTheNewestAreDamaged()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {3, 1, 2, 4, 5});
+        for (const char* name : {"step_2.pt", "step_5.pt"})
+            dir.write(name, weights(2).substr(0, 300));
+        const Plan plan = must(prune(dir.path(), justTheLast));
+        VERIFY_CONTAINS(reasonsFor(plan.keep, "step_2.pt"), "(1), but damaged");
+        VERIFY_CONTAINS(reasonsFor(plan.keep, "step_5.pt"), "newest, but damaged");
     }
 
     void experimentsThatShareAFolderHaveTheirOwnScores_data()
