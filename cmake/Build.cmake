@@ -28,6 +28,12 @@ if(CAIRN_SANITIZE)
     add_compile_options(-fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=${CAIRN_SANITIZE})
+    # Each instrumented test is some 200 MB, which lld links three times as fast.
+    include(CheckLinkerFlag)
+    check_linker_flag(CXX -fuse-ld=lld CAIRN_HAS_LLD)
+    if(CAIRN_HAS_LLD)
+        add_link_options(-fuse-ld=lld)
+    endif()
 endif()
 if(CMAKE_UNITY_BUILD)
     # Compiling the same templates for every file takes most of the time, so all presets but `debug` join the files of
