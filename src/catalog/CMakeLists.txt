@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(catalog
-    SOURCES assemble.cpp copies.cpp discovery.cpp doubts.cpp experiments.cpp finding.cpp fingerprints.cpp foldertree.cpp
-            increment.cpp incremental.cpp linkedlogs.cpp links.cpp lodgers.cpp marks.cpp names.cpp opener.cpp
-            ordering.cpp packeddata.cpp packledger.cpp parameters.cpp pointers.cpp ranking.cpp run.cpp runfinder.cpp
-            runhistory.cpp runstate.cpp sameness.cpp scanner.cpp score.cpp sidescores.cpp statistics.cpp
-            storedfacts.cpp storedpaths.cpp timeline.cpp tracking.cpp walk.cpp
+    SOURCES assemble.cpp copies.cpp curves.cpp discovery.cpp doubts.cpp experiments.cpp finding.cpp fingerprints.cpp
+            foldertree.cpp footprint.cpp increment.cpp incremental.cpp linkedlogs.cpp links.cpp lodgers.cpp marks.cpp
+            names.cpp opener.cpp ordering.cpp packeddata.cpp packledger.cpp parameters.cpp pointers.cpp ranking.cpp
+            run.cpp runfinder.cpp runhistory.cpp runstate.cpp sameness.cpp scanner.cpp score.cpp sidescores.cpp
+            statistics.cpp storedfacts.cpp storedpaths.cpp timeline.cpp tracking.cpp walk.cpp
             inference/copyparts.cpp inference/dates.cpp inference/evidence.cpp inference/fields.cpp
             inference/kinship.cpp inference/makeup.cpp inference/namedparts.cpp inference/parts.cpp
             inference/proposals.cpp inference/siblings.cpp inference/sisters.cpp inference/torn.cpp

@@ -2,7 +2,9 @@
 #include "catalog/assemble.h"
 
 #include "base/text.h"
+#include "catalog/curves.h"
 #include "catalog/doubts.h"
+#include "catalog/footprint.h"
 #include "catalog/inference/evidence.h"
 #include "catalog/inference/parts.h"
 #include "catalog/inference/torn.h"
@@ -13,8 +15,6 @@
 #include "catalog/names.h"
 #include "catalog/opener.h"
 #include "catalog/ordering.h"
-#include "catalog/packeddata.h"
-#include "catalog/packledger.h"
 #include "catalog/parameters.h"
 #include "catalog/pointers.h"
 #include "catalog/ranking.h"
@@ -22,11 +22,9 @@
 #include "catalog/runstate.h"
 #include "catalog/sidescores.h"
 #include "catalog/timeline.h"
-#include "codec/pack/stores.h"
 #include "formats/shards.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace cairn {
 namespace {
@@ -58,8 +56,7 @@ public:
             addSideScores(m_tree.fs(), m_run);
         findLastChange();
         addKeptCopies();
-        measurePacks();
-        measureTrash();
+        measureFootprint(m_tree, m_run);
 
         if (m_depth != Depth::Names)
             CAIRN_TRY(readRunHistory(m_tree, parts.logs, parts.linePatterns(), m_data, m_task));
@@ -97,7 +94,7 @@ public:
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
         CAIRN_TRY(chooseBest(m_run));
         std::ranges::move(problemsOfRecordedBests(m_run), std::back_inserter(m_run.problems));
-        traceCurves();
+        traceCurves(m_data);
         if (m_depth >= Depth::Shallow) {
             findStaleShards();
             m_run.parameters = readParameters(m_tree, m_run, m_task, m_data.history.parameters);
@@ -253,20 +250,9 @@ private:
         return last;
     }
 
-    /// The folders that have the run's state, by the names that the run has for them.
-    std::vector<Path> ownStateHolders() const
-    {
-        std::vector<Path> folders{m_run.path};
-        for (const Path& annex : m_run.annexes) {
-            if (const Path known = m_run.knownAs(annex); isWithin(known, m_run.path))
-                folders.push_back(known);
-        }
-        return folders;
-    }
-
     void addKeptCopies()
     {
-        for (const Path& holder : ownStateHolders()) {
+        for (const Path& holder : ownStateHolders(m_run)) {
             if (!m_tree.find(holder, keptFolderName))
                 continue;
             const Path folder = holder / keptFolderName;
@@ -354,62 +340,6 @@ private:
         }
     }
 
-    void measurePacks()
-    {
-        std::set<FileIdentity> own;
-        for (Checkpoint& checkpoint : m_run.checkpoints) {
-            for (const TreeEntry& file : addPackedData(m_tree.fs(), checkpoint))
-                own.emplace(file.info.device, file.info.inode);
-        }
-        for (const Path& keeper : ownStateHolders()) {
-            if (!m_tree.find(keeper, stateFolderName))
-                continue;
-            std::vector<TreeEntry> others;
-            const std::vector<TreeEntry> packs = m_tree.filesUnder(pack::storeOf(keeper));
-            for (const TreeEntry& file : packs) {
-                const bool isOwn = own.contains({file.info.device, file.info.inode});
-                (isOwn ? m_run.bytes : m_run.trashBytes) += file.info.size;
-                if (!isOwn)
-                    others.push_back(file);
-            }
-            const Path real = behind(m_run.mounts, keeper);
-            if (!others.empty())
-                addOrphans(real, std::move(others));
-            if (!packs.empty() && (!m_run.orphans.empty() || !m_run.mounts.empty()))
-                pack::rememberStore(pack::storeOf(real));
-        }
-    }
-
-    void addOrphans(const Path& keeper, std::vector<TreeEntry> candidates)
-    {
-        for (TreeEntry& file : candidates)
-            file.path = behind(m_run.mounts, file.path);
-        const Path home = keeper == m_run.path ? m_run.home : keeper;
-        for (Orphan& orphan : orphansAmong(m_tree.fs(), keeper, home, candidates)) {
-            m_run.trashBytes -= orphan.bytes;
-            m_run.bytes += orphan.bytes;
-            orphan.reference = m_run.knownAs(orphan.reference);
-            m_run.orphans.push_back(std::move(orphan));
-        }
-    }
-
-    void measureTrash()
-    {
-        measureTrashOf(m_run.path, m_run.home);
-        for (const Mount& mount : m_run.mounts)
-            measureTrashOf(mount.target, mount.home);
-    }
-
-    void measureTrashOf(const Path& folder, const Path& home)
-    {
-        if (!m_tree.find(home, stateFolderName))
-            return;
-        for (const DirEntry& operation : m_tree.list(trashFolder(home))) {
-            for (const TreeEntry& file : m_tree.filesUnder(rebased(folder, home, trashFolder(home) / operation.name)))
-                m_run.trashBytes += file.info.size;
-        }
-    }
-
     /// Those that the log marks as of validation. One that a best copy is named for comes first.
     std::vector<std::string> evaluatedMetrics() const
     {
@@ -436,43 +366,6 @@ private:
         m_run.metricIsChosen = m_chosen && std::ranges::count(m_run.metricNames(), m_chosen->name) > 0;
         if (m_run.metricIsChosen)
             m_run.metric = m_chosen;
-    }
-
-    void traceCurves()
-    {
-        for (const auto& [name, series] : m_data.history.series) {
-            const auto first = std::ranges::find_if(series, [](const Point& p) { return std::isfinite(p.value); });
-            const bool mayRank = isValidationMetric(name) || (m_run.metric && m_run.metric->name == name);
-            if (first == series.end() || !mayRank || !m_data.hasLog)
-                continue;
-            Extremes& extremes = m_run.extremes[name] = {*first, *first};
-            for (const Point& point : series) {
-                if (isBetter(point.value, extremes.lowest.value, Direction::Min))
-                    extremes.lowest = point;
-                if (isBetter(point.value, extremes.highest.value, Direction::Max))
-                    extremes.highest = point;
-            }
-        }
-        traceTrend();
-    }
-
-    void traceTrend()
-    {
-        constexpr std::size_t most = 48;
-        const std::map<std::string, Series>& curves = m_data.history.series;
-        const std::string name = m_run.metric ? m_run.metric->name : "";
-        auto found = curves.find(name);
-        const Checkpoint* best = found == curves.end() ? m_run.find(m_run.best) : nullptr;
-        for (const auto& [own, value] : best ? best->metrics : Metrics()) { // each experiment has its own curve
-            if (own.ends_with('/' + name))
-                found = curves.find(own);
-        }
-        if (found == curves.end())
-            return;
-        const Series& all = found->second;
-        const std::size_t count = std::min(all.size(), most);
-        for (std::size_t i = 0; i < count; ++i)
-            m_run.trend.push_back(all[count > 1 ? i * (all.size() - 1) / (count - 1) : 0]);
     }
 
     const Opener& m_opener;
