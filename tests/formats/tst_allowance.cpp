@@ -15,13 +15,6 @@ using Maker = std::function<std::string()>;
 
 constexpr std::string_view pastTheLimit = "MiB, which is 128 MiB plus 64 times its size on disk";
 
-/// The limit is the same in every build, so a sanitizer need not spend minutes on the largest input.
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool isInstrumented = true;
-#else
-constexpr bool isInstrumented = false;
-#endif
-
 std::string pickleOf(const std::string& operations)
 {
     return "\x80\x02" + operations + ".";
@@ -190,7 +183,7 @@ private Q_SLOTS:
 
     void manyTensorsStillOpen()
     {
-        constexpr std::size_t count = isInstrumented ? 20'000 : 200'000;
+        constexpr std::size_t count = 200'000;
         std::vector<OutputTensor> tensors;
         tensors.reserve(count);
         for (std::size_t i = 0; i < count; ++i) {
