@@ -60,9 +60,7 @@ public:
             protectByNature(checkpoint);
             // It is judged by its plain file, but removing it would take the other as well.
             if (!checkpoint.twins().empty()
-                && std::ranges::count(CAIRN_TRY(m_context.validate(checkpoint)).findings, "twin-differs",
-                                      &Finding::code)
-                       > 0)
+                && std::ranges::count(CAIRN_TRY(validationOf(checkpoint)).findings, "twin-differs", &Finding::code) > 0)
                 keep(checkpoint.path, Why::Copy, "its compressed and plain files differ");
         }
         return withLinkTargets();
@@ -87,6 +85,14 @@ private:
     {
         if (!path.empty() && std::ranges::count(m_reasons[path], text, &Reason::text) == 0)
             m_reasons[path].push_back({why, std::move(text)});
+    }
+
+    /// The context reads an incremental file anew each time, and several protections ask about the same ones.
+    Result<Validation> validationOf(const Checkpoint& checkpoint)
+    {
+        if (!m_validations.contains(checkpoint.path))
+            m_validations.emplace(checkpoint.path, CAIRN_TRY(m_context.validate(checkpoint)));
+        return m_validations.at(checkpoint.path);
     }
 
     /// Promoting a discriminator does not take back the promotion of its generator.
@@ -162,7 +168,7 @@ private:
     {
         for (const Checkpoint* checkpoint : ranked) {
             const bool isFirst = checkpoint == ranked.front();
-            const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
+            const Validation validation = CAIRN_TRY(validationOf(*checkpoint));
             const bool isUsable = validation.isUsable() && !checkpoint->hasFinding("undersized");
             const char* condition = isFirst ? "" : " once damaged ones are passed over";
             if (isFirst || validation.finiteWeights)
@@ -183,8 +189,7 @@ private:
     Result<> protectNewest(const Sequence& newestFirst)
     {
         const Checkpoint& newest = *newestFirst.front();
-        const std::string reservation =
-            isDependable(newest) ? reservationAbout(CAIRN_TRY(m_context.validate(newest))) : "";
+        const std::string reservation = isDependable(newest) ? reservationAbout(CAIRN_TRY(validationOf(newest))) : "";
         keep(newest.path, Why::Newest, "newest" + m_suffix + reservation);
         // A restart from an earlier step makes the order of steps and the order of times disagree.
         const Checkpoint& lastWritten = *std::ranges::max(newestFirst, {}, &Checkpoint::modified);
@@ -204,7 +209,7 @@ private:
         for (const Checkpoint* checkpoint : newestFirst) {
             if (!isDependable(*checkpoint) || (!needSound && !checkpoint->resumable))
                 continue;
-            const Validation validation = CAIRN_TRY(m_context.validate(*checkpoint));
+            const Validation validation = CAIRN_TRY(validationOf(*checkpoint));
             if (checkpoint->hasFinding("undersized")) {
                 if (validation.isUsable() && checkpoint != newestFirst.front())
                     keep(checkpoint->path, Why::NewestSound, "it may be the newest that is sound" + m_suffix);
@@ -247,6 +252,7 @@ private:
     const PlanContext& m_context;
     std::string m_suffix;
     KeepReasons m_reasons;
+    std::map<Path, Validation> m_validations;
 };
 
 } // namespace
