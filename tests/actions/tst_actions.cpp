@@ -12,7 +12,7 @@ using namespace cairn::test;
 
 namespace {
 
-const RetentionRules lastOne{1};
+const RetentionRules lastOne{.keepLast = 1};
 
 } // namespace
 
@@ -25,13 +25,16 @@ private Q_SLOTS:
         const TestDir dir;
         dir.writeRun(".", {5, 1, 2, 6, 7, 8, 9});
         const Snapshot before = dir.snapshot(true);
-        QCOMPARE(dir.names(must(prune(dir.path(), {2})).keep), "step_2.pt step_6.pt step_7.pt");
-        QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, 5})).keep), "step_2.pt step_3.pt step_5.pt step_7.pt");
-        QCOMPARE(dir.names(must(prune(dir.path(), {{}, 2, {}, {"val_loss", Direction::Max}})).keep),
+        QCOMPARE(dir.names(must(prune(dir.path(), {.keepLast = 2})).keep), "step_2.pt step_6.pt step_7.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), {.keepBest = 2, .keepEvery = 5})).keep),
+                 "step_2.pt step_3.pt step_5.pt step_7.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(),
+                                      {.keepBest = 2, .metric = {.name = "val_loss", .direction = Direction::Max}}))
+                               .keep),
                  "step_2.pt step_6.pt step_7.pt");
         QCOMPARE(must(prune(dir.path(), lastOne)).freedBytes, 5 * allocatedSize(dir / "step_1.pt"));
         QVERIFY(prune(dir.path(), {}).failedAs(ErrorKind::Usage));
-        VERIFY_CONTAINS(errorOf(prune(dir.path(), {{}, 1, {}, {"bleu"}})), "they have val_loss");
+        VERIFY_CONTAINS(errorOf(prune(dir.path(), {.keepBest = 1, .metric = {.name = "bleu"}})), "they have val_loss");
         QCOMPARE(dir.snapshot(true), before);
     }
 
@@ -43,7 +46,7 @@ private Q_SLOTS:
         dir.write("step_5.pt", weights(NAN));
         dir.write("step_6.pt", weights(6).substr(0, 500));
         dir.write("step_7.pt", "");
-        const Plan plan = must(prune(dir.path(), {0}));
+        const Plan plan = must(prune(dir.path(), {.keepLast = 0}));
         QCOMPARE(dir.names(plan.items), "step_2.pt step_5.pt");
         QCOMPARE(reasonsFor(plan.keep, "step_3.pt"), "newest that can resume");
         QCOMPARE(reasonsFor(plan.keep, "step_4.pt"), "newest that is sound");
@@ -64,7 +67,7 @@ private Q_SLOTS:
         QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "a/step_5.pt"); // 6 stands in while 7 may change
         QCOMPARE(dir.names(must(compress(dir.path())).items), "a/step_5.pt");
         apply(pin(dir / "a/step_2.pt", false));
-        QCOMPARE(dir.names(must(m_workspace.planPrune(dir.path(), lastOne, {0}, m_task)).items),
+        QCOMPARE(dir.names(must(m_workspace.planPrune(dir.path(), lastOne, {.settleSeconds = 0}, m_task)).items),
                  "a/step_2.pt a/step_4.pt a/step_5.pt a/step_6.pt");
     }
 
@@ -90,8 +93,9 @@ private Q_SLOTS:
         VERIFY_CONTAINS(reasonsFor(must(prune(dir.path(), leftovers)).skipped, "checkpoint-200.backup"),
                         "only good copy");
         std::filesystem::remove_all(dir / "checkpoint-200");
-        VERIFY_CONTAINS(reasonsFor(must(prune(dir.path(), {1, {}, {}, {}, true})).keep, "checkpoint-200.backup"),
-                        "only copy");
+        VERIFY_CONTAINS(
+            reasonsFor(must(prune(dir.path(), {.keepLast = 1, .leftovers = true})).keep, "checkpoint-200.backup"),
+            "only copy");
     }
 
     void aStalePlanAndASecondCairnAreRefused()
@@ -131,7 +135,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun(".", {4, 3, 2, 1});
-        apply(prune(dir.path(), {3}));
+        apply(prune(dir.path(), {.keepLast = 3}));
         QCOMPARE(run(dir.path()).trashBytes, weights(1).size());
         QCOMPARE(dir.names(apply(m_workspace.planEmptyTrash(dir.path(), m_task)).items), "step_1.pt");
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "no longer in the trash");
@@ -272,14 +276,15 @@ private Q_SLOTS:
         dir.writeRun(".", {1, 2, 3, 4});
         apply(pin(dir / "step_1.pt"));
         apply(remove(dir / "step_2.pt"));
-        const Plan barred = must(remove(dir / "step_1.pt", {{Why::Best}}));
+        const Plan barred = must(remove(dir / "step_1.pt", {.overrides = {Why::Best}}));
         QCOMPARE(barred.overrides, (std::set{Why::Best, Why::Pinned}));
         VERIFY_CONTAINS(m_workspace.apply(barred, m_task).error.value().text(), "The overrides needed are: pinned");
         QVERIFY(dir.has("step_1.pt"));
-        apply(remove(dir / "step_1.pt", {barred.overrides}));
+        apply(remove(dir / "step_1.pt", {.overrides = barred.overrides}));
         QCOMPARE(dir.names(run(dir.path()).checkpoints), "step_3.pt step_4.pt");
         dir.setAge("step_4.pt", 1);
-        VERIFY_CONTAINS(errorOf(remove(dir / "step_4.pt", {{Why::Newest, Why::BeingWritten}})), "being written");
+        VERIFY_CONTAINS(errorOf(remove(dir / "step_4.pt", {.overrides = {Why::Newest, Why::BeingWritten}})),
+                        "being written");
     }
 
     void aPinOnALiveRunOffersACopyThatOutlivesRotation()
@@ -429,7 +434,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun(".", {1, 5, 3, 2});
-        apply(m_workspace.planRank(dir.path(), {"val_loss", Direction::Max}, m_task));
+        apply(m_workspace.planRank(dir.path(), {.name = "val_loss", .direction = Direction::Max}, m_task));
         QCOMPARE(nameOf(run(dir.path()).best), "step_2.pt");
         QCOMPARE(dir.names(must(prune(dir.path(), lastOne)).items), "step_3.pt");
         apply(m_workspace.planRank(dir.path(), {}, m_task));

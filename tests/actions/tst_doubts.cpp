@@ -46,7 +46,7 @@ class DoubtsTest : public Planning {
 private:
     WatchRound watch(const Path& folder, const RetentionRules& rules = justTheLast)
     {
-        return must(watchOnce(Workspace(), folder, {rules}, {}, m_task)); // each round is as after a restart
+        return must(watchOnce(Workspace(), folder, {.rules = rules}, {}, m_task)); // each round is as after a restart
     }
 
     Result<Plan> standAlone(const Path& path) { return m_workspace.planStandAlone({path}, true, {}, m_task); }
@@ -164,10 +164,10 @@ private Q_SLOTS:
         const TestDir dir;
         dir.writeRun("run", {3, 2, 1});
         apply(pin(dir / "run/step_1.pt"));
-        apply(remove(dir / "run/step_1.pt", {{Why::Pinned}}));
+        apply(remove(dir / "run/step_1.pt", {.overrides = {Why::Pinned}}));
         apply(undo(dir / "run"));
         QVERIFY(run(dir / "run").checkpoints[0].pinned);
-        apply(remove(dir / "run/step_1.pt", {{Why::Pinned}, true}));
+        apply(remove(dir / "run/step_1.pt", {.overrides = {Why::Pinned}, .permanent = true}));
         QVERIFY(run(dir / "run").holds.empty());
     }
 
@@ -314,7 +314,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(gravestMessage(validation.findings), doubt.toStdString());
         QVERIFY(must(standAlone(file)).isEmpty());
         VERIFY_CONTAINS(errorOf(promote(file)), "in doubt");
-        VERIFY_CONTAINS(errorOf(m_workspace.planExport(file, {dir / "served"}, {}, m_task)), "in doubt");
+        VERIFY_CONTAINS(errorOf(m_workspace.planExport(file, {.folder = dir / "served"}, {}, m_task)), "in doubt");
     }
 
     void aCopyOfTheRunRaisesNoDoubt()

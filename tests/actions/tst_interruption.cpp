@@ -44,11 +44,11 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
     if (action == "unzip-strip")
         return workspace.planStrip({dir / "other/epoch_1.safetensors.gz"}, true, false, {}, task);
     if (action == "export")
-        return workspace.planExport(first, {dir / "served"}, {}, task);
+        return workspace.planExport(first, {.folder = dir / "served"}, {}, task);
     if (action == "average")
-        return workspace.planAverage({first, dir / "checkpoint-2"}, {dir / "mean.pt"}, {}, task);
+        return workspace.planAverage({first, dir / "checkpoint-2"}, {.file = dir / "mean.pt"}, {}, task);
     if (action == "register")
-        return workspace.planRegister(dir / "other/epoch_1.pt", {dir / "saved", "m"}, {}, task);
+        return workspace.planRegister(dir / "other/epoch_1.pt", {.registry = dir / "saved", .model = "m"}, {}, task);
     if (action == "incremental")
         return workspace.planIncrements({dir / "other"}, {}, {}, task);
     if (action == "standalone")
@@ -56,7 +56,7 @@ Result<Plan> planOf(std::string_view action, const Workspace& workspace, const T
     if (action == "publish")
         return workspace.planPublish(first, {}, {}, task);
     if (action == "rank")
-        return workspace.planRank(dir / "other", {"val_loss", Direction::Max}, task);
+        return workspace.planRank(dir / "other", {.name = "val_loss", .direction = Direction::Max}, task);
     if (action == "unpin")
         return workspace.planPin({first}, false, {}, task);
     if (action == "keep")
@@ -292,8 +292,8 @@ private Q_SLOTS:
             must(m_workspace.recover({dir.path()}, m_task));
             // A disk with no room for any journal leaves hidden debris, or entries for a repair to drop.
             if (Fault(fault) >= Fault::OneFailure)
-                mustApply(m_workspace,
-                          m_workspace.planPrune(dir.path(), {.leftovers = true, .permanent = true}, {0}, m_task));
+                mustApply(m_workspace, m_workspace.planPrune(dir.path(), {.leftovers = true, .permanent = true},
+                                                             {.settleSeconds = 0}, m_task));
             const Snapshot now = timeless(dir.snapshot());
             QVERIFY2(now == before || now == after
                          || (Fault(fault) >= Fault::OneFailure
@@ -328,7 +328,9 @@ private Q_SLOTS:
             const TestDir dir;
             for (int step = 1; step <= 5; ++step)
                 dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
-            mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
+            mustApply(m_workspace,
+                      m_workspace.planCompress(
+                          {dir.path()}, {.level = 6, .force = true, .compression = Compression::Delta}, {}, m_task));
             std::filesystem::remove(dir / nameOfStep(5));
             const bool dropsOrphans = actions == "orphans";
             const Plan plan =
@@ -365,7 +367,9 @@ private Q_SLOTS:
             for (int step = 1; step <= 3; ++step)
                 dir.write(fmt::format("step_{}.pt", step), trainedWeights(step, 1100));
             const Snapshot original = dir.snapshot();
-            mustApply(m_workspace, m_workspace.planCompress({dir.path()}, {6, true, Compression::Delta}, {}, m_task));
+            mustApply(m_workspace,
+                      m_workspace.planCompress(
+                          {dir.path()}, {.level = 6, .force = true, .compression = Compression::Delta}, {}, m_task));
             std::filesystem::remove(dir / "step_3.pt.cairn");
             reached = applyWithFault(must(planOf("restore", m_workspace, dir)), Fault(fault), failAt);
             for (const char* name : {"step_1.pt.cairn", "step_2.pt.cairn"}) { // what it did not get to is taken away

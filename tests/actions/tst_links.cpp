@@ -255,7 +255,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(reasonsFor(must(compress(dir / "run")).skipped, "checkpoint-1"), "it is a link");
         apply(pin(dir / "run/checkpoint-1"));
         QVERIFY(run(dir / "run").checkpoints[0].pinned);
-        apply(remove(dir / "run/checkpoint-1", {{Why::Pinned}, true}));
+        apply(remove(dir / "run/checkpoint-1", {.overrides = {Why::Pinned}, .permanent = true}));
         QVERIFY(!dir.has("run/checkpoint-1"));
         QVERIFY(dir.has("scratch/first/model.safetensors"));
     }

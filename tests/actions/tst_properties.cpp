@@ -70,8 +70,9 @@ MadeRun makeRun(const TestDir& dir, const Path& run, Dice& dice)
 
 RetentionRules makeRules(Dice& dice)
 {
-    RetentionRules rules{dice.perhaps(dice.below(3)), dice.perhaps(dice.below(3)),
-                         dice.perhaps(std::int64_t(1 + dice.below(4)))};
+    RetentionRules rules{.keepLast = dice.perhaps(dice.below(3)),
+                         .keepBest = dice.perhaps(dice.below(3)),
+                         .keepEvery = dice.perhaps(std::int64_t(1 + dice.below(4)))};
     rules.leftovers = dice.oneIn(2);
     rules.damaged = dice.oneIn(2);
     rules.keepNewerThan = dice.perhaps<std::int64_t>(3600);

@@ -229,7 +229,9 @@ private Q_SLOTS:
         const Workspace workspace(fs);
         std::stop_source stop;
         Task task(stop.get_token(), {});
-        mustApply(workspace, workspace.planCompress({dir / "model.bin"}, {6, true, Compression::Pack}, {}, task));
+        mustApply(workspace,
+                  workspace.planCompress({dir / "model.bin"},
+                                         {.level = 6, .force = true, .compression = Compression::Pack}, {}, task));
         const Snapshot packed = dir.snapshot();
         std::atomic<int> writes = 0;
         fs.beforeChange = [&](const Path& path) {

@@ -123,7 +123,7 @@ private Q_SLOTS:
                 bytes += name.starts_with("a/") ? allocatedSize(dir / name) : 0;
             return bytes;
         };
-        apply(prune(dir / "a", {4}));
+        apply(prune(dir / "a", {.keepLast = 4}));
         const Plan enough = must(prune(dir / "a", {.fitBytes = used() - 2 * each}));
         QVERIFY(enough.isEmpty());
         VERIFY_CONTAINS(enough.notes.back(), "in the trash already");
@@ -203,7 +203,8 @@ private Q_SLOTS:
         dir.writeRun("a", {4, 3, 2, 1});
         dir.writeRun("b", {4, 3, 2, 1});
         const auto lock = must(realFileSystem().lock(dir / "a"));
-        const WatchRound round = must(watchOnce(m_workspace, dir.path(), {{.fitBytes = 1}, MiB}, {}, m_task));
+        const WatchRound round =
+            must(watchOnce(m_workspace, dir.path(), {.rules = {.fitBytes = 1}, .trashLimit = MiB}, {}, m_task));
         VERIFY_CONTAINS(round.error.value().cause, "another Cairn");
         QVERIFY(run(dir / "b").checkpoints.size() == 1 && run(dir / "b").trashBytes == 0);
     }
@@ -213,7 +214,9 @@ private Q_SLOTS:
         const TestDir dir;
         FaultyFileSystem fs;
         const Workspace workspace(fs);
-        const auto look = [&] { return must(watchOnce(workspace, dir.path(), {{2}}, {}, m_task)); };
+        const auto look = [&] {
+            return must(watchOnce(workspace, dir.path(), {.rules = {.keepLast = 2}}, {}, m_task));
+        };
         QVERIFY(!look().error); // there is nothing yet
         for (const int step : {1, 2, 3})
             dir.write(fmt::format("step_{}.pt", step), weights(1));
@@ -229,7 +232,7 @@ private Q_SLOTS:
         QCOMPARE(stepsOf(round.removed), "1 3 4");
         QVERIFY(round.freedBytes > 0 && run(dir.path()).trashBytes == 0);
         VERIFY_CONTAINS(round.warnings.back(), "no room for its next checkpoint");
-        QVERIFY(watchOnce(workspace, dir.path(), {{.freeBytes = 1}}, {}, m_task).failedAs(ErrorKind::Usage));
+        QVERIFY(watchOnce(workspace, dir.path(), {.rules = {.freeBytes = 1}}, {}, m_task).failedAs(ErrorKind::Usage));
     }
 
     void aWatchCapsTheTrashButSparesAPreviousBest()
@@ -238,7 +241,7 @@ private Q_SLOTS:
         dir.write("best.pt", weights(0));
         dir.write("step_1.pt", weights(1));
         apply(promote(dir / "step_1.pt"));
-        const WatchOptions options{{1}, 3 * allocatedSize(dir / "step_1.pt")};
+        const WatchOptions options{.rules = {.keepLast = 1}, .trashLimit = 3 * allocatedSize(dir / "step_1.pt")};
         for (int step = 2; step <= 7; ++step) {
             dir.write(fmt::format("step_{}.pt", step), weights(float(step)));
             QVERIFY(!must(watchOnce(m_workspace, dir.path(), options, {}, m_task)).error);

@@ -39,7 +39,8 @@ private:
     std::string tensorsOf(const Path& path)
     {
         std::vector<std::string> names;
-        for (const TensorSummary& tensor : must(m_workspace.inspect(path, {true, false, "cpu"}, m_task)).tensors)
+        for (const TensorSummary& tensor :
+             must(m_workspace.inspect(path, {.statistics = true, .device = "cpu"}, m_task)).tensors)
             names.push_back(fmt::format("{}={}", tensor.name, tensor.statistics->max.value_or(0)));
         std::ranges::sort(names);
         return join(names, " ");
@@ -103,7 +104,7 @@ private Q_SLOTS:
         const TestDir dir;
         dir.copy("tests/fixtures/frameworks/dense.keras", "epoch_1.keras");
         VERIFY_CONTAINS(reasonsFor(must(strip(dir.path())).skipped, "epoch_1.keras"), "export the weights instead");
-        apply(m_workspace.planExport(dir / "epoch_1.keras", {dir / "served"}, {}, m_task));
+        apply(m_workspace.planExport(dir / "epoch_1.keras", {.folder = dir / "served"}, {}, m_task));
         QCOMPARE(std::ranges::count(tensorsOf(dir / "served"), '='), 2);
     }
 
@@ -111,7 +112,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         const auto exported = [&](const Floats& tensors) {
-            ExportOptions options{dir / "served"};
+            ExportOptions options{.folder = dir / "served"};
             options.model.ema = true;
             return m_workspace.planExport(dir.write("last.safetensors", safetensors(tensors)), options, {}, m_task);
         };

@@ -23,7 +23,7 @@ class SurroundingsTest : public Planning {
     Q_OBJECT
 
 private:
-    QString prunedToOne(const TestDir& dir) { return dir.names(must(prune(dir.path(), {1})).items); }
+    QString prunedToOne(const TestDir& dir) { return dir.names(must(prune(dir.path(), {.keepLast = 1})).items); }
 
 private Q_SLOTS:
     void aPromotedCopyDoesNotSplitItsRun()
@@ -99,7 +99,7 @@ private Q_SLOTS:
         dir.writeRun("finetune", {2, 1});
         std::filesystem::create_symlink(dir / "ckpt/step_1.pt", dir / "finetune/start");
         for (const char* path : {"ckpt", "ckpt/step_2.pt"})
-            QCOMPARE(dir.names(must(prune(dir / path, {1})).items), "ckpt/step_2.pt ckpt/step_4.pt");
+            QCOMPARE(dir.names(must(prune(dir / path, {.keepLast = 1})).items), "ckpt/step_2.pt ckpt/step_4.pt");
     }
 
     void aFolderInsideACheckpointDoesNotPruneTheRunAroundIt()
@@ -107,7 +107,8 @@ private Q_SLOTS:
         const TestDir dir;
         dir.write("ep10/seed/model.pt", weights(1));
         dir.write("ep20/seed/model.pt", weights(2));
-        VERIFY_CONTAINS(errorOf(prune(dir / "ep10/seed", {1})), "it is only a part of " + (dir / "ep10").native());
+        VERIFY_CONTAINS(errorOf(prune(dir / "ep10/seed", {.keepLast = 1})),
+                        "it is only a part of " + (dir / "ep10").native());
     }
 
     void aLogAmongTheSavesDoesNotHideTheRunsOwn()
@@ -190,7 +191,7 @@ private Q_SLOTS:
         for (int i = 0; const int epoch : {49, 50, 1, 2})
             registry["m"][i++]["epoch"] = epoch;
         dir.write("checkpoint_metadata.json", registry.dump());
-        QCOMPARE(dir.names(must(prune(dir.path(), {2})).items), "m/m_20260101_000002.pt");
+        QCOMPARE(dir.names(must(prune(dir.path(), {.keepLast = 2})).items), "m/m_20260101_000002.pt");
     }
 
     void afterARestartTheSoundSaveBeforeABrokenOneStays()
@@ -207,7 +208,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun(".", {2, 1});
-        apply(prune(dir.path(), {1}));
+        apply(prune(dir.path(), {.keepLast = 1}));
         apply(putBack(dir.path(), "step_1.pt"));
         apply(pin(dir / "step_1.pt"));
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "step_1.pt: it is pinned");

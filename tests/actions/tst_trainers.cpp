@@ -151,8 +151,9 @@ private Q_SLOTS:
         mustApply(workspace, prune(saves, {.keepLast = 1, .permanent = true}));
         QCOMPARE(entriesOf(real), "checkpoint_0 checkpoint_3");
         QCOMPARE(seen.size(), 4U);
-        VERIFY_CONTAINS(errorOf(m_workspace.planExport(saves / "checkpoint_3", {saves / "served"}, {}, m_task)),
-                        "Accelerate");
+        VERIFY_CONTAINS(
+            errorOf(m_workspace.planExport(saves / "checkpoint_3", {.folder = saves / "served"}, {}, m_task)),
+            "Accelerate");
     }
 
     void stateThatWasLeftAmongThemMovesOutWhole_data()
@@ -203,7 +204,7 @@ private Q_SLOTS:
         apply(putBack(dir.path(), raySave(2)));
         QCOMPARE(rayListing(dir), "321 3");
         dir.setAge("checkpoint_manager_snapshot.json", 9000);
-        apply(remove(dir / raySave(3), {{Why::Newest}}));
+        apply(remove(dir / raySave(3), {.overrides = {Why::Newest}}));
         QCOMPARE(rayListing(dir), "21 2");
         for (int change = 0; change < 3; ++change)
             apply(undo(dir.path()));

@@ -57,7 +57,10 @@ class AnalysisTest : public QObject {
     Q_OBJECT
 
 private:
-    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
+    Validation validate(const Path& path)
+    {
+        return must(m_workspace.validate({path}, {.device = "cpu"}, m_task)).at(0);
+    }
 
     Comparison compare(const Floats& a, const Floats& b)
     {
@@ -71,7 +74,7 @@ private:
 private Q_SLOTS:
     void devicesAreChosenOrRefused()
     {
-        const EngineInfo cpuOnly{"1.13", {{"cpu"}}};
+        const EngineInfo cpuOnly{"1.13", {{.device = "cpu"}}};
         QCOMPARE(must(chooseDevice("auto", cpuOnly)), "cpu");
         VERIFY_CONTAINS(errorOf(chooseDevice("cuda", cpuOnly)), "device 'cuda' is not available");
         QVERIFY(chooseDevice("tpu", cpuOnly).failedAs(ErrorKind::Usage));
@@ -162,9 +165,13 @@ private Q_SLOTS:
     void requiredKeysAndUngatheredWeightsAreChecked()
     {
         const Path file = sourcePath("tests/fixtures/files/training_legacy.pth");
-        QCOMPARE(must(m_workspace.validate({file}, {"cpu", {"epoch", "model", "args/lr"}}, m_task)).at(0).verdict,
-                 Verdict::Ok);
-        const Validation lacking = must(m_workspace.validate({file}, {"cpu", {"mode"}}, m_task)).at(0);
+        QCOMPARE(
+            must(m_workspace.validate({file}, {.device = "cpu", .requiredKeys = {"epoch", "model", "args/lr"}}, m_task))
+                .at(0)
+                .verdict,
+            Verdict::Ok);
+        const Validation lacking =
+            must(m_workspace.validate({file}, {.device = "cpu", .requiredKeys = {"mode"}}, m_task)).at(0);
         QVERIFY(lacking.verdict == Verdict::Corrupt && lacking.findings.at(0).code == "missing-key");
         const TestDir dir;
         QCOMPARE(validate(dir.write("a", safetensors({{"fc.weight", {}}, {"fc.bias", {1}}}))).findings.at(0).code,
@@ -350,7 +357,7 @@ private Q_SLOTS:
             if (progress.done > 0)
                 stop.request_stop();
         });
-        QVERIFY(m_workspace.validate({file}, {"cpu"}, task).failedAs(ErrorKind::Cancelled));
+        QVERIFY(m_workspace.validate({file}, {.device = "cpu"}, task).failedAs(ErrorKind::Cancelled));
         QVERIFY(last.done <= MiB && last.total > 2'000'000);
     }
 };

@@ -101,7 +101,7 @@ private Q_SLOTS:
         session.open(dir.path());
         QTRY_VERIFY(session.jobs().isIdle());
         Task task;
-        session.record(must(session.workspace().validate({dir.path()}, {"cpu"}, task)).at(0));
+        session.record(must(session.workspace().validate({dir.path()}, {.device = "cpu"}, task)).at(0));
         QVERIFY(session.validationOf(session.current()->run.checkpoints[0]));
         dir.setAge("step_1.pt", 1000);
         session.refresh();
@@ -113,7 +113,8 @@ private Q_SLOTS:
     {
         const auto inspection = std::make_shared<Inspection>();
         for (const char* name : {"model.pt/fc.weight", "model.pt/fc.bias", "model.pt/a.b.<b>c", "step"})
-            inspection->tensors.push_back({name, "float32", {2, 3}, 6, 24});
+            inspection->tensors.push_back(
+                {.name = name, .dtype = "float32", .shape = {2, 3}, .elements = 6, .bytes = 24});
         TensorTreeModel model;
         const QAbstractItemModelTester tester(&model);
         model.setTree(std::make_shared<TensorTree>(makeTensorTree(inspection, "")));
@@ -123,7 +124,7 @@ private Q_SLOTS:
 
         const auto crowd = std::make_shared<Inspection>();
         for (int i = 0; i < 600; ++i)
-            crowd->tensors.push_back({fmt::format("w{}", i)});
+            crowd->tensors.push_back({.name = fmt::format("w{}", i)});
         model.setTree(std::make_shared<TensorTree>(makeTensorTree(crowd, "")));
         QCOMPARE(model.indexOf("w599").parent().data().toString(), "[501–600]");
         model.setTree(std::make_shared<TensorTree>(makeTensorTree(crowd, "W5 99")));
@@ -135,7 +136,9 @@ private Q_SLOTS:
         JobRunner runner;
         RowsModel model;
         model.sortWith(runner);
-        model.setRows({{{"n", {}, true}}, 5000, [](std::size_t row, int) { return numberCell(double(row)); }});
+        model.setRows({.columns = {{.title = "n", .isNumeric = true}}, .count = 5000, .cell = [](std::size_t row, int) {
+                           return numberCell(double(row));
+                       }});
         const QPersistentModelIndex first = model.index(0, 0);
         model.sort(0, Qt::DescendingOrder);
         QCOMPARE(first.row(), 0);
@@ -146,7 +149,9 @@ private Q_SLOTS:
     {
         const QStringList names{"1e5", "=cmd()", "Mar-1", "a,b", "plain"};
         RowsModel model;
-        model.setRows({{{"Name"}, {"Loss", {}, true}}, 5, [&](std::size_t row, int column) {
+        model.setRows({.columns = {{.title = "Name"}, {.title = "Loss", .isNumeric = true}},
+                       .count = 5,
+                       .cell = [&](std::size_t row, int column) {
                            return column == 0 ? Cell{names[int(row)]} : numberCell(-0.123456789);
                        }});
         const QString lines = QString::fromUtf8(csvOf(model)).replace('"', '\'').replace(",-0.123456789\r\n", " ");

@@ -350,7 +350,9 @@ private Q_SLOTS:
         for (int step = 1; step <= 3; ++step)
             dir.write(fmt::format("amiss/step_{}.pt", step), trainedWeights(step));
         mustApply(workspace, workspace.planPin({dir / "amiss/step_1.pt"}, true, {}, task));
-        mustApply(workspace, workspace.planCompress({dir / "amiss"}, {6, true, Compression::Delta}, {}, task));
+        mustApply(workspace,
+                  workspace.planCompress({dir / "amiss"},
+                                         {.level = 6, .force = true, .compression = Compression::Delta}, {}, task));
         std::filesystem::remove(dir / "amiss/step_1.pt.cairn");
         openSamples("amiss");
         VERIFY_CONTAINS(label("problems"), "On hold");

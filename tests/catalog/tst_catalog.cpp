@@ -165,7 +165,8 @@ private Q_SLOTS:
         const TestDir dir;
         for (const QString& name : files.split(' '))
             dir.write(name.toStdString(), weights(1));
-        QTEST(dir.names(must(m_workspace.planPrune(dir.path(), {1, {}, {}, {}, true}, {}, m_task)).items), "removed");
+        QTEST(dir.names(must(m_workspace.planPrune(dir.path(), {.keepLast = 1, .leftovers = true}, {}, m_task)).items),
+              "removed");
     }
 
     void eachFoldsBestIsKeptByItsOwnLog()
@@ -176,7 +177,7 @@ private Q_SLOTS:
             dir.write(name, weights(1));
         dir.write("fold1_log.csv", "epoch,val_loss\n1,1\n2,2\n3,3\n");
         dir.write("fold2_log.csv", "epoch,val_loss\n1,2\n2,1\n3,3\n");
-        const QString kept = dir.names(must(m_workspace.planPrune(dir.path(), {1}, {}, m_task)).keep);
+        const QString kept = dir.names(must(m_workspace.planPrune(dir.path(), {.keepLast = 1}, {}, m_task)).keep);
         QVERIFY2(kept.contains("fold1_epoch_1.pt") && kept.contains("fold2_epoch_2.pt"), qPrintable(kept));
     }
 

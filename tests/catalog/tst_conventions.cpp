@@ -13,7 +13,10 @@ class ConventionsTest : public QObject {
 private:
     RunData load(const Path& path) { return must(m_workspace.run(path, Depth::Deep, m_task)); }
     std::string bestOf(const TestDir& dir) { return nameOf(load(dir.path()).run.best); }
-    Result<Plan> pruneToOne(const TestDir& dir) { return m_workspace.planPrune(dir.path(), {1}, {}, m_task); }
+    Result<Plan> pruneToOne(const TestDir& dir)
+    {
+        return m_workspace.planPrune(dir.path(), {.keepLast = 1}, {}, m_task);
+    }
     bool hasRuns(const TestDir& dir)
     {
         return !must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs.empty();

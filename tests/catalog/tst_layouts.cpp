@@ -66,9 +66,15 @@ class LayoutsTest : public QObject {
 
 private:
     RunData load(const Path& path) { return must(m_workspace.run(path, Depth::Deep, m_task)); }
-    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
+    Validation validate(const Path& path)
+    {
+        return must(m_workspace.validate({path}, {.device = "cpu"}, m_task)).at(0);
+    }
     std::string complaint(const Path& path) { return gravestMessage(validate(path).findings); }
-    Result<Plan> pruneToOne(const Path& path) { return m_workspace.planPrune(path, {1, {}, {}, {}, true}, {}, m_task); }
+    Result<Plan> pruneToOne(const Path& path)
+    {
+        return m_workspace.planPrune(path, {.keepLast = 1, .leftovers = true}, {}, m_task);
+    }
 
     Workspace m_workspace;
     Task m_task;
@@ -247,7 +253,7 @@ private Q_SLOTS:
         std::filesystem::remove(dir / "step-3/.metadata");
         VERIFY_CONTAINS(complaint(dir / "step-2"), "__1_0.distcp: this part is missing");
         VERIFY_CONTAINS(complaint(dir / "step-3"), ".metadata: it is missing");
-        mustApply(m_workspace, m_workspace.planCompress({dir / "step-1"}, {6, true}, {}, m_task));
+        mustApply(m_workspace, m_workspace.planCompress({dir / "step-1"}, {.level = 6, .force = true}, {}, m_task));
         QVERIFY(must(m_workspace.compare(dir / "step-1", sourcePath("tests/fixtures/files/distributed"), "cpu", m_task))
                     .identical);
     }

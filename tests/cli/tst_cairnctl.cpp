@@ -23,8 +23,9 @@ private:
         process.setWorkingDirectory(QString::fromStdString(m_dir->path()));
         process.start(program, arguments);
         const bool ended = process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
-        return {ended ? process.exitCode() : -1, process.readAllStandardOutput().toStdString(),
-                process.readAllStandardError().toStdString()};
+        return {.status = ended ? process.exitCode() : -1,
+                .out = process.readAllStandardOutput().toStdString(),
+                .err = process.readAllStandardError().toStdString()};
     }
 
     Reply ctl(const QString& line) const

@@ -22,7 +22,7 @@ protected:
     }
     Result<Plan> compress(const Path& path, bool force = false)
     {
-        return m_workspace.planCompress({path}, {6, force}, {}, m_task);
+        return m_workspace.planCompress({path}, {.level = 6, .force = force}, {}, m_task);
     }
     Result<Plan> pin(const Path& path, bool pinned = true) { return m_workspace.planPin({path}, pinned, {}, m_task); }
     Result<Plan> repair(const Path& path) { return m_workspace.planRepair(path, false, {}, m_task); }
@@ -35,9 +35,13 @@ protected:
     Result<Plan> emptyTrash(const Path& path) { return m_workspace.planEmptyTrash(path, m_task); }
     Result<Plan> packWithDeltas(const Path& path)
     {
-        return m_workspace.planCompress({path}, {6, true, Compression::Delta}, {}, m_task);
+        return m_workspace.planCompress({path}, {.level = 6, .force = true, .compression = Compression::Delta}, {},
+                                        m_task);
     }
-    Validation validate(const Path& path) { return must(m_workspace.validate({path}, {"cpu"}, m_task)).at(0); }
+    Validation validate(const Path& path)
+    {
+        return must(m_workspace.validate({path}, {.device = "cpu"}, m_task)).at(0);
+    }
     std::vector<Run> scan(const Path& path) { return must(m_workspace.scan(path, Depth::Deep, m_task)).runs; }
     Outcome apply(Result<Plan> plan) { return mustApply(m_workspace, std::move(plan)); }
     Run run(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)).run; }
