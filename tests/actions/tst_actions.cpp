@@ -111,7 +111,8 @@ private Q_SLOTS:
         std::filesystem::remove(dir / "step_3.pt"); // the one that the plan keeps
         VERIFY_CONTAINS(m_workspace.apply(plan, m_task).error.value().text(),
                         "step_3.pt: it has changed since the plan was made");
-        QVERIFY(dir.has("step_1.pt") && dir.has("step_2.pt"));
+        QVERIFY(dir.has("step_1.pt"));
+        QVERIFY(dir.has("step_2.pt"));
     }
 
     void oneUndoReachesEveryRunAndSurvivesAMove()
@@ -143,7 +144,8 @@ private Q_SLOTS:
         const RetentionRules forGood{.keepLast = 1, .permanent = true};
         QCOMPARE(must(prune(dir.path(), forGood)).freedBytes, allocatedSize(dir / "step_3.pt"));
         apply(prune(dir.path(), forGood));
-        QVERIFY(!dir.has("step_3.pt") && run(dir.path()).trashBytes == 0);
+        QVERIFY(!dir.has("step_3.pt"));
+        QCOMPARE(run(dir.path()).trashBytes, 0U);
         VERIFY_CONTAINS(errorOf(undo(dir.path())), "cannot be undone");
     }
 
@@ -250,7 +252,8 @@ private Q_SLOTS:
         QCOMPARE(promoted.promotions.size(), 2U);
         VERIFY_CONTAINS(describe(promoted.promotions[0]), " promoted m_20260101_000001.pt: better by eye");
         QCOMPARE(nameOf(promoted.best), "m_20260101_000003.pt");
-        QVERIFY(promoted.trashBytes == 0 && !dir.has("m/best_model/m_20260101_000001.pt"));
+        QCOMPARE(promoted.trashBytes, 0U);
+        QVERIFY(!dir.has("m/best_model/m_20260101_000001.pt"));
         QCOMPARE(contentsOf(dir / "checkpoint_metadata.json"), registry);
     }
 
@@ -297,7 +300,8 @@ private Q_SLOTS:
         VERIFY_CONTAINS(must(pin(dir / "checkpoint-80")).notes.at(0), "ignores pins");
         apply(m_workspace.planKeep({dir / "checkpoint-80"}, {}, m_task));
         apply(undo(dir.path()));
-        QVERIFY(dir.snapshot() == before && !dir.has("cairn-kept"));
+        QVERIFY(dir.snapshot() == before);
+        QVERIFY(!dir.has("cairn-kept"));
 
         apply(m_workspace.planKeep({dir / "checkpoint-80"}, {}, m_task));
         std::filesystem::remove_all(dir / "checkpoint-80");
@@ -376,7 +380,8 @@ private Q_SLOTS:
         const Snapshot broken = dir.snapshot();
         QCOMPARE(dir.names(apply(repair(dir.path())).items),
                  "checkpoint-120.backup checkpoint-200 checkpoint-200.backup");
-        QVERIFY(contentsOf(dir / "checkpoint-200/pytorch_model.bin") == good && dir.has("checkpoint-120"));
+        QVERIFY(contentsOf(dir / "checkpoint-200/pytorch_model.bin") == good);
+        QVERIFY(dir.has("checkpoint-120"));
         apply(undo(dir.path()));
         QCOMPARE(dir.snapshot(), broken);
     }
@@ -452,11 +457,13 @@ private Q_SLOTS:
         VERIFY_CONTAINS(reasonsFor(plan.skipped, "epoch_240.pt"), "protected");
         VERIFY_CONTAINS(reasonsFor(plan.skipped, "global_step1"), "no weights outside");
         apply(plan);
-        QVERIFY(!dir.has("folders/checkpoint-80/optimizer.pt") && dir.has("folders/checkpoint-80/trainer_state.json"));
+        QVERIFY(!dir.has("folders/checkpoint-80/optimizer.pt"));
+        QVERIFY(dir.has("folders/checkpoint-80/trainer_state.json"));
         const Comparison change =
             must(m_workspace.compare(sourcePath("resources/samples/classifier/overfit/epoch_020.pt"),
                                      dir / "files/epoch_020.pt", "cpu", m_task));
-        QVERIFY(change.tensors.size() == 6 && std::ranges::all_of(change.tensors, &TensorDifference::equal));
+        QCOMPARE(change.tensors.size(), 6U);
+        QVERIFY(std::ranges::all_of(change.tensors, &TensorDifference::equal));
         apply(undo(dir.path()));
         QCOMPARE(dir.snapshot(), before);
     }

@@ -295,15 +295,16 @@ private Q_SLOTS:
                 mustApply(m_workspace, m_workspace.planPrune(dir.path(), {.leftovers = true, .permanent = true},
                                                              {.settleSeconds = 0}, m_task));
             const Snapshot now = timeless(dir.snapshot());
-            QVERIFY2(now == before || now == after
-                         || (Fault(fault) >= Fault::OneFailure
-                             && std::ranges::all_of(after,
-                                                    [&](const auto& file) {
-                                                        return file.first.ends_with("metadata.json")
-                                                               || (now.contains(file.first)
-                                                                   && now.at(file.first) == file.second);
-                                                    })),
-                     fmt::format("half done after call {}", failAt).c_str());
+            if (now != before && now != after) {
+                const std::string halfDone = fmt::format("half done after call {}", failAt);
+                QVERIFY2(Fault(fault) >= Fault::OneFailure, halfDone.c_str());
+                for (const auto& [name, bytes] : after) {
+                    if (name.ends_with("metadata.json"))
+                        continue;
+                    QVERIFY2(now.contains(name), fmt::format("{}: {} is missing", halfDone, name).c_str());
+                    QVERIFY2(now.at(name) == bytes, fmt::format("{}: {} differs", halfDone, name).c_str());
+                }
+            }
             if (const auto undo = m_workspace.planUndo(dir.path(), m_task)) // it must not bring back half a checkpoint
                 mustApply(m_workspace, undo);
             QCOMPARE(brokenFolders(dir), "");
@@ -340,9 +341,12 @@ private Q_SLOTS:
             for (const bool isRecovered : {false, true}) {
                 if (isRecovered)
                     mustApply(m_workspace, m_workspace.planPin({dir / nameOfStep(1)}, true, {}, m_task));
-                for (int step = 1; step <= 4; ++step)
-                    QVERIFY((step == 2 && !dir.has(nameOfStep(2)))
-                            || must(originalOf(dir / nameOfStep(step))) == trainedWeights(step, 1100));
+                for (int step = 1; step <= 4; ++step) {
+                    if (step == 2 && !dir.has(nameOfStep(2)))
+                        continue;
+                    QVERIFY2(must(originalOf(dir / nameOfStep(step))) == trainedWeights(step, 1100),
+                             fmt::format("step {} differs after call {}", step, failAt).c_str());
+                }
             }
             if (dropsOrphans)
                 continue;

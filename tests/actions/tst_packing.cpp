@@ -97,7 +97,8 @@ private Q_SLOTS:
         QCOMPARE(packed.checkpoints.size(), outcome.items.size());
         QCOMPARE(packed.bytes, plainBytes - bytesOf(outcome.items) + bytesAfterOf(outcome.items));
         QCOMPARE(nameOf(packed.best), "epoch_100.pt.cairn");
-        QVERIFY(packed.find(file)->metric("val_loss") && packed.find(file)->bytes > before.size / 2);
+        QVERIFY(packed.find(file)->metric("val_loss"));
+        QCOMPARE_GT(packed.find(file)->bytes, before.size / 2);
         QCOMPARE(chainOf(file).empty(), !deltas);
         QVERIFY(chainOf(dir / "best.pt.cairn").empty());
         QCOMPARE(must(m_workspace.inspect(file, {}, m_task)).format, "torch-zip+pack");
@@ -105,12 +106,14 @@ private Q_SLOTS:
         QVERIFY(must(m_workspace.compare(dir / "epoch_100.pt.cairn", dir / "best.pt.cairn", "cpu", m_task)).identical);
 
         apply(promote(file));
-        QVERIFY(contentsOf(dir / "best.pt") == original.at("epoch_040.pt") && !dir.has("best.pt.cairn"));
+        QVERIFY(contentsOf(dir / "best.pt") == original.at("epoch_040.pt"));
+        QVERIFY(!dir.has("best.pt.cairn"));
         apply(undo(dir.path()));
         apply(restore(dir.path()));
         QVERIFY(dir.snapshot() == original);
         const FileInfo after = must(realFileSystem().stat(dir / "epoch_040.pt"));
-        QVERIFY(after.mode == 0640 && after.modified == before.modified);
+        QCOMPARE(after.mode, 0640);
+        QCOMPARE(after.modified, before.modified);
         QVERIFY(!deltas || storeOf(dir.path()).empty());
     }
 
@@ -288,7 +291,8 @@ private Q_SLOTS:
         const std::string signature = validate(dir / stepName(1)).signature;
         flipByte(middle, 3000);
         const Validation validation = validate(dir / stepName(1));
-        QVERIFY(validation.verdict == Verdict::Corrupt && validation.signature != signature);
+        QCOMPARE(validation.verdict, Verdict::Corrupt);
+        QCOMPARE_NE(validation.signature, signature);
         VERIFY_CONTAINS(validation.findings.at(0).message, nameOf(middle) + " (tensor 'head.weight')");
         QVERIFY(validate(dir / stepName(3)).isSound());
         const Outcome outcome = m_workspace.apply(must(restore(dir / stepName(1))), m_task);
@@ -319,7 +323,8 @@ private Q_SLOTS:
         flipByte(chainOf(dir / stepName(1)).at(0).path, 3000);
         const Outcome outcome = m_workspace.apply(must(restore(dir.path())), m_task);
         QCOMPARE(dir.names(outcome.items), "step_2.pt.cairn step_3.pt.cairn");
-        QVERIFY(outcome.error.value().path == dir / stepName(1) && dir.has(stepName(1)));
+        QCOMPARE(outcome.error.value().path, dir / stepName(1));
+        QVERIFY(dir.has(stepName(1)));
         VERIFY_CONTAINS(outcome.error.value().text(), "the packed data for bytes");
         QVERIFY(!dir.has(stepName(1, "")));
     }

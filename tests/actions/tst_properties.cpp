@@ -200,8 +200,10 @@ private Q_SLOTS:
                 const auto guards = [&name = name](const MadeRun& made) {
                     return made.mustStay.contains(name) || made.mustStay.contains(Path(name).parent_path());
                 };
-                QVERIFY2(std::ranges::none_of(runs, guards) || (now.contains(name) && now.at(name) == bytes),
-                         name.c_str());
+                if (std::ranges::none_of(runs, guards))
+                    continue;
+                QVERIFY2(now.contains(name), name.c_str());
+                QVERIFY2(now.at(name) == bytes, name.c_str());
             }
         }
         for (; !earlier.empty(); earlier.pop_back()) {

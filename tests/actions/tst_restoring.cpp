@@ -126,7 +126,8 @@ private Q_SLOTS:
         run.fs.isRamDisk = isRamDisk;
         run.fs.corruptsWrites = true;
         VERIFY_CONTAINS(run.restore().error.value().text(), "step_1.pt.cairn: what was written from it did not read");
-        QVERIFY(run.dir.snapshot() == run.packed && !run.dir.has(".cairn/staging"));
+        QVERIFY(run.dir.snapshot() == run.packed);
+        QVERIFY(!run.dir.has(".cairn/staging"));
     }
 
     void damageThatDecodesIsBlamedOnThePack_data() { addDisks(); }
@@ -142,7 +143,8 @@ private Q_SLOTS:
         const Outcome outcome = run.restore();
         VERIFY_CONTAINS(outcome.error.value().text(), "step_2.pt.cairn: the packed data for bytes ");
         QCOMPARE(run.dir.names(outcome.items), "step_1.pt.cairn step_3.pt.cairn");
-        QVERIFY(contentsOf(run.dir / "step_2.pt.cairn") == bytes && !run.dir.has("step_2.pt"));
+        QVERIFY(contentsOf(run.dir / "step_2.pt.cairn") == bytes);
+        QVERIFY(!run.dir.has("step_2.pt"));
     }
 
     void theNextFileIsBegunEarlyOnlyWithAmpleRoom()
@@ -159,7 +161,8 @@ private Q_SLOTS:
                 }
                 return isAmple && isStaged(path, 0) ? secondBegun.pass() : Result<>();
             };
-            QVERIFY(!run.restore().error && run.dir.snapshot() == run.original);
+            QVERIFY(!run.restore().error);
+            QVERIFY(run.dir.snapshot() == run.original);
             QCOMPARE(overlapped.load(), isAmple);
         }
     }
@@ -196,7 +199,8 @@ private Q_SLOTS:
             loserRefused.open();
             return systemFailure(EDQUOT, path, "cannot write");
         };
-        QVERIFY(!run.restore().error && run.dir.snapshot() == run.original);
+        QVERIFY(!run.restore().error);
+        QVERIFY(run.dir.snapshot() == run.original);
         QCOMPARE(refusals.load(), 1);
     }
 
@@ -216,7 +220,8 @@ private Q_SLOTS:
         const Outcome outcome = run.restore();
         VERIFY_CONTAINS(outcome.error.value().text(), "step_2.pt.cairn: it changed while it was being read");
         QCOMPARE(run.dir.names(outcome.items), "step_1.pt.cairn");
-        QVERIFY(contentsOf(run.dir / "step_2.pt.cairn").ends_with("more") && !run.dir.has("step_2.pt"));
+        QVERIFY(contentsOf(run.dir / "step_2.pt.cairn").ends_with("more"));
+        QVERIFY(!run.dir.has("step_2.pt"));
         QVERIFY(!run.dir.has(".cairn/staging"));
     }
 
@@ -243,8 +248,10 @@ private Q_SLOTS:
         };
         const Outcome outcome = workspace.apply(must(workspace.planRestore({dir.path()}, {}, task)), task);
         QCOMPARE(outcome.error.value().kind, ErrorKind::Cancelled);
-        QVERIFY(writes > 3 && writes < parts);
-        QVERIFY(dir.snapshot() == packed && !dir.has(".cairn/staging"));
+        QCOMPARE_GT(writes, 3);
+        QCOMPARE_LT(writes, parts);
+        QVERIFY(dir.snapshot() == packed);
+        QVERIFY(!dir.has(".cairn/staging"));
     }
 
     void cancellingKeepsWhatIsDoneAndNothingElse()
@@ -261,7 +268,8 @@ private Q_SLOTS:
         Snapshot expected = run.packed;
         expected.erase("step_1.pt.cairn");
         expected.insert(run.original.extract("step_1.pt"));
-        QVERIFY(run.dir.snapshot() == expected && !run.dir.has(".cairn/staging"));
+        QVERIFY(run.dir.snapshot() == expected);
+        QVERIFY(!run.dir.has(".cairn/staging"));
     }
 };
 

@@ -47,8 +47,14 @@ private Q_SLOTS:
         QCOMPARE(parseSize("1.5KiB"), 1536U);
         QCOMPARE(parseDuration("1.5h"), 5400);
         QCOMPARE(parseRatio("1/4"), 0.25);
-        QVERIFY(!parseSize("-1GB") && !parseSize("GB") && !parseSize("1 XB") && !parseSize("9999999999 PB"));
-        QVERIFY(!parseDuration("3 fortnights") && !parseRatio("0") && !parseRatio("1/0") && !parseRatio(""));
+        QVERIFY(!parseSize("-1GB"));
+        QVERIFY(!parseSize("GB"));
+        QVERIFY(!parseSize("1 XB"));
+        QVERIFY(!parseSize("9999999999 PB"));
+        QVERIFY(!parseDuration("3 fortnights"));
+        QVERIFY(!parseRatio("0"));
+        QVERIFY(!parseRatio("1/0"));
+        QVERIFY(!parseRatio(""));
     }
 
     void epochCadencesMatchTheTrainers()
@@ -206,7 +212,8 @@ private Q_SLOTS:
         const WatchRound round =
             must(watchOnce(m_workspace, dir.path(), {.rules = {.fitBytes = 1}, .trashLimit = MiB}, {}, m_task));
         VERIFY_CONTAINS(round.error.value().cause, "another Cairn");
-        QVERIFY(run(dir / "b").checkpoints.size() == 1 && run(dir / "b").trashBytes == 0);
+        QCOMPARE(run(dir / "b").checkpoints.size(), 1U);
+        QCOMPARE(run(dir / "b").trashBytes, 0U);
     }
 
     void aWatchWaitsForAValidSuccessor()
@@ -230,7 +237,8 @@ private Q_SLOTS:
         fs.spaceLeft = 10;
         const WatchRound round = look();
         QCOMPARE(stepsOf(round.removed), "1 3 4");
-        QVERIFY(round.freedBytes > 0 && run(dir.path()).trashBytes == 0);
+        QCOMPARE_GT(round.freedBytes, 0U);
+        QCOMPARE(run(dir.path()).trashBytes, 0U);
         VERIFY_CONTAINS(round.warnings.back(), "no room for its next checkpoint");
         QVERIFY(watchOnce(workspace, dir.path(), {.rules = {.freeBytes = 1}}, {}, m_task).failedAs(ErrorKind::Usage));
     }

@@ -140,7 +140,9 @@ private Q_SLOTS:
         const Snapshot before = dir.snapshot();
         apply(compress(dir / "ckpt/pretrained.pt"));
         apply(m_workspace.planAverage({other.path()}, {.file = dir / "ckpt/init.pt", .last = 2}, {}, m_task));
-        QVERIFY(dir.has("ckpt/pretrained.pt.gz") && dir.has("ckpt/init.pt") && !dir.has("ckpt/.cairn"));
+        QVERIFY(dir.has("ckpt/pretrained.pt.gz"));
+        QVERIFY(dir.has("ckpt/init.pt"));
+        QVERIFY(!dir.has("ckpt/.cairn"));
         apply(undo(dir / "ckpt/init.pt"));
         apply(undo(dir / "ckpt/pretrained.pt.gz"));
         QCOMPARE(dir.snapshot(), before);
@@ -180,7 +182,8 @@ private Q_SLOTS:
         const Plan plan = must(m_workspace.planStrip({dir / "checkpoint-80"}, true, false, {}, m_task));
         QCOMPARE(reasonsFor(plan.items, "checkpoint-80"), "loses optimizer.pt, rng_state.pth, scheduler.pt");
         apply(plan);
-        QVERIFY(dir.has("checkpoint-80/feature_scaler.pt") && !dir.has("checkpoint-80/scheduler.pt"));
+        QVERIFY(dir.has("checkpoint-80/feature_scaler.pt"));
+        QVERIFY(!dir.has("checkpoint-80/scheduler.pt"));
     }
 
     void aRegistryIsInOrderOfTimeThoughItsEpochsBeginAgain()

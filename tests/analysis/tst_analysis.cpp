@@ -172,7 +172,8 @@ private Q_SLOTS:
             Verdict::Ok);
         const Validation lacking =
             must(m_workspace.validate({file}, {.device = "cpu", .requiredKeys = {"mode"}}, m_task)).at(0);
-        QVERIFY(lacking.verdict == Verdict::Corrupt && lacking.findings.at(0).code == "missing-key");
+        QCOMPARE(lacking.verdict, Verdict::Corrupt);
+        QCOMPARE(lacking.findings.at(0).code, "missing-key");
         const TestDir dir;
         QCOMPARE(validate(dir.write("a", safetensors({{"fc.weight", {}}, {"fc.bias", {1}}}))).findings.at(0).code,
                  "placeholder");
@@ -288,7 +289,8 @@ private Q_SLOTS:
         QVERIFY(validate(dir / "checkpoint-80").resumable);
         std::filesystem::remove(dir / "checkpoint-400/trainer_state.json");
         const Validation interrupted = validate(dir / "checkpoint-400");
-        QVERIFY(interrupted.verdict == Verdict::Ok && !interrupted.resumable);
+        QCOMPARE(interrupted.verdict, Verdict::Ok);
+        QVERIFY(!interrupted.resumable);
         QCOMPARE(nameOf(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path), "checkpoint-320");
         std::filesystem::remove(dir / "checkpoint-160/model.safetensors");
         QCOMPARE(gravestMessage(validate(dir / "checkpoint-160").findings), "the folder holds no model weights");
@@ -358,7 +360,8 @@ private Q_SLOTS:
                 stop.request_stop();
         });
         QVERIFY(m_workspace.validate({file}, {.device = "cpu"}, task).failedAs(ErrorKind::Cancelled));
-        QVERIFY(last.done <= MiB && last.total > 2'000'000);
+        QCOMPARE_LE(last.done, MiB);
+        QCOMPARE_GT(last.total, 2'000'000U);
     }
 };
 

@@ -173,7 +173,9 @@ private Q_SLOTS:
         }
         QVERIFY(trace.gaps() == std::vector({Span{500, 699}}));
         const Series smooth = smoothed(points, 100);
-        QVERIFY(std::isnan(smooth[600].value) && qFuzzyCompare(smooth[700].value, 1) && smooth[77'777].value < 1.3);
+        QVERIFY(std::isnan(smooth[600].value));
+        QCOMPARE(smooth[700].value, 1.0);
+        QCOMPARE_LT(smooth[77'777].value, 1.3);
         QCOMPARE(smooth[77'767].value, smooth[77'787].value); // it does not lag
     }
 

@@ -83,7 +83,8 @@ private Q_SLOTS:
         click(find<QWidget>("reclaimCard"));
         QVERIFY(find<QCheckBox>("allRuns")->isChecked());
         agree();
-        QVERIFY(!m_dir->has("language/tiny-gpt/checkpoint-80") && !m_dir->has("classifier/crashed/checkpoint-280-tmp"));
+        QVERIFY(!m_dir->has("language/tiny-gpt/checkpoint-80"));
+        QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp"));
     }
 
     void theLeaderboardSortsFiltersAndShowsWhatDiffers()
@@ -118,8 +119,10 @@ private Q_SLOTS:
         clickRow("runTree", "b");
         clickRow("runTree", "a", Qt::ControlModifier);
         const std::vector<Plot::Curve>& curves = plot().plot().panels.at(0).curves;
-        QVERIFY(curves.size() == 2 && curves[1].label == "c · val_loss" && curves[1].color == color
-                && curves[0].color != color);
+        QCOMPARE(curves.size(), 2U);
+        QCOMPARE(curves[1].label, "c · val_loss");
+        QCOMPARE(curves[1].color, color);
+        QCOMPARE_NE(curves[0].color, color);
     }
 
     void markersAndRowsSelectEachOther()
@@ -131,8 +134,10 @@ private Q_SLOTS:
         QCOMPARE(find<QTableView>("checkpointTable")->selectionModel()->selectedRows().value(0).data().toString(),
                  "epoch_160.pt");
         clickRow("checkpointTable", "epoch_060.pt");
-        QVERIFY(markerAt(240).selected && !markerAt(640).selected);
-        QVERIFY(markerAt(400).symbol == Symbol::Best && markerAt(960).symbol == Symbol::Latest);
+        QVERIFY(markerAt(240).selected);
+        QVERIFY(!markerAt(640).selected);
+        QCOMPARE(markerAt(400).symbol, Symbol::Best);
+        QCOMPARE(markerAt(960).symbol, Symbol::Latest);
 
         const QPoint end = plot().positionOf(markerAt(320)) + QPoint(10, 30);
         QTest::mousePress(&plot(), Qt::LeftButton, {}, plot().positionOf(markerAt(160)) - QPoint(10, 0));
@@ -144,7 +149,8 @@ private Q_SLOTS:
 
         clickTool("pruneAction");
         QCOMPARE(std::ranges::count_if(find<MetricPlot>("previewPlot")->markers(), &Marker::doomed), 6);
-        QVERIFY(markerAt(80).doomed && !markerAt(160).doomed);
+        QVERIFY(markerAt(80).doomed);
+        QVERIFY(!markerAt(160).doomed);
         key(find<QDialog>(), Qt::Key_Escape);
         QVERIFY(!markerAt(80).doomed);
     }
@@ -158,7 +164,8 @@ private Q_SLOTS:
         find<QMenu>("metricMenu")->actions().at(0)->trigger();
         find<QMenu>("metricMenu")->close();
         settle();
-        QVERIFY(plot().plot().panels.size() == 1 && plot().plot().panels[0].group == "acc");
+        QCOMPARE(plot().plot().panels.size(), 1U);
+        QCOMPARE(plot().plot().panels[0].group, "acc");
 
         key(find<QSlider>("smoothing"), Qt::Key_End);
         QVERIFY(plot().plot().panels[0].curves[0].smooth);
@@ -169,7 +176,8 @@ private Q_SLOTS:
         key(&plot(), Qt::Key_Plus);
         const Span zoomed = plot().range();
         key(&plot(), Qt::Key_Right);
-        QVERIFY(plot().isZoomed() && plot().range().low > zoomed.low);
+        QVERIFY(plot().isZoomed());
+        QCOMPARE_GT(plot().range().low, zoomed.low);
         click(find<QToolButton>("resetZoom"));
         QVERIFY(!plot().isZoomed());
     }
@@ -250,8 +258,8 @@ private Q_SLOTS:
         QTest::mouseClick(map, Qt::LeftButton, {}, tile.area.center().toPoint());
         settle();
         QCOMPARE(selection(), "epoch_100.pt");
-        QVERIFY(find<QWidget>("pruneCard")->y() < find<QWidget>("stripCard")->y()
-                && !find<QWidget>("trashCard")->isVisible());
+        QCOMPARE_LT(find<QWidget>("pruneCard")->y(), find<QWidget>("stripCard")->y());
+        QVERIFY(!find<QWidget>("trashCard")->isVisible());
         for (const auto& [card, summary] :
              {std::pair("pruneCard", "Moves "), {"compressCard", "Compresses "}, {"leftoversCard", "Moves 2 items"}}) {
             click(find<QWidget>(card));
@@ -319,7 +327,8 @@ private Q_SLOTS:
     void theThemeTheLayoutAndRecentFoldersComeBack()
     {
         openSamples("overfit");
-        QVERIFY(m_window->minimumSizeHint().width() <= 1280 && m_window->minimumSizeHint().height() <= 680);
+        QCOMPARE_LE(m_window->minimumSizeHint().width(), 1280);
+        QCOMPARE_LE(m_window->minimumSizeHint().height(), 680);
         find<QMenu>("themeMenu")->actions().at(2)->trigger();
         settle();
         QVERIFY(plot().grab().toImage().pixelColor(2, 2).lightness() < 64);
@@ -342,9 +351,9 @@ private Q_SLOTS:
             const auto* button = qobject_cast<const QAbstractButton*>(widget);
             const bool isOurs = !widget->objectName().isEmpty() && !widget->objectName().startsWith("qt_")
                                 && !widget->inherits("QTabWidget");
+            const bool hasCaption = button && !button->text().isEmpty();
             if (isOurs && (widget->focusPolicy() & Qt::TabFocus) && !widget->isHidden())
-                QVERIFY2(!widget->accessibleName().isEmpty() || (button && !button->text().isEmpty()),
-                         qPrintable(widget->objectName()));
+                QVERIFY2(hasCaption || !widget->accessibleName().isEmpty(), qPrintable(widget->objectName()));
         }
     }
 };

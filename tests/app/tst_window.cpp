@@ -61,12 +61,14 @@ private Q_SLOTS:
         agree();
         VERIFY_CONTAINS(label("bannerText"), "Compressed 2 files, saving ");
         QVERIFY(contentsOf(run / "epoch_020.pt.gz") == gzipped(originalOf("epoch_020.pt"), 7));
-        QVERIFY(!dir.has(run / "epoch_020.pt") && dir.has(run / "epoch_040.pt.gz"));
+        QVERIFY(!dir.has(run / "epoch_020.pt"));
+        QVERIFY(dir.has(run / "epoch_040.pt.gz"));
 
         clickRow("checkpointTable", "epoch_020.pt.gz");
         clickTool("restoreAction");
         agree();
-        QVERIFY(contentsOf(run / "epoch_020.pt") == originalOf("epoch_020.pt") && !dir.has(run / "epoch_020.pt.gz"));
+        QVERIFY(contentsOf(run / "epoch_020.pt") == originalOf("epoch_020.pt"));
+        QVERIFY(!dir.has(run / "epoch_020.pt.gz"));
 
         clickRow("checkpointTable", "epoch_040.pt.gz");
         clickTool("promoteAction");
@@ -84,7 +86,9 @@ private Q_SLOTS:
         QCOMPARE(dir.snapshot(), promoted);
         agree();
         QCOMPARE(dir.snapshot().size(), promoted.size() - 9);
-        QVERIFY(dir.has(run / "epoch_040.pt.gz") && dir.has(run / "epoch_100.pt") && dir.has(run / "epoch_240.pt"));
+        QVERIFY(dir.has(run / "epoch_040.pt.gz"));
+        QVERIFY(dir.has(run / "epoch_100.pt"));
+        QVERIFY(dir.has(run / "epoch_240.pt"));
         QCOMPARE(find<MetricPlot>("plot")->markers().size(), 3U);
 
         for (int change = 0; change < 4; ++change) {
@@ -113,7 +117,8 @@ private Q_SLOTS:
         click(find<QCheckBox>("keepLast"));
         click(find<QCheckBox>("keepBest"));
         agree();
-        QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp") && m_dir->has("classifier/crashed/checkpoint-40"));
+        QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp"));
+        QVERIFY(m_dir->has("classifier/crashed/checkpoint-40"));
         find<QAction>("trashAction")->trigger();
         settle();
         clickRow("planTable", "classifier/crashed/checkpoint-280-tmp");
@@ -137,7 +142,8 @@ private Q_SLOTS:
         click(find<QCheckBox>("permanent"));
         QCOMPARE(find<QPushButton>("applyButton")->text(), "Delete for Good");
         agree();
-        QVERIFY(!m_dir->has("classifier/overfit/epoch_100.pt") && !m_dir->has("classifier/overfit/.cairn/trash"));
+        QVERIFY(!m_dir->has("classifier/overfit/epoch_100.pt"));
+        QVERIFY(!m_dir->has("classifier/overfit/.cairn/trash"));
     }
 
     void aBudgetAndASweepAreSetInTheForm()
@@ -205,7 +211,8 @@ private Q_SLOTS:
         for (const char* name : {"validateAction", "compareAction", "compressAction", "restoreAction", "promoteAction",
                                  "pruneAction", "undoAction"}) {
             const QList<QObject*> places = find<QAction>(name)->associatedObjects();
-            QVERIFY(places.contains(find<QToolBar>()) && places.contains(find<QMenu>("contextMenu")));
+            QVERIFY(places.contains(find<QToolBar>()));
+            QVERIFY(places.contains(find<QMenu>("contextMenu")));
             QVERIFY(std::ranges::any_of(places, [](QObject* place) { return place->parent()->inherits("QMenuBar"); }));
         }
         openSamples("overfit");
@@ -379,7 +386,8 @@ private Q_SLOTS:
         m_diskStalls.notify_all();
         settle();
         VERIFY_CONTAINS(row("epoch_240.pt"), "|Unchecked");
-        QVERIFY(!find<QLabel>("bannerText")->isVisible() && !find<QPushButton>("cancelJob")->isVisible());
+        QVERIFY(!find<QLabel>("bannerText")->isVisible());
+        QVERIFY(!find<QPushButton>("cancelJob")->isVisible());
     }
 };
 

@@ -42,9 +42,14 @@ private Q_SLOTS:
 
     void pathsAreComparedByWholeComponents()
     {
-        QVERIFY(isWithin("/a/b/c", "/a/b") && isWithin("/a/b", "/a/b") && isWithin("/a", "/"));
+        QVERIFY(isWithin("/a/b/c", "/a/b"));
+        QVERIFY(isWithin("/a/b", "/a/b"));
+        QVERIFY(isWithin("/a", "/"));
         QVERIFY(!isWithin("/a/bc", "/a/b"));
-        QVERIFY(staysInside("a/b") && !staysInside("a/../../b") && !staysInside("/a") && !staysInside("."));
+        QVERIFY(staysInside("a/b"));
+        QVERIFY(!staysInside("a/../../b"));
+        QVERIFY(!staysInside("/a"));
+        QVERIFY(!staysInside("."));
     }
 
     void textIsFormattedForPeople()
@@ -56,7 +61,9 @@ private Q_SLOTS:
         QCOMPARE(countOf(1'002'003, "file"), "1,002,003 files");
         QCOMPARE(printable("é\x1b[0m\xff\n"), "é\\x1b[0m\\xff\\n");
         QCOMPARE(join(wordsOf("valLoss/top1_mAP"), " "), "val loss top map");
-        QVERIFY(naturalLess("step9", "step10") && !naturalLess("step10", "step9") && naturalLess("a", "a1"));
+        QVERIFY(naturalLess("step9", "step10"));
+        QVERIFY(!naturalLess("step10", "step9"));
+        QVERIFY(naturalLess("a", "a1"));
     }
 
     void readerCrossesItsBufferAndReportsTruncation()

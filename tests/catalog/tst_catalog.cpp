@@ -178,7 +178,8 @@ private Q_SLOTS:
         dir.write("fold1_log.csv", "epoch,val_loss\n1,1\n2,2\n3,3\n");
         dir.write("fold2_log.csv", "epoch,val_loss\n1,2\n2,1\n3,3\n");
         const QString kept = dir.names(must(m_workspace.planPrune(dir.path(), {.keepLast = 1}, {}, m_task)).keep);
-        QVERIFY2(kept.contains("fold1_epoch_1.pt") && kept.contains("fold2_epoch_2.pt"), qPrintable(kept));
+        QVERIFY2(kept.contains("fold1_epoch_1.pt"), qPrintable(kept));
+        QVERIFY2(kept.contains("fold2_epoch_2.pt"), qPrintable(kept));
     }
 
     void aBestLinkShowsWhereARunWithNoLogIs()

@@ -107,7 +107,9 @@ private Q_SLOTS:
         const Snapshot before = dir.snapshot();
         QCOMPARE(dir.names(mustApply(m_workspace, pruneToOne(dir / "cnn")).items), "cnn/cnn_20260101_000002.pt");
         const Json registry = must(readJsonFile(realFileSystem(), dir / "checkpoint_metadata.json"));
-        QVERIFY(registry["cnn"].size() == 3 && registry["rnn"].size() == 1 && !contains(registry.dump(), "000002"));
+        QCOMPARE(registry["cnn"].size(), 3U);
+        QCOMPARE(registry["rnn"].size(), 1U);
+        QVERIFY(!contains(registry.dump(), "000002"));
         QCOMPARE(load(dir / "cnn").run.trashBytes, weights(2).size());
         mustApply(m_workspace, m_workspace.planUndo(dir / "cnn", m_task));
         QCOMPARE(dir.snapshot(), before);
@@ -223,7 +225,8 @@ private Q_SLOTS:
         for (const std::string stage : {"zero2", "zero3"}) {
             QCOMPARE(load(dir / stage).run.layout, "deepspeed");
             const Validation healthy = validate(dir / stage / "global_step2");
-            QVERIFY2(healthy.verdict == Verdict::Ok && healthy.resumable, gravestMessage(healthy.findings).c_str());
+            QVERIFY2(healthy.verdict == Verdict::Ok, gravestMessage(healthy.findings).c_str());
+            QVERIFY2(healthy.resumable, gravestMessage(healthy.findings).c_str());
             dir.write(stage + "/latest", "global_step1");
             QVERIFY(must(pruneToOne(dir / stage)).isEmpty());
             std::filesystem::remove(dir / stage / "global_step2/zero_pp_rank_1_mp_rank_00_optim_states.pt");

@@ -7,6 +7,12 @@
 using namespace cairn;
 using namespace cairn::test;
 
+template <>
+char* QTest::toString(const Json& value)
+{
+    return qstrdup(value.dump().c_str());
+}
+
 class CairnctlTest : public QObject {
     Q_OBJECT
 
@@ -54,13 +60,14 @@ private Q_SLOTS:
     void readingVerbsFollowTheContract()
     {
         const Json run = json("scan .").at("runs").at(1);
-        QVERIFY(run.at("path") == "diverged" && run.at("layout") == "plain"
-                && run.at("latest") == "diverged/checkpoints/step_320.pt");
+        QCOMPARE(run.at("path"), "diverged");
+        QCOMPARE(run.at("layout"), "plain");
+        QCOMPARE(run.at("latest"), "diverged/checkpoints/step_320.pt");
         QVERIFY(run.at("checkpoints").back().at("metrics").at("loss") == "NaN");
         QVERIFY(json("history diverged/checkpoints").at("series").at("val_loss").back() == Json({320, "NaN"}));
         const Json inspected = json("inspect overfit/best.pt --stats --sha256");
-        QVERIFY(inspected.at("values").at("epoch") == 100
-                && inspected.at("tensors").at(0).at("shape") == Json({64, 8}));
+        QCOMPARE(inspected.at("values").at("epoch"), 100);
+        QCOMPARE(inspected.at("tensors").at(0).at("shape"), Json({64, 8}));
         QVERIFY(json("compare overfit/best.pt overfit/epoch_100.pt").at("identical") == true);
         QVERIFY(json("validate crashed", 1).at("results").at(1).at("verdict") == "corrupt");
         QCOMPARE(ctl("best overfit").out, "overfit/epoch_100.pt\n");
@@ -68,8 +75,8 @@ private Q_SLOTS:
         QCOMPARE(ctl("find overfit --step 160").out, "overfit/epoch_040.pt\n");
         QCOMPARE(ctl("validate --require epoch overfit/best.pt --require ema").status, 1);
         const Json stats = json("stats .");
-        QVERIFY(stats.at("total_checkpoints") == 28
-                && stats.at("models").at("overfit").at("best_checkpoint_id") == "epoch_100");
+        QCOMPARE(stats.at("total_checkpoints"), 28);
+        QCOMPARE(stats.at("models").at("overfit").at("best_checkpoint_id"), "epoch_100");
         VERIFY_CONTAINS(ctl("scan overfit").out, "best: recorded by the trainer");
     }
 
@@ -92,8 +99,9 @@ private Q_SLOTS:
         QCOMPARE(m_dir->snapshot(true), before);
 
         const Json pruned = json("prune overfit --keep-last 2 --yes");
-        QVERIFY(pruned.at("applied") == true && pruned.at("remove").size() == 9
-                && pruned.at("remove")[0].at("path") == "overfit/epoch_020.pt");
+        QCOMPARE(pruned.at("applied"), true);
+        QCOMPARE(pruned.at("remove").size(), 9U);
+        QCOMPARE(pruned.at("remove")[0].at("path"), "overfit/epoch_020.pt");
         QVERIFY(json("trash . --yes").at("freed_bytes") == pruned.at("freed_bytes"));
         QVERIFY(json("undo . --yes").at("operation") == "prune");
         QCOMPARE(m_dir->snapshot(), before);
@@ -105,9 +113,11 @@ private Q_SLOTS:
         QVERIFY(json("remove overfit/epoch_100.pt --yes", 1).at("overrides") == Json::array({"best"}));
         QVERIFY(json("prune . --keep-runs 1 --yes", 1).at("applied") == false);
         const Json removed = json("remove --force best,newest overfit/epoch_100.pt overfit/epoch_240.pt --yes");
-        QVERIFY(removed.at("remove").size() == 2 && removed.at("trashed_bytes") == removed.at("freed_bytes"));
+        QCOMPARE(removed.at("remove").size(), 2U);
+        QCOMPARE(removed.at("trashed_bytes"), removed.at("freed_bytes"));
         QVERIFY(json("trash . --restore overfit/epoch_100.pt --yes").at("applied") == true);
-        QVERIFY(m_dir->has("overfit/epoch_100.pt") && !m_dir->has("overfit/epoch_240.pt"));
+        QVERIFY(m_dir->has("overfit/epoch_100.pt"));
+        QVERIFY(!m_dir->has("overfit/epoch_240.pt"));
     }
 
     void notesPinsAndPromotionsShowInAScan()
@@ -116,8 +126,8 @@ private Q_SLOTS:
         QVERIFY(json("pin overfit/epoch_020.pt --copy").at("copy") == "overfit/cairn-kept/epoch_020.pt");
         json("promote overfit/epoch_040.pt --note sharper --yes");
         const Json run = json("scan overfit").at("runs").at(0);
-        QVERIFY(run.at("checkpoints").at(0).at("note") == "a good start"
-                && run.at("checkpoints").at(1).at("kind") == "kept-copy");
+        QCOMPARE(run.at("checkpoints").at(0).at("note"), "a good start");
+        QCOMPARE(run.at("checkpoints").at(1).at("kind"), "kept-copy");
         QVERIFY(run.at("promotions").at(0).at("note") == "sharper");
         QVERIFY(json("watch overfit --keep-last 1 --once --yes").at("remove").size() == 8);
     }
@@ -141,7 +151,8 @@ private Q_SLOTS:
     void pythonLoadsWhatCompressWrote()
     {
         const Json item = json("compress overfit/epoch_020.pt --level 9 --yes").at("items").at(0);
-        QVERIFY(item.at("output") == "overfit/epoch_020.pt.gz" && item.at("bytes_after") < item.at("bytes_before"));
+        QCOMPARE(item.at("output"), "overfit/epoch_020.pt.gz");
+        QCOMPARE_LT(item.at("bytes_after"), item.at("bytes_before"));
         // Debian's PyTorch belongs to Debian's interpreter, whichever one is first on the path.
         const Reply loaded =
             execute("/usr/bin/python3", {sourcePath("tests/cli/load_compressed.py").c_str(), "overfit/epoch_020.pt.gz",

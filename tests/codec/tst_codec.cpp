@@ -72,7 +72,8 @@ private Q_SLOTS:
         QCOMPARE(must(estimateGzipSize(*memorySource(small), 6)), gzipped(small).size());
         const std::string large = noise(2 * MiB, 64);
         const double ratio = double(must(estimateGzipSize(*memorySource(large), 1))) / double(gzipped(large, 1).size());
-        QVERIFY(ratio > 0.98 && ratio < 1.02);
+        QCOMPARE_GT(ratio, 0.98);
+        QCOMPARE_LT(ratio, 1.02);
     }
 
     void aCrcIsPutTogetherFromPiecesInAnyOrder()

@@ -152,7 +152,8 @@ private Q_SLOTS:
             const std::string original = must(input.source->head(UINT32_MAX));
             const std::string expected = packed(input);
             input.source = std::make_shared<WatchedSource>(original);
-            QVERIFY(packed(input) == expected && must(unpacked(expected, input.base)) == original);
+            QVERIFY(packed(input) == expected);
+            QVERIFY(must(unpacked(expected, input.base)) == original);
         }
     }
 
@@ -199,11 +200,14 @@ private Q_SLOTS:
             std::string expected = char(bit) + plane.substr(0, count - n);
             for (std::size_t at = 0; at < 7 * n; ++at)
                 flip(expected[1 + at], bit ^ (std::uint8_t(plane[count - n + at % n]) >> (at / n + 1) & 1U));
-            QVERIFY(stored.substr(0, *size) == expected && pack::isNarrow(expected));
+            QVERIFY(stored.substr(0, *size) == expected);
+            QVERIFY(pack::isNarrow(expected));
 
             std::string widened(count, 0);
-            QVERIFY(pack::widenPlane(expected, widened) && widened == plane);
-            QVERIFY(!pack::widenPlane(expected + 'x', widened) && !pack::widenPlane(expected.substr(1), widened));
+            QVERIFY(pack::widenPlane(expected, widened));
+            QVERIFY(widened == plane);
+            QVERIFY(!pack::widenPlane(expected + 'x', widened));
+            QVERIFY(!pack::widenPlane(expected.substr(1), widened));
             flip(plane[dice.below(count)], 1);
             QVERIFY(!pack::narrowPlane(plane, stored));
         }
@@ -242,7 +246,8 @@ private Q_SLOTS:
                                  "tiny.gguf", "fortran.npy", "views.pt"}) {
             const std::string bytes = contentsOf(sourcePath("tests/fixtures/files") / name);
             const pack::Input input = must(packInput(memorySource(bytes), memorySource(bytes), {}));
-            QVERIFY2(!input.tensors.empty() && input.tensors[0].baseOffset == input.tensors[0].offset, name);
+            QVERIFY2(!input.tensors.empty(), name);
+            QVERIFY2(input.tensors[0].baseOffset == input.tensors[0].offset, name);
             QVERIFY2(must(unpacked(packedFile(bytes))) == bytes, name);
         }
     }

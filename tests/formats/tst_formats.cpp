@@ -119,8 +119,10 @@ private Q_SLOTS:
             for (int change = 0; change <= round % 4; ++change)
                 bytes[random() % bytes.size()] = static_cast<char>(random());
             const auto result = readWhole(bytes, "damaged");
-            QVERIFY2(result || (result.error().path == "damaged" && !result.error().cause.empty()),
-                     errorOf(result).c_str());
+            if (!result) {
+                QCOMPARE(result.error().path, "damaged");
+                QVERIFY2(!result.error().cause.empty(), errorOf(result).c_str());
+            }
         }
     }
 

@@ -211,8 +211,10 @@ private Q_SLOTS:
                 bytes[dice.below(bytes.size())] = static_cast<char>(dice.below(256));
             dir.write(file, bytes);
             const auto found = m_workspace.inspect(save, {.sha256 = true, .device = "cpu"}, m_task);
-            for (const Error& problem : found ? found->problems : std::vector{found.error()})
-                QVERIFY2(isWithin(problem.path, save) && !problem.cause.empty(), problem.text().c_str());
+            for (const Error& problem : found ? found->problems : std::vector{found.error()}) {
+                QVERIFY2(isWithin(problem.path, save), problem.text().c_str());
+                QVERIFY2(!problem.cause.empty(), problem.text().c_str());
+            }
             dir.write(file, original);
         }
     }
@@ -298,7 +300,8 @@ private Q_SLOTS:
             QCOMPARE(must(originalOf(file.native() + ".cairn")), original.at(relativePath(file, dir.path())));
         }
         const Comparison found = compare(sourcePath(fixtures / name.toStdString()), packed);
-        QVERIFY2(found.identical && !found.tensors.empty(), summarize(found).c_str());
+        QVERIFY2(found.identical, summarize(found).c_str());
+        QVERIFY2(!found.tensors.empty(), summarize(found).c_str());
     }
 
     void optimizersAreToldFromWeights()

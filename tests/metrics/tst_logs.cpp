@@ -116,8 +116,9 @@ private Q_SLOTS:
                                            {"events.out.tfevents.999.a", first}});
         QCOMPARE(textOf(history),
                  "loss 1:1 2:0.5 3:0.3333333 4:0.25 5:-0.2 6:-0.1666667 7:-0.1428571 8:-0.125 9:-0.1111111");
-        QVERIFY(history.resumes == std::vector<double>{5} && history.problems.empty()
-                && valueAt(history.epochs, 6) == 1);
+        QVERIFY(history.resumes == std::vector<double>{5});
+        QVERIFY(history.problems.empty());
+        QCOMPARE_EQ(valueAt(history.epochs, 6), 1);
 
         std::string damaged = first;
         damaged[damaged.find("loss")] = 'b';
@@ -130,13 +131,15 @@ private Q_SLOTS:
     {
         std::string bytes = contentsOf(sourcePath("tests/fixtures/logs/run-a.wandb"));
         const History whole = historyOf({{"run-a.wandb", bytes}});
-        QVERIFY(whole.series.size() == 2 && whole.series.at("loss").size() == 10
-                && valueAt(whole.series.at("val/acc"), 5) == 0.5);
+        QCOMPARE(whole.series.size(), 2U);
+        QCOMPARE(whole.series.at("loss").size(), 10U);
+        QCOMPARE_EQ(valueAt(whole.series.at("val/acc"), 5), 0.5);
         QVERIFY(historyOf({{"run-a.wandb", bytes.substr(0, 33'000)}}).problems.empty());
         bytes[20'000] ^= 1;
         const History rest = historyOf({{"run-a.wandb", bytes}});
-        QVERIFY(rest.problems.size() == 1 && valueAt(rest.series.at("loss"), 4) == 0.25
-                && valueAt(rest.series.at("loss"), 10) == 0.1);
+        QCOMPARE(rest.problems.size(), 1U);
+        QCOMPARE_EQ(valueAt(rest.series.at("loss"), 4), 0.25);
+        QCOMPARE_EQ(valueAt(rest.series.at("loss"), 10), 0.1);
     }
 
     void mlflowNamesAMetricByItsPath()
@@ -164,7 +167,8 @@ private Q_SLOTS:
         for (const char* name : {"lr", "grad_norm", "loss_scale", "eval_runtime", "power"})
             QVERIFY(!guessDirection(name));
         QCOMPARE(join(byRelevance({"lr", "loss", "val_acc", "val_loss"}), " "), "val_loss val_acc loss lr");
-        QVERIFY(!isBetter(NAN, 1, Direction::Min) && isBetter(1, NAN, Direction::Max));
+        QVERIFY(!isBetter(NAN, 1, Direction::Min));
+        QVERIFY(isBetter(1, NAN, Direction::Max));
         QCOMPARE(join(groupMetrics({"train/loss", "val_acc", "val_loss"}, "val_acc").at(1).metrics, " "),
                  "val_loss train/loss");
     }

@@ -105,6 +105,19 @@ Outcome mustApply(const Workspace& workspace, Result<Plan> plan);
 
 } // namespace cairn::test
 
+/// With these, a failed comparison shows both values.
+template <>
+inline char* QTest::toString(const std::string& text)
+{
+    return QTest::toString(QByteArray::fromStdString(text));
+}
+
+template <>
+inline char* QTest::toString(const std::filesystem::path& path)
+{
+    return QTest::toString(path.native());
+}
+
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
         const auto whole = std::string(text);                                                                          \
