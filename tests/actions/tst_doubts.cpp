@@ -211,9 +211,18 @@ private Q_SLOTS:
     {
         QTest::addColumn<int>("saves");
         QTest::addColumn<float>("value");
-        QTest::newRow("among several") << 3 << 9.F;
-        QTest::newRow("beside one") << 1 << 9.F;
-        QTest::newRow("a true copy") << 3 << 1.F;
+        struct Case {
+            const char* name;
+            int saves;
+            float valueInBest;
+        };
+        const std::vector<Case> cases{
+            {.name = "among several", .saves = 3, .valueInBest = 9.F},
+            {.name = "beside one", .saves = 1, .valueInBest = 9.F},
+            {.name = "a true copy", .saves = 3, .valueInBest = 1.F},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.saves << each.valueInBest;
     }
     void aSampleDoesNotMakeACopy()
     {

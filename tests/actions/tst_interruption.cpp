@@ -141,6 +141,23 @@ bool takesNextRow()
     return half.isEmpty() || (row++ % 2 == 0) == (half == "even");
 }
 
+const char* nameOfFault(Fault fault)
+{
+    switch (fault) {
+    case Fault::PowerCut:
+        return "power cut";
+    case Fault::PowerCutWithoutSwap:
+        return "power cut without swap";
+    case Fault::PowerCutWithLittleRoom:
+        return "power cut with little room";
+    case Fault::OneFailure:
+        return "one failure";
+    case Fault::DiskFillsUp:
+        return "disk fills up";
+    }
+    return "";
+}
+
 void addFaults(const char* actions)
 {
     std::vector faults{Fault::PowerCut, Fault::OneFailure, Fault::DiskFillsUp};
@@ -150,7 +167,7 @@ void addFaults(const char* actions)
         faults.push_back(Fault::PowerCutWithLittleRoom);
     for (const Fault fault : faults) {
         if (takesNextRow())
-            QTest::addRow("%s, fault %d", actions, int(fault)) << QByteArray(actions) << int(fault);
+            QTest::addRow("%s, %s", actions, nameOfFault(fault)) << QByteArray(actions) << int(fault);
     }
 }
 

@@ -112,14 +112,18 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("file");
         QTest::addColumn<QByteArray>("text");
-        const std::vector<std::pair<const char*, const char*>> pointers{
-            {"all/run/last_checkpoint", "checkpoints/step_2.pt\n"},
-            {"all/run/latest.txt", "\xEF\xBB\xBFstep_2.pt\r\n"},
-            {"all/run/checkpoints/latest", "2"},
-            {"all/run/best.json", R"({"path": "C:\\old\\checkpoints\\step_2.pt", "loss": 3})"},
-            {"all/run/checkpoints/checkpoint",
-             "model_checkpoint_path: \"step_2\"\nall_model_checkpoint_paths: \"step_1\"\n"},
-            {"all/resume.txt", "run/checkpoints/step_2.pt"},
+        struct Pointer {
+            const char* file;
+            const char* text;
+        };
+        const std::vector<Pointer> pointers{
+            {.file = "all/run/last_checkpoint", .text = "checkpoints/step_2.pt\n"},
+            {.file = "all/run/latest.txt", .text = "\xEF\xBB\xBFstep_2.pt\r\n"},
+            {.file = "all/run/checkpoints/latest", .text = "2"},
+            {.file = "all/run/best.json", .text = R"({"path": "C:\\old\\checkpoints\\step_2.pt", "loss": 3})"},
+            {.file = "all/run/checkpoints/checkpoint",
+             .text = "model_checkpoint_path: \"step_2\"\nall_model_checkpoint_paths: \"step_1\"\n"},
+            {.file = "all/resume.txt", .text = "run/checkpoints/step_2.pt"},
         };
         for (const auto& [file, text] : pointers)
             QTest::newRow(file) << QByteArray(file) << QByteArray(text);

@@ -175,9 +175,18 @@ private Q_SLOTS:
     {
         QTest::addColumn<int>("step");
         QTest::addColumn<QByteArray>("lengths");
-        QTest::newRow("the end") << 1 << QByteArray("-321");
-        QTest::newRow("the middle") << 3 << QByteArray("32-1");
-        QTest::newRow("the root") << 4 << QByteArray("321-");
+        struct Case {
+            const char* name;
+            int removedStep;
+            QByteArray chainLengths;
+        };
+        const std::vector<Case> cases{
+            {.name = "the end", .removedStep = 1, .chainLengths = "-321"},
+            {.name = "the middle", .removedStep = 3, .chainLengths = "32-1"},
+            {.name = "the root", .removedStep = 4, .chainLengths = "321-"},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.removedStep << each.chainLengths;
     }
     void pruningRebasesAndThePlanAllowsForIt()
     {

@@ -36,7 +36,17 @@ void writeAccelerate(const TestDir& dir, const Path& folder)
 void writeRay(const TestDir& dir)
 {
     Json snapshot{{"checkpoint_report_indices", {0, 3, 2, 1}}, {"pending_training_results", Json::array()}};
-    for (const auto& [index, loss] : {std::pair(0, 9), {3, 6}, {2, 5}, {1, 2}}) {
+    struct Report {
+        int index;
+        int loss;
+    };
+    const std::vector<Report> reports{
+        {.index = 0, .loss = 9},
+        {.index = 3, .loss = 6},
+        {.index = 2, .loss = 5},
+        {.index = 1, .loss = 2},
+    };
+    for (const auto& [index, loss] : reports) {
         const std::string name = fmt::format("checkpoint_2026-01-01_10-00-0{0}.{0}{0}7165", index);
         dir.write(name + "/model.pt", weights(float(index)));
         snapshot["checkpoint_results"].push_back({{"checkpoint_dir_name", name}, {"metrics", {{"val_loss", loss}}}});

@@ -89,7 +89,17 @@ private Q_SLOTS:
 
     void theLeaderboardSortsFiltersAndShowsWhatDiffers()
     {
-        for (const auto& [name, rate, loss] : {std::tuple("a", 0.1, 3.0), {"b", 0.01, 1.0}, {"c", 0.5, 2.0}}) {
+        struct Trial {
+            const char* name;
+            double rate;
+            double loss;
+        };
+        const std::vector<Trial> trials{
+            {.name = "a", .rate = 0.1, .loss = 3.0},
+            {.name = "b", .rate = 0.01, .loss = 1.0},
+            {.name = "c", .rate = 0.5, .loss = 2.0},
+        };
+        for (const auto& [name, rate, loss] : trials) {
             m_dir->writeRun(Path("sweep") / name, {4, loss});
             m_dir->write(Path("sweep") / name / "config.yaml", fmt::format("seed: 1\noptimizer:\n  lr: {}\n", rate));
         }
