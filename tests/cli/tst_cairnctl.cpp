@@ -60,14 +60,14 @@ private Q_SLOTS:
     void readingVerbsFollowTheContract()
     {
         const Json run = json("scan .").at("runs").at(1);
-        QCOMPARE(run.at("path"), "diverged");
-        QCOMPARE(run.at("layout"), "plain");
-        QCOMPARE(run.at("latest"), "diverged/checkpoints/step_320.pt");
+        QCOMPARE_EQ(run.at("path"), "diverged");
+        QCOMPARE_EQ(run.at("layout"), "plain");
+        QCOMPARE_EQ(run.at("latest"), "diverged/checkpoints/step_320.pt");
         QVERIFY(run.at("checkpoints").back().at("metrics").at("loss") == "NaN");
         QVERIFY(json("history diverged/checkpoints").at("series").at("val_loss").back() == Json({320, "NaN"}));
         const Json inspected = json("inspect overfit/best.pt --stats --sha256");
-        QCOMPARE(inspected.at("values").at("epoch"), 100);
-        QCOMPARE(inspected.at("tensors").at(0).at("shape"), Json({64, 8}));
+        QCOMPARE_EQ(inspected.at("values").at("epoch"), 100);
+        QCOMPARE_EQ(inspected.at("tensors").at(0).at("shape"), Json({64, 8}));
         QVERIFY(json("compare overfit/best.pt overfit/epoch_100.pt").at("identical") == true);
         QVERIFY(json("validate crashed", 1).at("results").at(1).at("verdict") == "corrupt");
         QCOMPARE(ctl("best overfit").out, "overfit/epoch_100.pt\n");
@@ -75,8 +75,8 @@ private Q_SLOTS:
         QCOMPARE(ctl("find overfit --step 160").out, "overfit/epoch_040.pt\n");
         QCOMPARE(ctl("validate --require epoch overfit/best.pt --require ema").status, 1);
         const Json stats = json("stats .");
-        QCOMPARE(stats.at("total_checkpoints"), 28);
-        QCOMPARE(stats.at("models").at("overfit").at("best_checkpoint_id"), "epoch_100");
+        QCOMPARE_EQ(stats.at("total_checkpoints"), 28);
+        QCOMPARE_EQ(stats.at("models").at("overfit").at("best_checkpoint_id"), "epoch_100");
         VERIFY_CONTAINS(ctl("scan overfit").out, "best: recorded by the trainer");
     }
 
@@ -99,9 +99,9 @@ private Q_SLOTS:
         QCOMPARE(m_dir->snapshot(true), before);
 
         const Json pruned = json("prune overfit --keep-last 2 --yes");
-        QCOMPARE(pruned.at("applied"), true);
+        QCOMPARE_EQ(pruned.at("applied"), true);
         QCOMPARE(pruned.at("remove").size(), 9U);
-        QCOMPARE(pruned.at("remove")[0].at("path"), "overfit/epoch_020.pt");
+        QCOMPARE_EQ(pruned.at("remove")[0].at("path"), "overfit/epoch_020.pt");
         QVERIFY(json("trash . --yes").at("freed_bytes") == pruned.at("freed_bytes"));
         QVERIFY(json("undo . --yes").at("operation") == "prune");
         QCOMPARE(m_dir->snapshot(), before);
@@ -114,7 +114,7 @@ private Q_SLOTS:
         QVERIFY(json("prune . --keep-runs 1 --yes", 1).at("applied") == false);
         const Json removed = json("remove --force best,newest overfit/epoch_100.pt overfit/epoch_240.pt --yes");
         QCOMPARE(removed.at("remove").size(), 2U);
-        QCOMPARE(removed.at("trashed_bytes"), removed.at("freed_bytes"));
+        QCOMPARE_EQ(removed.at("trashed_bytes"), removed.at("freed_bytes"));
         QVERIFY(json("trash . --restore overfit/epoch_100.pt --yes").at("applied") == true);
         QVERIFY(m_dir->has("overfit/epoch_100.pt"));
         QVERIFY(!m_dir->has("overfit/epoch_240.pt"));
@@ -126,8 +126,8 @@ private Q_SLOTS:
         QVERIFY(json("pin overfit/epoch_020.pt --copy").at("copy") == "overfit/cairn-kept/epoch_020.pt");
         json("promote overfit/epoch_040.pt --note sharper --yes");
         const Json run = json("scan overfit").at("runs").at(0);
-        QCOMPARE(run.at("checkpoints").at(0).at("note"), "a good start");
-        QCOMPARE(run.at("checkpoints").at(1).at("kind"), "kept-copy");
+        QCOMPARE_EQ(run.at("checkpoints").at(0).at("note"), "a good start");
+        QCOMPARE_EQ(run.at("checkpoints").at(1).at("kind"), "kept-copy");
         QVERIFY(run.at("promotions").at(0).at("note") == "sharper");
         QVERIFY(json("watch overfit --keep-last 1 --once --yes").at("remove").size() == 8);
     }
@@ -151,7 +151,7 @@ private Q_SLOTS:
     void pythonLoadsWhatCompressWrote()
     {
         const Json item = json("compress overfit/epoch_020.pt --level 9 --yes").at("items").at(0);
-        QCOMPARE(item.at("output"), "overfit/epoch_020.pt.gz");
+        QCOMPARE_EQ(item.at("output"), "overfit/epoch_020.pt.gz");
         QCOMPARE_LT(item.at("bytes_after"), item.at("bytes_before"));
         // Debian's PyTorch belongs to Debian's interpreter, whichever one is first on the path.
         const Reply loaded =
