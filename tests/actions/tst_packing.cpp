@@ -112,7 +112,7 @@ private Q_SLOTS:
         apply(restore(dir.path()));
         QVERIFY(dir.snapshot() == original);
         const FileInfo after = must(realFileSystem().stat(dir / "epoch_040.pt"));
-        QCOMPARE(after.mode, 0640);
+        QCOMPARE(after.mode, 0640U);
         QCOMPARE(after.modified, before.modified);
         QVERIFY(!deltas || storeOf(dir.path()).empty());
     }
