@@ -12,6 +12,8 @@ using namespace cairn::test;
 
 namespace {
 
+constexpr unsigned seedCount = 100;
+
 /// What the test knows of a run by having made it, without asking the code under test.
 struct MadeRun {
     std::vector<Path> saves;
@@ -81,6 +83,11 @@ RetentionRules makeRules(Dice& dice)
     if (!checkRules(rules))
         rules.keepLast = 0;
     return rules;
+}
+
+std::size_t savesLeft(const TestDir& dir, const MadeRun& made)
+{
+    return std::ranges::count_if(made.saves, [&](const Path& save) { return dir.has(save); });
 }
 
 /// A run that its owner moves, renames and links between Cairn's changes. It knows where everything is.
@@ -160,11 +167,38 @@ private:
 class PropertiesTest : public Planning {
     Q_OBJECT
 
+private:
+    /// How often a property was put to the test. Any of them would hold for a seed that removes nothing.
+    struct Coverage {
+        unsigned seeds = 0;
+        unsigned seedsThatRemoved = 0;
+    };
+
+    void countSeed(bool removedSomething)
+    {
+        Coverage& coverage = m_coverage[QTest::currentTestFunction()];
+        ++coverage.seeds;
+        coverage.seedsThatRemoved += removedSomething ? 1 : 0;
+    }
+
+    std::map<std::string, Coverage> m_coverage; ///< by property
+
 private Q_SLOTS:
+    void cleanupTestCase()
+    {
+        for (const auto& [property, coverage] : m_coverage) {
+            const std::string summary = fmt::format("{}: pruning removed a save with {} of {} seeds", property,
+                                                    coverage.seedsThatRemoved, coverage.seeds);
+            qInfo("%s", summary.c_str());
+            if (coverage.seeds == seedCount) // a seed that is run alone may rightly remove nothing
+                QVERIFY2(coverage.seedsThatRemoved >= seedCount / 3, summary.c_str());
+        }
+    }
+
     void nothingProtectedGoesAndUndoRestoresEveryByte_data()
     {
         QTest::addColumn<unsigned>("seed");
-        for (unsigned seed = 1; seed <= 100; ++seed)
+        for (unsigned seed = 1; seed <= seedCount; ++seed)
             QTest::addRow("seed %u", seed) << seed;
     }
     void nothingProtectedGoesAndUndoRestoresEveryByte()
@@ -178,6 +212,8 @@ private Q_SLOTS:
                 apply(pin(dir / save));
         }
 
+        const auto allSavesLeft = [&] { return savesLeft(dir, runs[0]) + savesLeft(dir, runs[1]); };
+        bool removedSomething = false;
         std::vector<Snapshot> earlier;
         for (int change = 0; change < 4; ++change) {
             const MadeRun& chosen = runs[dice.below(runs.size())];
@@ -193,7 +229,10 @@ private Q_SLOTS:
                 QVERIFY(kind == 1
                         || std::ranges::none_of(*items, [](const PlanItem& item) { return item.reasons.empty(); }));
             earlier.push_back(dir.snapshot());
+            const std::size_t savesBefore = allSavesLeft();
             apply(plan);
+            if (plan->operation == Operation::Prune && allSavesLeft() < savesBefore)
+                removedSomething = true;
 
             const Snapshot now = dir.snapshot();
             for (const auto& [name, bytes] : earlier.front()) {
@@ -210,6 +249,7 @@ private Q_SLOTS:
             apply(undo(dir.path()));
             QVERIFY(dir.snapshot() == earlier.back());
         }
+        countSeed(removedSomething);
     }
 
     void whatNothingKeepsGoes_data() { nothingProtectedGoesAndUndoRestoresEveryByte_data(); }
@@ -232,6 +272,7 @@ private Q_SLOTS:
             if (isAmongTheLast || !made.mustStay.contains(save))
                 QVERIFY2(dir.has(save) == isAmongTheLast, reasonsFor(plan.keep, nameOf(save)).c_str());
         }
+        countSeed(savesLeft(dir, made) < made.saves.size());
     }
 
     void nothingIsLostWhenFoldersMoveBetweenChanges_data() { nothingProtectedGoesAndUndoRestoresEveryByte_data(); }
@@ -272,6 +313,7 @@ private Q_SLOTS:
         apply(prune(owner.run(), {.keepLast = 1}));
         for (const int step : owner.alive)
             QCOMPARE(owner.fileOf(step).empty(), step != owner.best && step != pinned && step != Wanderer::saves);
+        countSeed(owner.alive.size() < Wanderer::saves);
     }
 };
 
