@@ -74,7 +74,7 @@ private:
 private Q_SLOTS:
     void devicesAreChosenOrRefused()
     {
-        const EngineInfo cpuOnly{"1.13", {{.device = "cpu"}}};
+        const EngineInfo cpuOnly{"1.13", {{"cpu"}}};
         QCOMPARE(must(chooseDevice("auto", cpuOnly)), "cpu");
         VERIFY_CONTAINS(errorOf(chooseDevice("cuda", cpuOnly)), "device 'cuda' is not available");
         QVERIFY(chooseDevice("tpu", cpuOnly).failedAs(ErrorKind::Usage));
@@ -127,12 +127,12 @@ private Q_SLOTS:
         for (std::size_t i = 0; i < a.size(); ++i) {
             const double x = a[i] = scale * float(int(i % 101) - 50);
             const double y = b[i] = a[i] + scale * change * float(int(i % 103) - 51);
-            sums = {false,
-                    std::max(sums.maxAbs, std::abs(y - x)),
-                    sums.squaredDistance + (y - x) * (y - x),
-                    sums.squaredNormA + x * x,
-                    sums.squaredNormB + y * y,
-                    sums.dot + x * y};
+            sums = {.equal = false,
+                    .maxAbs = std::max(sums.maxAbs, std::abs(y - x)),
+                    .squaredDistance = sums.squaredDistance + (y - x) * (y - x),
+                    .squaredNormA = sums.squaredNormA + x * x,
+                    .squaredNormB = sums.squaredNormB + y * y,
+                    .dot = sums.dot + x * y};
         }
         const Distance found = compare({{"w", a}}, {{"w", b}}).tensors.at(0).distance.value();
         for (const double ratio : {found.maxAbs / sums.maxAbs, found.l2 / std::sqrt(sums.squaredDistance),
@@ -202,8 +202,9 @@ private Q_SLOTS:
     void aFlippedBitIsFoundAnywhereInATensorThatThreadsShare()
     {
         constexpr std::int64_t count = 3'000'000;
-        const OutputTensor tensor{
-            "fc.weight", DType::Float32, {count}, {}, [] { return memorySource(std::string(4 * count, 1)); }};
+        const OutputTensor tensor{.name = "fc.weight", .dtype = DType::Float32, .shape = {count}, .open = [] {
+                                      return memorySource(std::string(4 * count, 1));
+                                  }};
         StringSink file;
         QVERIFY(writeTensors({tensor}, TensorFormat::Torch, file, m_task));
         const TestDir dir;

@@ -146,18 +146,38 @@ private Q_SLOTS:
     {
         QTest::addColumn<QString>("files");
         QTest::addColumn<QString>("removed");
-        QTest::newRow("no experiment with a best of its own")
-            << "net_ep1/best.pt net_ep2/best.pt tmp_ep3/last.pt step_1.pt" << "";
-        QTest::newRow("no dated experiment") << "ep9_20260101_000000/model.pt ep9_20260102_000000/model.pt" << "";
-        QTest::newRow("no shard of the newest")
-            << "model_01_100.pt model_02_100.pt model_01_200.pt model_02_200.pt" << "model_01_100.pt model_02_100.pt";
-        QTest::newRow("no fold's best") << "best_model_0.pt best_model_1.pt" << "";
-        QTest::newRow("by epoch where steps restart") << "epoch_0_step_9.pt epoch_1_step_5.pt" << "epoch_0_step_9.pt";
-        QTest::newRow("a model named like data") << "data_aug_epoch1.pt data_aug_epoch2.pt" << "data_aug_epoch1.pt";
-        QTest::newRow("one file for everything")
-            << "iter_1/mp_rank_00/model_optim_rng.pt iter_2/mp_rank_00/model_optim_rng.pt" << "iter_1";
-        QTest::newRow("round steps") << "checkpoints/100/a.pt checkpoints/200/a.pt" << "checkpoints/100";
-        QTest::newRow("no seed") << "checkpoints/100/a.pt checkpoints/200/a.pt checkpoints/42/a.pt" << "";
+        struct Case {
+            const char* name;
+            const char* files;
+            const char* removed;
+        };
+        const std::vector<Case> cases{
+            {.name = "no experiment with a best of its own",
+             .files = "net_ep1/best.pt net_ep2/best.pt tmp_ep3/last.pt step_1.pt",
+             .removed = ""},
+            {.name = "no dated experiment",
+             .files = "ep9_20260101_000000/model.pt ep9_20260102_000000/model.pt",
+             .removed = ""},
+            {.name = "no shard of the newest",
+             .files = "model_01_100.pt model_02_100.pt model_01_200.pt model_02_200.pt",
+             .removed = "model_01_100.pt model_02_100.pt"},
+            {.name = "no fold's best", .files = "best_model_0.pt best_model_1.pt", .removed = ""},
+            {.name = "by epoch where steps restart",
+             .files = "epoch_0_step_9.pt epoch_1_step_5.pt",
+             .removed = "epoch_0_step_9.pt"},
+            {.name = "a model named like data",
+             .files = "data_aug_epoch1.pt data_aug_epoch2.pt",
+             .removed = "data_aug_epoch1.pt"},
+            {.name = "one file for everything",
+             .files = "iter_1/mp_rank_00/model_optim_rng.pt iter_2/mp_rank_00/model_optim_rng.pt",
+             .removed = "iter_1"},
+            {.name = "round steps", .files = "checkpoints/100/a.pt checkpoints/200/a.pt", .removed = "checkpoints/100"},
+            {.name = "no seed",
+             .files = "checkpoints/100/a.pt checkpoints/200/a.pt checkpoints/42/a.pt",
+             .removed = ""},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.files << each.removed;
     }
     void pruningToOneRemoves()
     {
@@ -222,7 +242,7 @@ private Q_SLOTS:
         QCOMPARE(scan(dir.path()).at(0).whyBest, "lowest val_loss (2)");
         dir.write("best.pt", weights(1));
         QCOMPARE(nameOf(scan(dir.path()).at(0).best), "step_1.pt");
-        QCOMPARE(nameOf(must(m_workspace.best(dir.path(), {"val_loss"}, m_task)).path), "step_2.pt");
+        QCOMPARE(nameOf(must(m_workspace.best(dir.path(), {.name = "val_loss"}, m_task)).path), "step_2.pt");
         std::filesystem::remove(dir / "step_1.pt");
         QCOMPARE(nameOf(scan(dir.path()).at(0).best), "best.pt");
     }

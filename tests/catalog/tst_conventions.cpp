@@ -36,14 +36,29 @@ private Q_SLOTS:
     {
         QTest::addColumn<QString>("files");
         QTest::addColumn<QString>("removed");
-        QTest::newRow("kohya") << "style_v2-000001.safetensors style_v2-000002.safetensors"
-                               << "style_v2-000001.safetensors";
-        QTest::newRow("HiFi-GAN") << "g_00005000 g_00010000" << "g_00005000";
-        QTest::newRow("ESPnet") << "9epoch.pth 10epoch.pth" << "9epoch.pth";
-        QTest::newRow("SpeechBrain") << "CKPT+2026-01-01+10-00-00+00/model.ckpt CKPT+2026-01-01+11-00-00+00/model.ckpt"
-                                     << "CKPT+2026-01-01+10-00-00+00";
-        QTest::newRow("round numbers") << "weights/unet_100.pt weights/unet_200.pt" << "weights/unet_100.pt";
-        QTest::newRow("no file on its place alone") << "checkpoints/unet_3.pt checkpoints/unet_7.pt" << "";
+        struct Case {
+            const char* name;
+            const char* files;
+            const char* removed;
+        };
+        const std::vector<Case> cases{
+            {.name = "kohya",
+             .files = "style_v2-000001.safetensors style_v2-000002.safetensors",
+             .removed = "style_v2-000001.safetensors"},
+            {.name = "HiFi-GAN", .files = "g_00005000 g_00010000", .removed = "g_00005000"},
+            {.name = "ESPnet", .files = "9epoch.pth 10epoch.pth", .removed = "9epoch.pth"},
+            {.name = "SpeechBrain",
+             .files = "CKPT+2026-01-01+10-00-00+00/model.ckpt CKPT+2026-01-01+11-00-00+00/model.ckpt",
+             .removed = "CKPT+2026-01-01+10-00-00+00"},
+            {.name = "round numbers",
+             .files = "weights/unet_100.pt weights/unet_200.pt",
+             .removed = "weights/unet_100.pt"},
+            {.name = "no file on its place alone",
+             .files = "checkpoints/unet_3.pt checkpoints/unet_7.pt",
+             .removed = ""},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.files << each.removed;
     }
     void pruningToOneRemoves()
     {

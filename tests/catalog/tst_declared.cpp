@@ -48,30 +48,42 @@ private Q_SLOTS:
     {
         QTest::addColumn<QString>("forms");
         QTest::addColumn<QString>("others");
-        const auto add = [](const char* layout, const char* forms, const char* others = "") {
-            QTest::newRow(layout) << forms << others;
+        struct Case {
+            const char* layout;
+            const char* forms;
+            const char* others = "";
         };
-        add("accelerate", "checkpoints/checkpoint_#/model.safetensors checkpoints/checkpoint_#/random_states_0.pkl");
-        add("composer", "ep#-ba#0-rank0.pt ep#-ba#0-rank1.pt");
-        add("detectron2", "model_000#999.pth", "last_checkpoint");
-        add("fairseq", "checkpoint_1_#000.pt", "checkpoint_last.pt");
-        add("ignite", "checkpoint_#.pt", "best_model_1_acc=0.5.pt");
-        add("keras", "epoch_0#.keras");
-        add("kohya", "style-00000#.safetensors style-00000#-state/optimizer.bin");
-        add("megatron", "iter_000000#/mp_rank_00/model_optim_rng.pt", "latest_checkpointed_iteration.txt");
-        add("mmengine", "epoch_#.pth", "last_checkpoint best_acc_epoch_1.pth");
-        add("nemo", "gpt--epoch=0-consumed_samples=#00.0/weights/model.pt");
-        add("orbax", "#/_CHECKPOINT_METADATA #/default/_METADATA");
-        add("paddle", "#.pdparams #.pdopt");
-        add("skorch", "params_#.pt optimizer_#.pt criterion_#.pt", "history.json");
-        add("speechbrain", "CKPT+2026-01-0#+10-00-00+00/model.ckpt CKPT+2026-01-0#+10-00-00+00/CKPT.yaml");
-        add("stable-baselines3", "rl_model_#00_steps.zip rl_model_replay_buffer_#00_steps.pkl");
-        add("tensorflow", "ckpt-#.index ckpt-#.data-00000-of-00002 ckpt-#.data-00001-of-00002");
-        add("textual-inversion", "learned_embeds-steps-#00.safetensors");
-        add("timm", "checkpoint-#.pth.tar", "args.yaml summary.csv last.pth.tar");
-        add("torchtitan", "checkpoint/step-#/__0_0.distcp checkpoint/step-#/.metadata");
-        add("verl", "global_step_#/actor/model_world_size_1_rank_0.pt", "latest_checkpointed_iteration.txt");
-        add("xgboost", "model_#0.ubj");
+        const std::vector<Case> cases{
+            {.layout = "accelerate",
+             .forms = "checkpoints/checkpoint_#/model.safetensors checkpoints/checkpoint_#/random_states_0.pkl"},
+            {.layout = "composer", .forms = "ep#-ba#0-rank0.pt ep#-ba#0-rank1.pt"},
+            {.layout = "detectron2", .forms = "model_000#999.pth", .others = "last_checkpoint"},
+            {.layout = "fairseq", .forms = "checkpoint_1_#000.pt", .others = "checkpoint_last.pt"},
+            {.layout = "ignite", .forms = "checkpoint_#.pt", .others = "best_model_1_acc=0.5.pt"},
+            {.layout = "keras", .forms = "epoch_0#.keras"},
+            {.layout = "kohya", .forms = "style-00000#.safetensors style-00000#-state/optimizer.bin"},
+            {.layout = "megatron",
+             .forms = "iter_000000#/mp_rank_00/model_optim_rng.pt",
+             .others = "latest_checkpointed_iteration.txt"},
+            {.layout = "mmengine", .forms = "epoch_#.pth", .others = "last_checkpoint best_acc_epoch_1.pth"},
+            {.layout = "nemo", .forms = "gpt--epoch=0-consumed_samples=#00.0/weights/model.pt"},
+            {.layout = "orbax", .forms = "#/_CHECKPOINT_METADATA #/default/_METADATA"},
+            {.layout = "paddle", .forms = "#.pdparams #.pdopt"},
+            {.layout = "skorch", .forms = "params_#.pt optimizer_#.pt criterion_#.pt", .others = "history.json"},
+            {.layout = "speechbrain",
+             .forms = "CKPT+2026-01-0#+10-00-00+00/model.ckpt CKPT+2026-01-0#+10-00-00+00/CKPT.yaml"},
+            {.layout = "stable-baselines3", .forms = "rl_model_#00_steps.zip rl_model_replay_buffer_#00_steps.pkl"},
+            {.layout = "tensorflow", .forms = "ckpt-#.index ckpt-#.data-00000-of-00002 ckpt-#.data-00001-of-00002"},
+            {.layout = "textual-inversion", .forms = "learned_embeds-steps-#00.safetensors"},
+            {.layout = "timm", .forms = "checkpoint-#.pth.tar", .others = "args.yaml summary.csv last.pth.tar"},
+            {.layout = "torchtitan", .forms = "checkpoint/step-#/__0_0.distcp checkpoint/step-#/.metadata"},
+            {.layout = "verl",
+             .forms = "global_step_#/actor/model_world_size_1_rank_0.pt",
+             .others = "latest_checkpointed_iteration.txt"},
+            {.layout = "xgboost", .forms = "model_#0.ubj"},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.layout) << each.forms << each.others;
     }
     void builtInLayoutsFindTheirSaves()
     {
@@ -162,22 +174,26 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("line");
         QTest::addColumn<QByteArray>("cause");
-        const std::vector<std::pair<const char*, const char*>> rows{
-            {"logs: ../secrets.csv", "stay inside"},
-            {"logs: /etc/passwd", "relative"},
-            {"logs: ~/log.csv", "relative"},
-            {"hook: registry", "no key `hook`"},
-            {"command: rm", "no key `command`"},
-            {"parts: a_{stop}.pt", "no field {stop}"},
-            {"parts: a_{step.pt", "braces"},
-            {"best: {name}", "quotes"},
-            {"best: *.pt", "quotes"},
-            {"best: a*b*c*d*", "wildcards"},
-            {"saves: again_{step}", "twice"},
-            {"version: 2", "version 1"},
-            {"strict: perhaps", "`true` or `false`"},
-            {"needs:", "no value"},
-            {"parts: far/away/{step}", "sister folder"},
+        struct Case {
+            const char* line;
+            const char* cause;
+        };
+        const std::vector<Case> rows{
+            {.line = "logs: ../secrets.csv", .cause = "stay inside"},
+            {.line = "logs: /etc/passwd", .cause = "relative"},
+            {.line = "logs: ~/log.csv", .cause = "relative"},
+            {.line = "hook: registry", .cause = "no key `hook`"},
+            {.line = "command: rm", .cause = "no key `command`"},
+            {.line = "parts: a_{stop}.pt", .cause = "no field {stop}"},
+            {.line = "parts: a_{step.pt", .cause = "braces"},
+            {.line = "best: {name}", .cause = "quotes"},
+            {.line = "best: *.pt", .cause = "quotes"},
+            {.line = "best: a*b*c*d*", .cause = "wildcards"},
+            {.line = "saves: again_{step}", .cause = "twice"},
+            {.line = "version: 2", .cause = "version 1"},
+            {.line = "strict: perhaps", .cause = "`true` or `false`"},
+            {.line = "needs:", .cause = "no value"},
+            {.line = "parts: far/away/{step}", .cause = "sister folder"},
         };
         for (const auto& [line, cause] : rows)
             QTest::newRow(line) << QByteArray(line) << QByteArray(cause);

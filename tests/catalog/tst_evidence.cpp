@@ -42,27 +42,68 @@ private Q_SLOTS:
         QTest::addColumn<int>("interval");
         QTest::addColumn<bool>("isThinned");
         QTest::addColumn<QByteArray>("why");
-        const auto add = [](const char* form, const char* contents, int interval, bool isThinned, const char* why) {
-            QTest::addRow("%s of %s by %d", form, contents, interval)
-                << QByteArray(form) << QByteArray(contents) << interval << isThinned << QByteArray(why);
+        struct Case {
+            const char* form;
+            const char* contents;
+            int interval;
+            bool isThinned;
+            const char* why;
         };
-        add("epoch_{}.pt", "unrelated", 1, true, "counts training");
-        add("checkpoint_{}.pt", "opaque", 1, true, "number checkpoints");
-        add("model_{}.pt", "drifting", 1, true, "drift");
-        add("model_{}.pt", "own steps", 1, true, "the step that its name has");
-        add("model_{}.pt", "rising steps", 1, true, "rise");
-        add("model_{}.h5", "opaque", 500, true, "500 apart");
-        add("logged/model_{}.h5", "opaque", 1, true, "those of the log");
-        add("model_{}.h5", "opaque", 1, false, "nothing shows");
-        add("logged/model_{}.pt", "unrelated", 1, false, "unrelated");
-        add("model_{}.pt", "unrelated", 500, false, "unrelated");
-        add("logged/model_{}.pt", "tuned", 1, false, "equally far apart");
-        add("checkpoint_{}.pt", "one step", 1, false, "same step");
-        add("model_{}.pt", "growing", 128, false, "shapes");
-        add("model_202{}.pt", "drifting", 1, false, "years");
-        add("model_class_{}.pt", "drifting", 1, false, "tells models apart");
-        add("eval/epoch_{}.pt", "data", 1, false, "no model");
-        add("step{}/models--lab--net/model.safetensors", "drifting", 1000, false, "downloaded");
+        const std::vector<Case> cases{
+            {.form = "epoch_{}.pt",
+             .contents = "unrelated",
+             .interval = 1,
+             .isThinned = true,
+             .why = "counts training"},
+            {.form = "checkpoint_{}.pt",
+             .contents = "opaque",
+             .interval = 1,
+             .isThinned = true,
+             .why = "number checkpoints"},
+            {.form = "model_{}.pt", .contents = "drifting", .interval = 1, .isThinned = true, .why = "drift"},
+            {.form = "model_{}.pt",
+             .contents = "own steps",
+             .interval = 1,
+             .isThinned = true,
+             .why = "the step that its name has"},
+            {.form = "model_{}.pt", .contents = "rising steps", .interval = 1, .isThinned = true, .why = "rise"},
+            {.form = "model_{}.h5", .contents = "opaque", .interval = 500, .isThinned = true, .why = "500 apart"},
+            {.form = "logged/model_{}.h5",
+             .contents = "opaque",
+             .interval = 1,
+             .isThinned = true,
+             .why = "those of the log"},
+            {.form = "model_{}.h5", .contents = "opaque", .interval = 1, .isThinned = false, .why = "nothing shows"},
+            {.form = "logged/model_{}.pt",
+             .contents = "unrelated",
+             .interval = 1,
+             .isThinned = false,
+             .why = "unrelated"},
+            {.form = "model_{}.pt", .contents = "unrelated", .interval = 500, .isThinned = false, .why = "unrelated"},
+            {.form = "logged/model_{}.pt",
+             .contents = "tuned",
+             .interval = 1,
+             .isThinned = false,
+             .why = "equally far apart"},
+            {.form = "checkpoint_{}.pt", .contents = "one step", .interval = 1, .isThinned = false, .why = "same step"},
+            {.form = "model_{}.pt", .contents = "growing", .interval = 128, .isThinned = false, .why = "shapes"},
+            {.form = "model_202{}.pt", .contents = "drifting", .interval = 1, .isThinned = false, .why = "years"},
+            {.form = "model_class_{}.pt",
+             .contents = "drifting",
+             .interval = 1,
+             .isThinned = false,
+             .why = "tells models apart"},
+            {.form = "eval/epoch_{}.pt", .contents = "data", .interval = 1, .isThinned = false, .why = "no model"},
+            {.form = "step{}/models--lab--net/model.safetensors",
+             .contents = "drifting",
+             .interval = 1000,
+             .isThinned = false,
+             .why = "downloaded"},
+        };
+        for (const Case& each : cases)
+            QTest::addRow("%s of %s by %d", each.form, each.contents, each.interval)
+                << QByteArray(each.form) << QByteArray(each.contents) << each.interval << each.isThinned
+                << QByteArray(each.why);
     }
     void evidenceDecides()
     {

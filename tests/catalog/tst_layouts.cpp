@@ -263,10 +263,16 @@ private Q_SLOTS:
 
     void formatsWithNoReaderAreStillManaged()
     {
-        const std::vector<std::pair<const char*, std::string>> kinds{{"weights.0{}-0.5.h5", "\x89HDF\r\n"},
-                                                                     {"model-000{}.params", "\x12\x01"},
-                                                                     {"epoch_{}.onnx", "\x08\x07"},
-                                                                     {"{}/_CHECKPOINT_METADATA", "{}"}};
+        struct Kind {
+            const char* pattern;
+            std::string bytes;
+        };
+        const std::vector<Kind> kinds{
+            {.pattern = "weights.0{}-0.5.h5", .bytes = "\x89HDF\r\n"},
+            {.pattern = "model-000{}.params", .bytes = "\x12\x01"},
+            {.pattern = "epoch_{}.onnx", .bytes = "\x08\x07"},
+            {.pattern = "{}/_CHECKPOINT_METADATA", .bytes = "{}"},
+        };
         for (const auto& [pattern, bytes] : kinds) {
             const TestDir dir;
             for (const int step : {1, 2, 3, 4})
@@ -284,10 +290,20 @@ private Q_SLOTS:
     void logsAreFoundWhereTheirToolsPutThem()
     {
         const std::string id(32, 'a');
-        const std::vector<std::array<std::string, 3>> cases{
-            {"events.out.tfevents.1000.hosta", "tb/events.out.tfevents.1.a", "checkpoints"},
-            {"run-a.wandb", "wandb/offline-run-20260101_000000-a/run-a.wandb", "checkpoints"},
-            {"0f0f0f0f0f0f0f0f0f0f0f0f0f0f0f0f/metrics", "metrics", "artifacts/saved"}};
+        struct Case {
+            std::string fixture;
+            std::string place;
+            std::string saves;
+        };
+        const std::vector<Case> cases{
+            {.fixture = "events.out.tfevents.1000.hosta",
+             .place = "tb/events.out.tfevents.1.a",
+             .saves = "checkpoints"},
+            {.fixture = "run-a.wandb",
+             .place = "wandb/offline-run-20260101_000000-a/run-a.wandb",
+             .saves = "checkpoints"},
+            {.fixture = "0f0f0f0f0f0f0f0f0f0f0f0f0f0f0f0f/metrics", .place = "metrics", .saves = "artifacts/saved"},
+        };
         for (const auto& [fixture, place, saves] : cases) {
             const TestDir dir;
             dir.copy("tests/fixtures/logs/" + fixture, Path(id) / place);

@@ -30,12 +30,21 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("saves");
         QTest::addColumn<QByteArray>("log");
-        QTest::newRow("by name") << QByteArray("otter/checkpoints") << QByteArray("tensorboard_logs/otter/metrics.csv");
-        QTest::newRow("by name, side by side")
-            << QByteArray("checkpoints/otter") << QByteArray("logs/otter/metrics.csv");
-        QTest::newRow("by run id") << QByteArray("project/k2rn7/checkpoints")
-                                   << QByteArray("wandb/run-20260101_100000-k2rn7/log.csv");
-        QTest::newRow("by place") << QByteArray("tf_ckpts") << QByteArray("logs/metrics.csv");
+        struct Case {
+            const char* name;
+            QByteArray saves;
+            QByteArray log;
+        };
+        const std::vector<Case> cases{
+            {.name = "by name", .saves = "otter/checkpoints", .log = "tensorboard_logs/otter/metrics.csv"},
+            {.name = "by name, side by side", .saves = "checkpoints/otter", .log = "logs/otter/metrics.csv"},
+            {.name = "by run id",
+             .saves = "project/k2rn7/checkpoints",
+             .log = "wandb/run-20260101_100000-k2rn7/log.csv"},
+            {.name = "by place", .saves = "tf_ckpts", .log = "logs/metrics.csv"},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.saves << each.log;
     }
     void aLogElsewhereIsFound()
     {
@@ -81,7 +90,7 @@ private Q_SLOTS:
         }
         dir.write("out/later.csv", "step,test_acc\n1,0.9\n2,0.8\n");
         QCOMPARE(historyOf(dir / "handed-on").series.at("loss").size(), 2U);
-        QCOMPARE(nameOf(must(m_workspace.best(dir / "out", {"test_acc"}, m_task)).path), "checkpoint-1");
+        QCOMPARE(nameOf(must(m_workspace.best(dir / "out", {.name = "test_acc"}, m_task)).path), "checkpoint-1");
     }
 
     void countedSavesTakeTheEvaluationsInTurn()

@@ -112,16 +112,22 @@ private Q_SLOTS:
     void numbersThatRiseTogetherAreOneAxis_data()
     {
         QTest::addColumn<QStringList>("names");
-        const std::vector<std::pair<const char*, const char*>> rows{
-            {"epoch and update", "checkpoint_1_500 checkpoint_1_1000 checkpoint_2_1500 checkpoint_10_9000"},
-            {"epoch and batch", "net_epoch1_batch500 net_epoch1_batch1000 net_epoch2_batch500"},
-            {"letters", "voice_e9_s90 voice_e10_s100 voice_e11_s110"},
-            {"fractions", "model_epoch_0.5 model_epoch_1 model_epoch_1.25 model_epoch_1.5"},
-            {"a date", "model_2025-12-31_23-50-00 model_2026-01-01_00-10-00 model_2026-01-01_00-30-00"},
-            {"a compact date", "model_20251231T235000 model_20260101T001000 model_20260101T003000"},
-            {"the day first", "model_31-12-2025_23h50 model_01-01-2026_00h10 model_01-01-2026_00h30"},
-            {"a month's name", "model_Dec31_23-50-00 model_Jan01_00-10-00 model_Jan01_00-30-00"},
-            {"a number in the middle", "td3_5000_actor td3_10000_actor td3_15000_actor"},
+        struct Case {
+            const char* name;
+            const char* saves;
+        };
+        const std::vector<Case> rows{
+            {.name = "epoch and update",
+             .saves = "checkpoint_1_500 checkpoint_1_1000 checkpoint_2_1500 checkpoint_10_9000"},
+            {.name = "epoch and batch", .saves = "net_epoch1_batch500 net_epoch1_batch1000 net_epoch2_batch500"},
+            {.name = "letters", .saves = "voice_e9_s90 voice_e10_s100 voice_e11_s110"},
+            {.name = "fractions", .saves = "model_epoch_0.5 model_epoch_1 model_epoch_1.25 model_epoch_1.5"},
+            {.name = "a date",
+             .saves = "model_2025-12-31_23-50-00 model_2026-01-01_00-10-00 model_2026-01-01_00-30-00"},
+            {.name = "a compact date", .saves = "model_20251231T235000 model_20260101T001000 model_20260101T003000"},
+            {.name = "the day first", .saves = "model_31-12-2025_23h50 model_01-01-2026_00h10 model_01-01-2026_00h30"},
+            {.name = "a month's name", .saves = "model_Dec31_23-50-00 model_Jan01_00-10-00 model_Jan01_00-30-00"},
+            {.name = "a number in the middle", .saves = "td3_5000_actor td3_10000_actor td3_15000_actor"},
         };
         for (const auto& [row, names] : rows)
             QTest::newRow(row) << QString(names).split(' ');

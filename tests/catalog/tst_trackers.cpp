@@ -182,7 +182,17 @@ private Q_SLOTS:
         const TestDir dir;
         Store store(dir / "mlflow.db");
         store.addRun(runId, {9, 9});
-        for (const auto& [letter, step, loss] : {std::tuple('f', 1, 0.5), {'e', 1, 0.25}, {'d', 2, 0.75}}) {
+        struct LoggedModel {
+            char letter;
+            int step;
+            double loss;
+        };
+        const std::vector<LoggedModel> models{
+            {.letter = 'f', .step = 1, .loss = 0.5},
+            {.letter = 'e', .step = 1, .loss = 0.25},
+            {.letter = 'd', .step = 2, .loss = 0.75},
+        };
+        for (const auto& [letter, step, loss] : models) {
             const std::string id = "m-" + std::string(32, letter);
             dir.write("mlruns/1/models/" + id + "/artifacts/MLmodel", "flavors: {}\n");
             dir.write("mlruns/1/models/" + id + "/artifacts/data/model.pth", weights(float(letter)));

@@ -105,7 +105,8 @@ pack::Input anyInput(unsigned seed)
     std::string base(dice.oneIn(2) ? 0 : dice.below(9), 'x');
     for (std::size_t count = dice.below(6); count > 0; --count) {
         std::string part = anyBytes(dice, dice.below(dice.oneIn(8) ? 600'000 : 5000));
-        const pack::Values values{true, std::uint8_t(1 << dice.below(4)), std::uint8_t(dice.below(15))};
+        const pack::Values values{
+            .areTensor = true, .width = std::uint8_t(1 << dice.below(4)), .mantissaBits = std::uint8_t(dice.below(15))};
         if (!dice.oneIn(4))
             input.tensors.push_back(
                 {bytes.size(), part.size() + dice.perhaps(dice.below(2000)).value_or(0), values, base.size()});

@@ -57,7 +57,8 @@ std::string ggufWith(const std::string& key, const std::string& value)
 const std::map<std::string, Maker>& bombs()
 {
     static const std::map<std::string, Maker> makers{
-        {"deflated lists", [] { return zipOf({{"a/data.pkl", pickleOf(std::string(8 * MiB, ']')), 8}}); }},
+        {"deflated lists",
+         [] { return zipOf({{.name = "a/data.pkl", .data = pickleOf(std::string(8 * MiB, ']')), .method = 8}}); }},
         {"a deep stack", [] { return gzipped(pickleOf("N" + std::string(16 * MiB, '2'))); }},
         {"marks", [] { return gzipped(pickleOf(std::string(24 * MiB, '('))); }},
         {"the memo", [] { return gzipped(pickleOf("N" + std::string(16 * MiB, '\x94'))); }},
@@ -78,11 +79,11 @@ const std::map<std::string, Maker>& bombs()
         {"one state for many objects",
          [] { return pickleOf("(" + std::string(100'000, 'N') + "dq\0("s + repeated("NNRh\0b"s, 20'000) + "l"); }},
         {"an array of objects in an npz",
-         [] { return zipOf({{"a.npy", npyOf("|O", "()", pickleOf(underLongKeys())), 8}}); }},
+         [] { return zipOf({{.name = "a.npy", .data = npyOf("|O", "()", pickleOf(underLongKeys())), .method = 8}}); }},
         {"a long name in an npz",
          [] {
              const std::string array = npyOf("|O", "()", pickleOf("(" + std::string(10'000, 'N') + "l"));
-             return zipOf({{std::string(60'000, 'n') + ".npy", array}});
+             return zipOf({{.name = std::string(60'000, 'n') + ".npy", .data = array}});
          }},
         {"a zip directory", [] { return gzipped(zipOf({{.name = std::string(2000, 'n'), .listings = 30'000}})); }},
         {"a JSON tree", [] { return gzipped("[" + repeated("[],", 2 * MiB) + "0]"); }},
@@ -187,10 +188,10 @@ private Q_SLOTS:
         std::vector<OutputTensor> tensors;
         tensors.reserve(count);
         for (std::size_t i = 0; i < count; ++i) {
-            tensors.push_back(
-                {fmt::format("model.layers.{}.experts.{}.weight", i / 500, i % 500), DType::Float32, {1, 1}, {}, [i] {
-                     return memorySource(little(float(i)));
-                 }});
+            tensors.push_back({.name = fmt::format("model.layers.{}.experts.{}.weight", i / 500, i % 500),
+                               .dtype = DType::Float32,
+                               .shape = {1, 1},
+                               .open = [i] { return memorySource(little(float(i))); }});
         }
         for (const TensorFormat format : {TensorFormat::Torch, TensorFormat::Safetensors}) {
             StringSink file;

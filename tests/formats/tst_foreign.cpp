@@ -123,13 +123,13 @@ private Q_SLOTS:
         row("[section]\nkey = 1\n", "JSON");
         row("<?xml version=\"1.0\"?><net/>", "XML");
         row(zipOf({{.name = "a/data.pkl", .data = rest, .flags = 1}}), "encrypted zip");
-        row(zipOf({{"a/data.pkl", rest, 9}}), "deflate64");
-        row(zipOf({{"a/data.pkl", rest, 12}}), "bzip2");
-        row(zipOf({{"a/data.pkl", rest, 14}}), "lzma");
-        row(zipOf({{"a/data.pkl", rest, 93}}), "zstd");
-        row(zipOf({{"a/data.pkl", "Salted__" + rest}}), "openssl");
-        row(zipOf({{"w.npy", "Salted__" + rest}}), "is not an array");
-        row(zipOf({{"zarr/data/0", rest}}), "zip archive that PyTorch did not write");
+        row(zipOf({{.name = "a/data.pkl", .data = rest, .method = 9}}), "deflate64");
+        row(zipOf({{.name = "a/data.pkl", .data = rest, .method = 12}}), "bzip2");
+        row(zipOf({{.name = "a/data.pkl", .data = rest, .method = 14}}), "lzma");
+        row(zipOf({{.name = "a/data.pkl", .data = rest, .method = 93}}), "zstd");
+        row(zipOf({{.name = "a/data.pkl", .data = "Salted__" + rest}}), "openssl");
+        row(zipOf({{.name = "w.npy", .data = "Salted__" + rest}}), "is not an array");
+        row(zipOf({{.name = "zarr/data/0", .data = rest}}), "zip archive that PyTorch did not write");
         row(tarOf("weights.bin"), "tar archive that PyTorch did not write");
         row(zstdOf(rest, "\xa1\x07"), "zstd dictionary");
     }

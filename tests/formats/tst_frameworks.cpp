@@ -117,13 +117,22 @@ private Q_SLOTS:
     {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("part");
-        QTest::newRow("data of a bundle") << "tf_object" << "ckpt-1.data-00000-of-00001";
-        QTest::newRow("index of a bundle") << "tf_object" << "ckpt-1.index";
-        QTest::newRow("external data") << "onnx_per_tensor" << "large";
-        QTest::newRow("shard of Keras") << "keras_sharded" << "model_00001.weights.h5";
-        QTest::newRow("database") << "orbax_default" << "manifest.ocdbt";
-        QTest::newRow("tree") << "orbax_default" << "_METADATA";
-        QTest::newRow("chunk") << "orbax_zarr2" << "params.kernel/0.0";
+        struct Case {
+            const char* name;
+            const char* fixture;
+            const char* missingPart;
+        };
+        const std::vector<Case> cases{
+            {.name = "data of a bundle", .fixture = "tf_object", .missingPart = "ckpt-1.data-00000-of-00001"},
+            {.name = "index of a bundle", .fixture = "tf_object", .missingPart = "ckpt-1.index"},
+            {.name = "external data", .fixture = "onnx_per_tensor", .missingPart = "large"},
+            {.name = "shard of Keras", .fixture = "keras_sharded", .missingPart = "model_00001.weights.h5"},
+            {.name = "database", .fixture = "orbax_default", .missingPart = "manifest.ocdbt"},
+            {.name = "tree", .fixture = "orbax_default", .missingPart = "_METADATA"},
+            {.name = "chunk", .fixture = "orbax_zarr2", .missingPart = "params.kernel/0.0"},
+        };
+        for (const Case& each : cases)
+            QTest::newRow(each.name) << each.fixture << each.missingPart;
     }
     void aMissingPartIsNamed()
     {
@@ -259,8 +268,16 @@ private Q_SLOTS:
 
     void aSaveMeetsItsOwnItemOrFile()
     {
-        for (const auto& [whole, part, count] :
-             {std::tuple("orbax_step", "orbax_step/state", 7), {"tf_object", "tf_object/ckpt-1.index", 19}}) {
+        struct Case {
+            const char* whole;
+            const char* part;
+            int equalTensors;
+        };
+        const std::vector<Case> cases{
+            {.whole = "orbax_step", .part = "orbax_step/state", .equalTensors = 7},
+            {.whole = "tf_object", .part = "tf_object/ckpt-1.index", .equalTensors = 19},
+        };
+        for (const auto& [whole, part, count] : cases) {
             const TestDir dir;
             const Comparison found = compare(dir.copy(fixtures / whole, "whole"), sourcePath(fixtures / part));
             QCOMPARE(std::ranges::count(found.tensors, true, &TensorDifference::equal), count);

@@ -83,7 +83,9 @@ void packs(const std::string& input)
 void packRoundTrip(const std::string& input)
 {
     const std::string base = input.substr(input.size() / 100 * 4) + input.substr(0, input.size() / 100 * 4);
-    for (const pack::Values values : {pack::Values{true, 2, 7}, {true, 4, 23}, {true, 8, 52}}) {
+    for (const pack::Values values : {pack::Values{.areTensor = true, .width = 2, .mantissaBits = 7},
+                                      {.areTensor = true, .width = 4, .mantissaBits = 23},
+                                      {.areTensor = true, .width = 8, .mantissaBits = 52}}) {
         pack::ChunkEncoder encoder;
         pack::ChunkDecoder decoder;
         const std::size_t size = std::min(input.size(), pack::maxChunkSize) / values.width * values.width;
