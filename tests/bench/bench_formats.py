@@ -81,9 +81,10 @@ WRITERS: dict[str, Callable[[Weights, Path], Path]] = {
 def validate(cairnctl: Path, path: Path, report: Path) -> tuple[float, float]:
     """Seconds, and megabytes at the peak."""
     command: list[str | Path] = ["time", "--format=%M", f"--output={report}", cairnctl, "validate", path]
-    start = time.perf_counter()
-    said = subprocess.check_output(command, text=True)
-    seconds = time.perf_counter() - start
+    with tempfile.TemporaryDirectory() as cache:  # in which no validation is remembered
+        start = time.perf_counter()
+        said = subprocess.check_output(command, text=True, env=os.environ | {"XDG_CACHE_HOME": cache})
+        seconds = time.perf_counter() - start
     assert said.startswith("ok"), said
     return seconds, int(report.read_text()) * 1024 / 1e6
 
@@ -103,7 +104,6 @@ def main() -> None:
     print("| --- | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         root = Path(scratch)
-        os.environ["XDG_CACHE_HOME"] = str(root / "cache")
         peer = write_safetensors(weights, root)
         for name, write in WRITERS.items():
             (root / "own").mkdir()

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -94,11 +95,16 @@ class Bench:
             # Deeper than Cairn climbs to find a run, since a random name may read as a checkpoint's.
             yield Path(name, "a/b/c/work")
 
+    def empty_cache(self) -> None:
+        """Or a command would be spared the validations that the one before it made."""
+        shutil.rmtree(Path(self.environment["HOME"], ".cache"), ignore_errors=True)
+
     def limit_cpu(self) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (self.limit, self.limit + 1))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
     def run(self, *arguments: str | Path) -> tuple[Usage, Any]:
+        self.empty_cache()
         with tempfile.NamedTemporaryFile("r") as report, tempfile.TemporaryFile() as output:
             # A direct child would report this process's peak, if that were above its own.
             command = ["time", "--quiet", "--format=%M", f"--output={report.name}", str(self.cairnctl)]
@@ -167,6 +173,7 @@ class Bench:
                     continue
                 strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=/^open", "-o", trace.name]
                 command = [*strace, str(self.cairnctl), "latest", str(folder), *flags]
+                self.empty_cache()
                 subprocess.run(command, stdout=subprocess.DEVNULL, env=self.environment, check=True)
                 opened = set(re.findall(r"model_\d+\.pt", Path(trace.name).read_text()))
                 row(work, f"{usage.seconds:.3f}", f"{len(opened):,}")

@@ -167,7 +167,8 @@ class Bench:
 
     def __init__(self, cairnctl: Path, scratch: Path) -> None:
         self.cairnctl, self.scratch = cairnctl, scratch
-        self.environment = os.environ | {f"XDG_{kind}_HOME": str(scratch) for kind in ("CONFIG", "CACHE", "STATE")}
+        own = {f"XDG_{kind}_HOME": str(scratch / kind.lower()) for kind in ("CONFIG", "CACHE", "STATE")}
+        self.environment = os.environ | own
 
     def run(self, *command: str | Path) -> Usage:
         # A direct child would report this process's peak RSS, PyTorch included, if that were above its own.
@@ -194,6 +195,7 @@ class Bench:
 
     def cairn(self, files: Sequence[Path], options: Sequence[str]) -> tuple[Usage, Usage, int]:
         """Returns the usage of compressing and of restoring, and the size of the whole folder between the two."""
+        shutil.rmtree(self.environment["XDG_CACHE_HOME"], ignore_errors=True)
         with self.round_trip(files) as folder:
             compress = self.run(self.cairnctl, "compress", folder, *options)
             if all((folder / path.name).exists() for path in files):

@@ -26,9 +26,11 @@ SCALES = (0.1, 1, 10)
 
 
 def run(command: Command) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+    """Starts with an empty cache folder, in which no validation is remembered."""
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | {"XDG_CACHE_HOME": cache}, check=True)
+        return time.perf_counter() - start
 
 
 def load_in_data_server(folder: Path) -> float:
@@ -60,7 +62,7 @@ class Bench:
         self.cairnctl, self.data, self.repeats = cairnctl, data, repeats
 
     def answer(self, *arguments: str | Path) -> Any:
-        """An untimed run, which also warms the cache."""
+        """An untimed run, which also warms the page cache."""
         return json.loads(subprocess.check_output([self.cairnctl, *arguments, "--json"]))
 
     def race(self, work: str, arguments: Command, peers: dict[str, Callable[[], float]]) -> None:

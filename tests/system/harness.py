@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 CAIRNCTL = os.environ["CAIRNCTL"]
 
@@ -42,6 +43,9 @@ class CairnTest(unittest.TestCase):
         # Deeper than Cairn climbs to find a run, since a random name may read as a checkpoint's.
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve() / "a/b/c/work"
         self.folder.mkdir(parents=True)
+        home = self.enterContext(tempfile.TemporaryDirectory())
+        own = {f"XDG_{kind}_HOME": os.path.join(home, kind.lower()) for kind in ("CACHE", "CONFIG", "STATE")}
+        self.enterContext(mock.patch.dict(os.environ, own))
 
     def cairn(self, *arguments, status=0, **options):
         result = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
