@@ -11,7 +11,7 @@ include(cmake/Build.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Torch.cmake)
 
-foreach(layer base codec formats metrics catalog engine analysis actions workspace cli)
+foreach(layer base api/values api codec formats metrics policy catalog engine analysis journal operations service cli)
     add_subdirectory(src/${layer})
 endforeach()
 if(CAIRN_GUI)

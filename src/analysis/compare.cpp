@@ -5,7 +5,7 @@
 #include "analysis/pairing.h"
 #include "analysis/pipeline.h"
 #include "base/text.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -131,30 +131,6 @@ std::vector<std::string> unpaired(const std::vector<Tensor>& tensors, const std:
 }
 
 } // namespace
-
-std::string describeChange(const TensorDifference& tensor)
-{
-    std::vector<std::string> changes;
-    if (tensor.shapeA != tensor.shapeB)
-        changes.push_back(formatShape(tensor.shapeA) + " to " + formatShape(tensor.shapeB));
-    if (tensor.dtypeA != tensor.dtypeB)
-        changes.push_back(tensor.dtypeA + " to " + tensor.dtypeB);
-    return join(changes, ", ");
-}
-
-std::string summarize(const Comparison& comparison)
-{
-    const std::string all = countOf(comparison.tensors.size(), "tensor");
-    if (comparison.identical)
-        return fmt::format("Identical in all {}.", all);
-    const auto differing = std::ranges::count(comparison.tensors, false, &TensorDifference::equal);
-    std::string text = fmt::format("{} of {} {}", formatCount(differing), all, differing == 1 ? "differs" : "differ");
-    if (!comparison.onlyInA.empty())
-        text += fmt::format("; {} only in A", formatCount(comparison.onlyInA.size()));
-    if (!comparison.onlyInB.empty())
-        text += fmt::format("; {} only in B", formatCount(comparison.onlyInB.size()));
-    return text + ".";
-}
 
 Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const Checkpoint& b,
                                       const Calculator& calculator, Task& task, Scope scope)

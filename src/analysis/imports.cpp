@@ -73,11 +73,11 @@ std::vector<Finding> importFindings(const Contents& contents, const Path& folder
         const std::string where = relativePath(file, folder).native();
         if (!run.empty())
             findings.push_back(
-                {Verdict::Warning, "runs-code",
+                {Verdict::Warning, FindingCode::RunsCode,
                  fmt::format("{}: loading it in Python would run {}; load it only if you trust its source", where,
                              listed(run))});
         if (!needed.empty())
-            findings.push_back({Verdict::Ok, "needs-classes",
+            findings.push_back({Verdict::Ok, FindingCode::NeedsClasses,
                                 fmt::format("{}: it loads only with weights_only=False, where Python can import {}",
                                             where, listed(needed))});
     }

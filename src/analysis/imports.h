@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/finding.h"
+#include "api/values/finding.h"
 #include "formats/contents.h"
 
 namespace cairn {

@@ -4,7 +4,7 @@
 #include "analysis/pipeline.h"
 #include "base/digest.h"
 #include "base/text.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -62,20 +62,6 @@ Result<std::string> sha256Of(const Tensor& tensor, Task& task)
 }
 
 } // namespace
-
-Composition compositionOf(const Inspection& inspection, std::uint64_t fileBytes)
-{
-    Composition parts;
-    for (const TensorSummary& tensor : inspection.tensors) {
-        if (tensor.role == Role::Optimizer)
-            parts.optimizer += tensor.bytes;
-        else if (tensor.role == Role::Weights)
-            (hasWord(tensor.name, {"ema", "swa", "shadow", "averaged"}) ? parts.average : parts.weights) +=
-                tensor.bytes;
-    }
-    parts.other = fileBytes - std::min(fileBytes, parts.weights + parts.optimizer + parts.average);
-    return parts;
-}
 
 Result<Distribution> distributionOf(FileSystem& fs, const std::vector<std::pair<Checkpoint, std::string>>& tensors,
                                     const Calculator& calculator, Task& task)

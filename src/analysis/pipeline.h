@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/chunks.h"
+#include "base/parallel.h"
 
 #include <array>
 #include <map>
@@ -120,17 +121,18 @@ Result<> forEachChunk(std::span<const Operands> operands, const Calculator& calc
         }
     };
 
-    std::vector<std::jthread> helpers(reader.isWorthSharing() ? calculator.workers() - 1 : 0);
-    for (std::jthread& helper : helpers) {
-        helper = std::jthread([&](const std::stop_token& stop) {
-            for (BatchReader::Batch batch; !stop.stop_requested() && computeOne(batch);) {
+    std::atomic<bool> hasFailed = false;
+    const auto computeAll = [&](std::size_t, std::size_t worker) -> Result<> {
+        for (BatchReader::Batch batch; !hasFailed && computeOne(batch);) {
+            if (Result<> outcome = worker == 0 ? takeFinished() : Result<>(); !outcome) {
+                hasFailed = true;
+                return outcome;
             }
-        });
-    }
-    for (BatchReader::Batch batch; computeOne(batch);)
-        CAIRN_TRY(takeFinished());
-    for (std::jthread& helper : helpers)
-        helper.join();
+        }
+        return {};
+    };
+    const std::size_t workers = reader.isWorthSharing() ? calculator.workers() : 1;
+    CAIRN_TRY(runInAnyOrder(workers, workers, computeAll));
     return takeFinished();
 }
 

@@ -4,12 +4,13 @@
 #include "analysis/imports.h"
 #include "analysis/pipeline.h"
 #include "base/text.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 namespace cairn {
 namespace {
@@ -33,14 +34,14 @@ public:
         for (const auto& findings :
              {m_checkpoint.findings, structuralFindings(m_checkpoint, contents), importFindings(contents, m_folder)}) {
             for (const Finding& finding : findings) {
-                if (finding.code != "nan-weights") // that is from a sample, and the tensors are counted below
+                if (finding.code != FindingCode::NanWeights) // that is from a sample, and the tensors are counted below
                     add(finding);
             }
         }
         checkKeys(contents, requiredKeys);
         checkHollowWeights(contents);
         if (!contents.base.empty())
-            add({hasWrapperSuffix(contents.base.native()) ? Verdict::Warning : Verdict::Ok, "incremental",
+            add({hasWrapperSuffix(contents.base.native()) ? Verdict::Warning : Verdict::Ok, FindingCode::Incremental,
                  fmt::format("it needs its base, {}{}", nameOf(contents.base),
                              hasWrapperSuffix(contents.base.native())
                                  ? ", which the trainer cannot read while it is compressed"
@@ -58,15 +59,30 @@ public:
 
         m_result.path = m_checkpoint.path;
         m_result.signature = signatureOf(m_checkpoint);
+        m_result.otherFiles = otherFilesIn(contents);
         m_result.device = m_calculator.device();
         m_result.tensors = contents.tensors.size();
         m_result.verdict = verdictOf(m_result.findings);
-        m_result.complete = !m_counts.contains("incomplete") && !m_counts.contains("doubtful-base");
+        m_result.complete =
+            !m_counts.contains(FindingCode::Incomplete) && !m_counts.contains(FindingCode::DoubtfulBase);
         m_result.resumable = m_result.isSound() && m_finiteOptimizer && holdsOptimizerState(contents);
         return std::move(m_result);
     }
 
 private:
+    std::vector<Path> otherFilesIn(const Contents& contents) const
+    {
+        std::set<std::string_view> read{contents.base.native()};
+        for (const Tensor& tensor : contents.tensors) {
+            for (const auto& piece : tensor.pieces)
+                read.insert(piece.source->path().native());
+        }
+        read.erase("");
+        for (const TreeEntry& own : m_checkpoint.files)
+            read.erase(own.path.native());
+        return {read.begin(), read.end()};
+    }
+
     void add(const Finding& finding)
     {
         const bool known = std::ranges::any_of(m_result.findings, [&](const Finding& other) {
@@ -111,7 +127,8 @@ private:
             };
             if (!contents.format.empty() && std::ranges::none_of(contents.tensors, matches)
                 && std::ranges::none_of(contents.values, matches))
-                add({Verdict::Corrupt, "missing-key", fmt::format("it has no '{}', which was required", key)});
+                add({Verdict::Corrupt, FindingCode::MissingKey,
+                     fmt::format("it has no '{}', which was required", key)});
         }
     }
 
@@ -132,7 +149,7 @@ private:
             std::ranges::any_of(hollow, [](const Tensor* tensor) { return tensor->name.ends_with(".weight"); });
         if (anyIsAWeight || 2 * hollow.size() > weights) {
             m_result.finiteWeights = false;
-            add({Verdict::Warning, "placeholder",
+            add({Verdict::Warning, FindingCode::Placeholder,
                  fmt::format("{} of its {} are empty placeholders, first '{}'", hollow.size(),
                              countOf(weights, "tensor"), hollow[0]->name),
                  hollow[0]->name});
@@ -178,7 +195,7 @@ private:
         const Role role = tensor.role();
         if (tensor.kind == TensorKind::Placeholder && role == Role::Weights) {
             m_result.finiteWeights = false;
-            add({Verdict::Warning, "placeholder", fmt::format("'{}' has a shape but no data", tensor.name),
+            add({Verdict::Warning, FindingCode::Placeholder, fmt::format("'{}' has a shape but no data", tensor.name),
                  tensor.name});
         }
         // Attention masks and the bounds of quantization observers are infinite by design.
@@ -193,7 +210,7 @@ private:
             counts.push_back(formatCount(total.nan) + " NaN");
         if (total.inf > 0)
             counts.push_back(formatCount(total.inf) + " infinite");
-        add({Verdict::Warning, "non-finite",
+        add({Verdict::Warning, FindingCode::NonFinite,
              fmt::format("'{}' has {} among its {}", tensor.name, join(counts, " and "),
                          countOf(tensor.elements(), "value")),
              tensor.name});
@@ -204,7 +221,7 @@ private:
         const auto same = unwrapsTo(CAIRN_TRY(m_fs.open(twin)), CAIRN_TRY(m_fs.open(plain)), m_task);
         CAIRN_TRY(m_task.check());
         if (!same.value_or(false))
-            add({Verdict::Warning, "twin-differs",
+            add({Verdict::Warning, FindingCode::TwinDiffers,
                  fmt::format("{} does not hold the same as {}, and some loaders prefer it", nameOf(twin),
                              nameOf(plain))});
         return {};
@@ -217,7 +234,7 @@ private:
     Task& m_task;
     Validation m_result;
     bool m_finiteOptimizer = true;
-    std::map<std::string, std::size_t> m_counts; ///< of findings, by code
+    std::map<FindingCode, std::size_t> m_counts; ///< of findings, by code
 };
 
 } // namespace

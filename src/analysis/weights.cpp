@@ -4,7 +4,7 @@
 #include "analysis/chunks.h"
 #include "base/buffer.h"
 #include "base/text.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 
 #include <algorithm>
 #include <deque>
@@ -109,19 +109,22 @@ public:
                             outputs.size()};
         made.bytes = CAIRN_TRY(sizeOfTensorFile(outputs, m_recipe.format));
         if (std::string overflow = CAIRN_TRY(describeOverflow()); !overflow.empty())
-            made.notes.push_back(std::move(overflow));
+            made.notes.push_back({NoticeCode::Overflow, std::move(overflow)});
         if (const auto models = modelsIn(m_contents.back()); models.size() > 1 && m_recipe.model.name.empty())
-            made.notes.push_back(
-                fmt::format("Of the models in it ({}), this takes {}.", join(models, ", ").substr(0, 200), made.model));
+            made.notes.push_back({NoticeCode::Weights, fmt::format("Of the models in it ({}), this takes {}.",
+                                                                   join(models, ", ").substr(0, 200), made.model)});
         const auto wrapped = std::ranges::find_if(
             outputs, [](const OutputTensor& t) { return withoutWrapperPrefixes(t.name) != t.name; });
         if (wrapped != outputs.end())
-            made.notes.push_back(fmt::format(
-                "Names such as '{}' keep their prefix, which a bare model does not expect.", wrapped->name));
+            made.notes.push_back(
+                {NoticeCode::Weights,
+                 fmt::format("Names such as '{}' keep their prefix, which a bare model does not expect.",
+                             wrapped->name)});
         if (m_recipe.format == TensorFormat::Safetensors
             && std::ranges::any_of(outputs, [](const OutputTensor& t) { return t.tiedTo.has_value(); }))
-            made.notes.emplace_back(
-                "Safetensors cannot share data, so tied weights are written under each of their names.");
+            made.notes.push_back(
+                {NoticeCode::Weights,
+                 "Safetensors cannot share data, so tied weights are written under each of their names."});
         return made;
     }
 

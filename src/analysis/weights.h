@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/run.h"
+#include "api/values/run.h"
 #include "formats/models.h"
 #include "formats/tensorwriter.h"
 
@@ -21,7 +21,7 @@ struct WeightsPreview {
     Path file; ///< that holds them in the newest source
     std::size_t tensors = 0;
     std::uint64_t bytes = 0;
-    std::vector<std::string> notes;
+    std::vector<Notice> notes;
 };
 
 /// Fails as writing would, naming the first difference between the sources. It reads tensors only to see whether a cast

@@ -2,14 +2,15 @@
 set(CMAKE_AUTOMOC ON)
 
 # State, jobs and models, with no widgets.
-add_library(cairn_models STATIC
+cairn_layer(models SOURCES
     poller.cpp session.cpp settings.cpp theme.cpp watcher.cpp
     jobs/jobrunner.cpp
     models/checkpointmodel.cpp models/comparisonrows.cpp models/csvexport.cpp models/health.cpp models/leaderboard.cpp
     models/plot.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp models/tensortree.cpp
-    models/trace.cpp models/treemap.cpp)
-target_include_directories(cairn_models PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cairn_models PUBLIC cairn_workspace Qt6::Widgets PRIVATE Qt6::Svg)
+    models/trace.cpp models/treemap.cpp
+    USES api base
+    PUBLIC Qt6::Widgets
+    PRIVATE Qt6::Svg)
 file(GLOB icons CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/icons/*.svg)
 qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
     FILES ${icons} ${PROJECT_SOURCE_DIR}/resources/style.qss)
@@ -30,6 +31,7 @@ add_library(cairn_views STATIC ${form_headers}
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 
+# Only main() sees the service, in order to make it.
 add_executable(cairn main.cpp)
-target_link_libraries(cairn PRIVATE cairn_views)
+target_link_libraries(cairn PRIVATE cairn_views cairn_service)
 add_dependencies(cairn cairn_hdf5 cairn_torch)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/changes.h"
 
-#include "actions/summary.h"
 #include "app/plots/runplot.h"
 #include "app/strings.h"
 #include "app/views/compressoptions.h"
@@ -18,7 +17,7 @@ namespace cairn::app {
 
 Changes::Changes(Session& session, QWidget* window)
     : m_session(session)
-    , m_workspace(session.workspace())
+
     , m_window(window)
     , m_watcher(session)
 {
@@ -34,9 +33,9 @@ QString Changes::describeSelection() const
 
 PlanDialog* Changes::openPlan(const QString& title, const QString& verb, const Path& base)
 {
-    auto* dialog = new PlanDialog(m_session.jobs(), title, verb, base, m_window);
+    auto* dialog = new PlanDialog(m_session, title, verb, base, m_window);
     connect(dialog, &PlanDialog::approved, this, &Changes::apply);
-    connect(dialog, &PlanDialog::planned, this, [this](const Plan& plan) {
+    connect(dialog, &PlanDialog::planned, this, [this](const Preview& plan) {
         std::set<Path> doomed;
         for (std::size_t i = 0; plan.operation == Operation::Prune && i < plan.items.size(); ++i) {
             if (isWithin(plan.items[i].path, m_session.currentRunPath()))
@@ -74,10 +73,9 @@ void Changes::openStripping(const QString& subject, const Path& base, const std:
     PlanDialog* dialog = openPlan(tr("Strip the optimizer state from %1").arg(subject), tr("Strip"), base);
     auto* force = new QCheckBox(tr("Include &protected checkpoints"), dialog);
     dialog->addOptions(force);
-    const auto replan = [this, dialog, force, paths] {
-        dialog->replan([&workspace = m_workspace, paths, all = force->isChecked(),
-                        options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planStrip(paths, all, consent.permanent, options, task);
+    const auto replan = [dialog, force, paths] {
+        dialog->replan([paths, all = force->isChecked()](const Consent& consent) {
+            return StripRequest{.paths = paths, .force = all, .permanent = consent.permanent};
         });
     };
     connect(force, &QCheckBox::toggled, dialog, replan);
@@ -89,11 +87,10 @@ void Changes::openCompression(const QString& subject, const Path& base, const st
     PlanDialog* dialog = openPlan(tr("Compress %1").arg(subject), tr("Compress"), base);
     auto* form = new CompressOptionsForm(dialog);
     dialog->addOptions(form);
-    const auto replan = [this, dialog, form, paths] {
-        dialog->replan([&workspace = m_workspace, paths, compress = form->options(),
-                        options = m_session.changeOptions()](const Consent&, Task& task) {
-            return workspace.planCompress(paths, compress, options, task);
-        });
+    const auto replan = [dialog, form, paths] {
+        CompressRequest request = form->options();
+        request.paths = paths;
+        dialog->replan(request);
     };
     connect(form, &CompressOptionsForm::changed, dialog, replan);
     connect(dialog, &PlanDialog::planned, form, &CompressOptionsForm::showEstimates);
@@ -105,9 +102,7 @@ void Changes::restore()
     std::vector<Path> paths = m_session.selectionOrRun();
     std::erase_if(paths, [run = m_session.current()](const Path& path) { return !run->run.find(path)->compressed; });
     openPlan(tr("Restore %1").arg(describeSelection()), tr("Restore"), m_session.currentRunPath())
-        ->replan([&workspace = m_workspace, paths, options = m_session.changeOptions()](const Consent&, Task& task) {
-            return workspace.planRestore(paths, options, task);
-        });
+        ->replan(RestoreRequest{paths});
 }
 
 void Changes::promote()
@@ -119,11 +114,12 @@ void Changes::promote()
     note->setPlaceholderText(tr("Why this one? An optional note for the run's record"));
     note->setAccessibleName(tr("Note"));
     dialog->addOptions(note);
-    const auto replan = [this, dialog, note, path = m_session.selection().at(0)] {
-        dialog->replan([&workspace = m_workspace, path, text = note->text().toStdString(),
-                        options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planPromote(path, {false, consent.permanent, text, consent.overrides.contains(Why::Copy)},
-                                         options, task);
+    const auto replan = [dialog, note, path = m_session.selection().at(0)] {
+        dialog->replan([path, text = note->text().toStdString()](const Consent& consent) {
+            return PromoteRequest{.checkpoint = path,
+                                  .permanent = consent.permanent,
+                                  .note = text,
+                                  .givesUpOnlyCopy = consent.overrides.contains(Why::Copy)};
         });
     };
     connect(note, &QLineEdit::textChanged, dialog, replan);
@@ -133,9 +129,8 @@ void Changes::promote()
 void Changes::remove()
 {
     openPlan(tr("Remove %1").arg(describeSelection()), tr("Move to Trash"), m_session.currentRunPath())
-        ->replan([&workspace = m_workspace, paths = m_session.selection(),
-                  options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planRemove(paths, {consent.overrides, consent.permanent}, options, task);
+        ->replan([paths = m_session.selection()](const Consent& consent) {
+            return RemoveRequest{paths, consent.overrides, consent.permanent};
         });
 }
 
@@ -151,23 +146,25 @@ PruneOptions* Changes::openRules(bool watches)
     preview->attach(m_session, true);
     dialog->addRules(form, preview);
     const auto scope = [=] { return form->appliesToAllRuns() ? folder : run; };
-    const auto replan = [this, dialog, form, scope, watches] {
+    const auto replan = [dialog, form, scope, watches] {
         dialog->setScope((watches ? tr("Keep pruning %1 while it trains") : tr("Prune %1")).arg(shown(nameOf(scope()))),
                          scope());
-        dialog->replan([&workspace = m_workspace, path = scope(), chosen = form->options(), watches,
-                        options = m_session.changeOptions()](const Consent& consent, Task& task) -> Result<Plan> {
-            const WatchOptions all = CAIRN_TRY(chosen);
+        dialog->replan([path = scope(), chosen = form->options(), watches](const Consent& consent) -> Result<Change> {
+            const WatchRequest all = CAIRN_TRY(chosen);
             RetentionRules rules = watches ? all.roundRules() : all.rules;
             rules.permanent = rules.permanent || consent.permanent;
             rules.confirmsRuns = consent.overrides == std::set{Why::Best, Why::Newest};
-            return workspace.planPrune(path, rules, options, task);
+            return PruneRequest{path, rules};
         });
     };
     if (watches) {
         dialog->setStanding();
         disconnect(dialog, &PlanDialog::approved, this, nullptr);
-        connect(dialog, &PlanDialog::approved, this,
-                [this, form, scope] { m_watcher.start(scope(), form->options().value()); });
+        connect(dialog, &PlanDialog::approved, this, [this, form, scope] {
+            WatchRequest request = form->options().value();
+            request.folder = scope();
+            m_watcher.start(request);
+        });
     }
     connect(form, &PruneOptions::changed, dialog, replan);
     replan();
@@ -186,16 +183,12 @@ void Changes::pruneFolder(bool thins, bool leftovers)
 
 void Changes::rank(const MetricChoice& choice)
 {
-    applyAtOnce([&workspace = m_workspace, run = m_session.currentRunPath(), choice](Task& task) {
-        return workspace.planRank(run, choice, task);
-    });
+    applyAtOnce(RankRequest{m_session.currentRunPath(), choice});
 }
 
 void Changes::markSeries(const Path& member, std::optional<bool> areSaves)
 {
-    applyAtOnce([&workspace = m_workspace, member, areSaves](Task& task) {
-        return workspace.planMark({member}, areSaves, task);
-    });
+    applyAtOnce(MarkRequest{{member}, areSaves});
 }
 
 void Changes::spareSelectedSeries()
@@ -224,17 +217,12 @@ void Changes::repairRun()
 void Changes::openRepair(const Path& folder)
 {
     openPlan(tr("Repair %1").arg(shown(nameOf(folder))), tr("Repair"), folder)
-        ->replan([&workspace = m_workspace, folder, options = m_session.changeOptions()](const Consent& consent,
-                                                                                         Task& task) {
-            return workspace.planRepair(folder, consent.permanent, options, task);
-        });
+        ->replan([folder](const Consent& consent) { return RepairRequest{folder, consent.permanent}; });
 }
 
 void Changes::unpinLost()
 {
-    applyAtOnce(
-        [&workspace = m_workspace, pins = m_session.current()->run.lostPins,
-         options = m_session.changeOptions()](Task& task) { return workspace.planPin(pins, false, options, task); });
+    applyAtOnce(PinRequest{.checkpoints = m_session.current()->run.lostPins, .pinned = false});
 }
 
 std::vector<Path> Changes::orphanedPacks() const
@@ -248,23 +236,19 @@ std::vector<Path> Changes::orphanedPacks() const
 void Changes::restoreOrphans()
 {
     openPlan(tr("Restore from packed data"), tr("Restore"), m_session.currentRunPath())
-        ->replan([&workspace = m_workspace, packs = orphanedPacks(), options = m_session.changeOptions()](
-                     const Consent&, Task& task) { return workspace.planRestore(packs, options, task); });
+        ->replan(RestoreRequest{orphanedPacks()});
 }
 
 void Changes::deleteOrphans()
 {
     openPlan(tr("Delete packed data that has lost its checkpoint"), tr("Delete for Good"), m_session.currentRunPath())
-        ->replan([&workspace = m_workspace, packs = orphanedPacks()](const Consent&, Task& task) {
-            return workspace.planDropOrphans(packs, task);
-        });
+        ->replan(DropOrphansRequest{orphanedPacks()});
 }
 
 void Changes::undo()
 {
     openPlan(tr("Undo the latest change"), tr("Undo"), m_session.folder())
-        ->replan([&workspace = m_workspace, folder = m_session.folder(), run = m_session.linkedRun()](
-                     const Consent&, Task& task) { return workspace.planUndo(folder, task, run); });
+        ->replan(UndoRequest{m_session.folder(), m_session.linkedRun()});
 }
 
 void Changes::showTrash()
@@ -273,8 +257,7 @@ void Changes::showTrash()
         openPlan(tr("The trash of %1").arg(shown(nameOf(m_session.folder()))), tr("Empty Trash"), m_session.folder());
     dialog->addItemAction(tr("&Put Back Selected…"),
                           [this](const std::vector<PlanItem>& items) { openPutBack(items); });
-    dialog->replan([&workspace = m_workspace, folder = m_session.folder(), run = m_session.linkedRun()](
-                       const Consent&, Task& task) { return workspace.planEmptyTrash(folder, task, {}, run); });
+    dialog->replan(EmptyTrashRequest{.folder = m_session.folder(), .linkedRun = m_session.linkedRun()});
 }
 
 void Changes::openPutBack(const std::vector<PlanItem>& items)
@@ -283,16 +266,13 @@ void Changes::openPutBack(const std::vector<PlanItem>& items)
     std::ranges::transform(items, paths.begin(),
                            [](const PlanItem& item) { return item.output.empty() ? item.path : item.output; });
     openPlan(tr("Put back from the trash"), tr("Put Back"), m_session.folder())
-        ->replan([&workspace = m_workspace, folder = m_session.folder(), paths, run = m_session.linkedRun()](
-                     const Consent&, Task& task) { return workspace.planPutBack(folder, paths, task, run); });
+        ->replan(PutBackRequest{m_session.folder(), paths, m_session.linkedRun()});
 }
 
 void Changes::togglePin()
 {
-    applyAtOnce([&workspace = m_workspace, paths = m_session.selection(), options = m_session.changeOptions(),
-                 pinned = !std::ranges::all_of(m_session.selected(), &Checkpoint::pinned)](Task& task) {
-        return workspace.planPin(paths, pinned, options, task);
-    });
+    const bool allArePinned = std::ranges::all_of(m_session.selected(), &Checkpoint::pinned);
+    applyAtOnce(PinRequest{.checkpoints = m_session.selection(), .pinned = !allArePinned});
 }
 
 void Changes::keepCopy()
@@ -303,8 +283,7 @@ void Changes::keepCopy()
 void Changes::openKeep(const std::vector<Path>& checkpoints)
 {
     openPlan(tr("Keep a copy out of the trainer's reach"), tr("Copy"), checkpoints.at(0).parent_path())
-        ->replan([&workspace = m_workspace, checkpoints, options = m_session.changeOptions()](
-                     const Consent&, Task& task) { return workspace.planKeep(checkpoints, options, task); });
+        ->replan(KeepRequest{checkpoints});
 }
 
 void Changes::editNote()
@@ -318,54 +297,54 @@ void Changes::editNote()
     dialog->setOkButtonText(tr("Save"));
     dialog->resize(480, 0);
     connect(dialog, &QInputDialog::textValueSelected, this, [this, path = checkpoint.path](const QString& text) {
-        applyAtOnce([&workspace = m_workspace, path, note = text.trimmed().toStdString()](Task& task) {
-            return workspace.planNote(path, note, task);
-        });
+        applyAtOnce(NoteRequest{path, text.trimmed().toStdString()});
     });
     dialog->open();
 }
 
-void Changes::applyAtOnce(std::function<Result<Plan>(Task&)> planner)
+void Changes::applyAtOnce(Change change)
 {
+    const PlanRequest request{std::move(change), m_session.planSettings()};
     m_session.jobs().start(
-        JobKind::Reading, [planner = std::move(planner)](Job& job) { return planner(job.task); },
-        [this](const Result<Plan>& plan) { plan ? apply(*plan) : m_session.report(plan.error()); });
+        JobKind::Reading, [&client = m_session.client(), request](Job& job) { return client.ask(request, job.task); },
+        [this](const Result<Preview>& plan) { plan ? apply(*plan) : m_session.report(plan.error()); });
 }
 
-void Changes::apply(const Plan& plan)
+void Changes::apply(const Preview& plan)
 {
-    const auto shared = std::make_shared<const Plan>(plan);
+    const auto shared = std::make_shared<const Preview>(plan);
     m_session.jobs().start(
-        JobKind::Change, [&workspace = m_workspace, shared](Job& job) { return workspace.apply(*shared, job.task); },
-        [this, shared](const Outcome& outcome) {
-            Q_EMIT m_session.noticed(noticeOf(*shared, outcome));
-            std::vector<Path> runs;
-            for (const RunChange& change : shared->changes)
-                runs.push_back(change.run);
-            m_session.reload(runs);
+        JobKind::Change,
+        [&client = m_session.client(), id = plan.id](Job& job) { return client.ask(ApplyRequest{id}, job.task); },
+        [this, shared](const Result<Outcome>& outcome) {
+            if (!outcome)
+                return m_session.report(outcome.error());
+            Q_EMIT m_session.noticed(noticeOf(*shared, *outcome));
+            m_session.reload(outcome->folders);
         });
 }
 
-Notice Changes::noticeOf(const Plan& plan, const Outcome& outcome)
+Message Changes::noticeOf(const Preview& plan, const Outcome& outcome)
 {
-    Notice notice{Tone::Good, shown(summarize(plan, outcome))};
+    Message notice{Tone::Good, shown(outcome.summary)};
     if (!outcome.items.empty() && !plan.permanent && plan.operation != Operation::Undo
         && !onlyAnnotates(plan.operation)) {
         notice.actionText = tr("Undo the %1…").arg(shown(nounFor(plan.operation)));
         notice.action = [this] { undo(); };
     }
-    for (const std::string& warning : outcome.warnings) {
+    for (const Notice& warning : outcome.warnings) {
         notice.tone = Tone::Warning;
-        notice.text += ' ' + shown(warning);
+        notice.text += ' ' + shown(warning.text);
     }
+    const auto liveTrainer = std::ranges::find(plan.notes, NoticeCode::TrainerIsLive, &Notice::code);
     if (outcome.error) {
         const bool cancelled = outcome.error->kind == ErrorKind::Cancelled;
         notice.tone = cancelled ? Tone::Plain : Tone::Bad;
         notice.text.prepend(cancelled ? tr("Cancelled. ") : shown(outcome.error->text()) + ". ");
-    } else if (plan.operation == Operation::Pin && !plan.notes.empty() && !plan.items.empty()) {
+    } else if (plan.operation == Operation::Pin && liveTrainer != plan.notes.end() && !plan.items.empty()) {
         std::vector<Path> pinned(plan.items.size());
         std::ranges::transform(plan.items, pinned.begin(), &PlanItem::path);
-        notice = {Tone::Warning, notice.text + ' ' + shown(plan.notes[0]), tr("Keep a Copy…"),
+        notice = {Tone::Warning, notice.text + ' ' + shown(liveTrainer->text), tr("Keep a Copy…"),
                   [this, pinned] { openKeep(pinned); }};
     }
     return notice;

@@ -54,7 +54,7 @@ public:
     Watcher& watcher() { return m_watcher; }
 
     QString describeSelection() const;
-    /// The dialog opens once the caller has given it a planner, and applies what is agreed to.
+    /// The dialog opens once the caller has described its change, and applies what is agreed to.
     PlanDialog* openPlan(const QString& title, const QString& verb, const Path& base);
 
 private:
@@ -65,12 +65,12 @@ private:
     std::vector<Path> orphanedPacks() const;
     void openKeep(const std::vector<Path>& checkpoints);
     void openPutBack(const std::vector<PlanItem>& items);
-    void applyAtOnce(std::function<Result<Plan>(Task&)> planner);
-    void apply(const Plan& plan);
-    Notice noticeOf(const Plan& plan, const Outcome& outcome);
+    void applyAtOnce(Change change);
+    void apply(const Preview& plan);
+    Message noticeOf(const Preview& plan, const Outcome& outcome);
 
     Session& m_session;
-    const Workspace& m_workspace;
+
     QWidget* m_window;
     Watcher m_watcher;
 };

@@ -18,7 +18,7 @@
 namespace cairn::app {
 namespace {
 
-Notice noticeOf(const std::vector<Validation>& results)
+Message noticeOf(const std::vector<Validation>& results)
 {
     if (results.empty())
         return {};
@@ -34,11 +34,21 @@ Notice noticeOf(const std::vector<Validation>& results)
             .arg(lead, QString::number(troubled), shown(nameOf(worst.path)), shown(gravestMessage(worst.findings)))};
 }
 
+std::vector<Path> unusableIn(const std::vector<Validation>& results)
+{
+    std::vector<Path> paths;
+    for (const Validation& result : results) {
+        if (!result.isUsable())
+            paths.push_back(result.path);
+    }
+    return paths;
+}
+
 } // namespace
 
 Commands::Commands(Session& session, QWidget* window)
     : m_session(session)
-    , m_workspace(session.workspace())
+
     , m_window(window)
 {
 }
@@ -76,15 +86,17 @@ void Commands::runValidation(const std::vector<Path>& paths)
     m_session.jobs().start(
         JobKind::Reading,
         [&session = m_session, paths, device = m_session.device()](Job& job) {
-            return session.workspace().validate(paths, {device}, job.task, [&](const Validation& validation) {
+            const auto record = [&](const Validation& validation) {
                 job.post([&session, validation] { session.record(validation); });
-            });
+                return Result<>();
+            };
+            return session.client().ask(ValidateRequest{paths, device}, job.task, record);
         },
         [this](const Result<std::vector<Validation>>& results) {
-            if (results)
-                Q_EMIT m_session.noticed(noticeOf(*results));
-            else
-                m_session.report(results.error());
+            if (!results)
+                return m_session.report(results.error());
+            Q_EMIT m_session.noticed(noticeOf(*results));
+            m_session.reload(unusableIn(*results)); // their runs may now have another best, and less to reclaim
         });
 }
 
@@ -122,10 +134,10 @@ void Commands::writeFile(const QString& file, std::function<bool(QIODevice&)> wr
         [file, write = std::move(write)](Job&) {
             QSaveFile output(file);
             const bool saved = output.open(QIODevice::WriteOnly) && write(output) && output.commit();
-            return saved ? Notice{Tone::Good, tr("Saved %1.").arg(file)}
-                         : Notice{Tone::Bad, tr("%1: cannot write: %2").arg(file, output.errorString())};
+            return saved ? Message{Tone::Good, tr("Saved %1.").arg(file)}
+                         : Message{Tone::Bad, tr("%1: cannot write: %2").arg(file, output.errorString())};
         },
-        [this](const Notice& notice) { Q_EMIT m_session.noticed(notice); });
+        [this](const Message& notice) { Q_EMIT m_session.noticed(notice); });
 }
 
 void Commands::exportPlot(const MetricPlot& plot)
@@ -164,7 +176,8 @@ void Commands::showAbout()
     box->setIconPixmap(m_window->windowIcon().pixmap(64));
     box->open();
     m_session.jobs().start(
-        JobKind::Background, [](Job&) { return Workspace::engine(); },
+        JobKind::Background,
+        [&client = m_session.client()](Job& job) { return client.ask(DevicesRequest(), job.task); },
         [text, open = QPointer(box)](const Result<EngineInfo>& engine) {
             if (open)
                 open->setText(text.arg(shown(engine ? describe(*engine) : engine.error().text()).toHtmlEscaped()));

@@ -36,7 +36,7 @@ private:
     void writeFile(const QString& file, std::function<bool(QIODevice&)> write);
 
     Session& m_session;
-    const Workspace& m_workspace;
+
     QWidget* m_window;
 };
 

@@ -5,7 +5,6 @@
 #include "app/views/plandialog.h"
 #include "app/views/registerform.h"
 #include "app/views/weightsform.h"
-#include "formats/roles.h"
 #include "ui_incrementoptions.h"
 #include "ui_publishoptions.h"
 
@@ -15,7 +14,7 @@ namespace cairn::app {
 
 Derivations::Derivations(Session& session, Changes& changes)
     : m_session(session)
-    , m_workspace(session.workspace())
+
     , m_changes(changes)
 {
 }
@@ -24,7 +23,9 @@ void Derivations::offerModels(WeightsForm& form, const Path& checkpoint)
 {
     m_session.jobs().start(
         JobKind::Background,
-        [&workspace = m_workspace, checkpoint](Job& job) { return workspace.models(checkpoint, job.task); },
+        [&client = m_session.client(), checkpoint](Job& job) {
+            return client.ask(ModelsRequest{checkpoint}, job.task);
+        },
         [shownIn = QPointer(&form)](const Result<std::vector<std::string>>& models) {
             if (shownIn && models)
                 shownIn->setModels(*models);
@@ -40,11 +41,10 @@ void Derivations::exportWeights()
     auto* form = new WeightsForm(WeightsForm::Use::Export, run / "export", dialog);
     dialog->addOptions(form);
     offerModels(*form, source);
-    const auto replan = [this, dialog, form, source] {
-        dialog->replan([&workspace = m_workspace, source, how = form->exportOptions(),
-                        options = m_session.changeOptions()](const Consent&, Task& task) {
-            return workspace.planExport(source, how, options, task);
-        });
+    const auto replan = [dialog, form, source] {
+        ExportRequest request = form->exportOptions();
+        request.checkpoint = source;
+        dialog->replan(request);
     };
     connect(form, &WeightsForm::changed, dialog, replan);
     replan();
@@ -61,11 +61,10 @@ void Derivations::average()
                         run / "average.pt", dialog);
     dialog->addOptions(form);
     offerModels(*form, m_session.selectionOrRun().back());
-    const auto replan = [this, dialog, form, run, selection] {
-        dialog->replan([&workspace = m_workspace, run, selection, how = form->averageOptions(),
-                        options = m_session.changeOptions()](const Consent&, Task& task) {
-            return workspace.planAverage(how.best || how.last ? std::vector{run} : selection, how, options, task);
-        });
+    const auto replan = [dialog, form, run, selection] {
+        AverageRequest request = form->averageOptions();
+        request.paths = request.best || request.last ? std::vector{run} : selection;
+        dialog->replan(request);
     };
     connect(form, &WeightsForm::changed, dialog, replan);
     replan();
@@ -79,11 +78,10 @@ void Derivations::makeIncremental()
     Ui::IncrementOptions fields{};
     fields.setupUi(form);
     dialog->addOptions(form);
-    const auto replan = [this, dialog, fields, paths = m_session.selectionOrRun()] {
-        dialog->replan([&workspace = m_workspace, paths, every = fields.fullEvery->value(),
-                        force = fields.force->isChecked(),
-                        options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planIncrements(paths, {every, force, consent.permanent}, options, task);
+    const auto replan = [dialog, fields, paths = m_session.selectionOrRun()] {
+        dialog->replan([paths, every = fields.fullEvery->value(),
+                        force = fields.force->isChecked()](const Consent& consent) {
+            return IncrementRequest{.paths = paths, .fullEvery = every, .force = force, .permanent = consent.permanent};
         });
     };
     connect(fields.fullEvery, &QSpinBox::valueChanged, dialog, replan);
@@ -96,9 +94,8 @@ void Derivations::makeStandAlone()
     m_changes
         .openPlan(tr("Make %1 stand alone").arg(m_changes.describeSelection()), tr("Convert"),
                   m_session.currentRunPath())
-        ->replan([&workspace = m_workspace, paths = m_session.selectionOrRun(),
-                  options = m_session.changeOptions()](const Consent& consent, Task& task) {
-            return workspace.planStandAlone(paths, consent.permanent, options, task);
+        ->replan([paths = m_session.selectionOrRun()](const Consent& consent) {
+            return StandAloneRequest{paths, consent.permanent};
         });
 }
 
@@ -115,12 +112,12 @@ void Derivations::registerFile()
     auto* form = new RegisterForm(
         {.registry = registry, .model = nameOf(run.path), .metrics = metricsForRegistry(source)}, dialog);
     dialog->addOptions(form);
-    const auto replan = [this, dialog, form, path = source.path] {
-        dialog->replan([&workspace = m_workspace, path, chosen = form->options(),
-                        options = m_session.changeOptions()](const Consent& consent, Task& task) -> Result<Plan> {
-            RegisterOptions how = CAIRN_TRY(chosen);
-            how.permanent = consent.permanent;
-            return workspace.planRegister(path, how, options, task);
+    const auto replan = [dialog, form, path = source.path] {
+        dialog->replan([path, chosen = form->options()](const Consent& consent) -> Result<Change> {
+            RegisterRequest request = CAIRN_TRY(chosen);
+            request.checkpoint = path;
+            request.permanent = consent.permanent;
+            return request;
         });
     };
     connect(form, &RegisterForm::changed, dialog, replan);
@@ -136,11 +133,10 @@ void Derivations::publish()
     fields.setupUi(form);
     fields.modelName->setPlaceholderText(shown(nameOf(m_session.currentRunPath())));
     dialog->addOptions(form);
-    const auto replan = [this, dialog, fields, path = m_session.selection().at(0)] {
-        const PublishOptions how{fields.modelName->text().trimmed().toStdString(),
-                                 fields.project->text().trimmed().toStdString()};
-        dialog->replan([&workspace = m_workspace, path, how, options = m_session.changeOptions()](
-                           const Consent&, Task& task) { return workspace.planPublish(path, how, options, task); });
+    const auto replan = [dialog, fields, path = m_session.selection().at(0)] {
+        dialog->replan(PublishRequest{.checkpoint = path,
+                                      .model = fields.modelName->text().trimmed().toStdString(),
+                                      .project = fields.project->text().trimmed().toStdString()});
     };
     for (const QLineEdit* field : {fields.modelName, fields.project})
         connect(field, &QLineEdit::textChanged, dialog, replan);

@@ -30,7 +30,7 @@ private:
     void offerModels(WeightsForm& form, const Path& checkpoint);
 
     Session& m_session;
-    const Workspace& m_workspace;
+
     Changes& m_changes;
 };
 

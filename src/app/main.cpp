@@ -2,6 +2,7 @@
 #include "app/mainwindow.h"
 #include "app/strings.h"
 #include "base/userfolders.h"
+#include "service/service.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
@@ -23,7 +24,8 @@ int main(int argc, char** argv)
         parser.showHelp(2);
 
     cairn::app::theme::apply(cairn::app::Settings().theme());
-    cairn::app::MainWindow window(cairn::realFileSystem(), cairn::userCacheFolder());
+    const auto service = cairn::makeService(cairn::realFileSystem(), cairn::userCacheFolder());
+    cairn::app::MainWindow window(*service);
     if (!parser.positionalArguments().isEmpty())
         window.session().open(cairn::app::toPath(parser.positionalArguments().first()));
     window.show();

@@ -24,8 +24,8 @@ QString droppedPath(const QDropEvent& event)
 
 } // namespace
 
-MainWindow::MainWindow(FileSystem& fs, const Path& cacheFolder)
-    : m_session(fs, cacheFolder)
+MainWindow::MainWindow(Client& client)
+    : m_session(client)
     , m_commands(m_session, this)
     , m_changes(m_session, this)
     , m_poller(m_session)

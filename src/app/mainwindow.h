@@ -18,7 +18,8 @@ class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit MainWindow(FileSystem& fs = realFileSystem(), const Path& cacheFolder = {});
+    /// The client must outlive it.
+    explicit MainWindow(Client& client);
     ~MainWindow() override;
 
     Session& session() { return m_session; }

@@ -7,28 +7,6 @@ namespace {
 constexpr std::chrono::milliseconds shortestInterval(2000);
 constexpr int restPerWork = 20;
 
-struct Look {
-    std::shared_ptr<const Fingerprints> prints;
-    std::vector<Path> changed;
-    std::chrono::milliseconds took{};
-};
-
-Look lookAt(const Workspace& workspace, const Path& folder, const Fingerprints* known, Timestamp openedAt, Task& task)
-{
-    const Timestamp start = now();
-    Look look{std::make_shared<Fingerprints>(workspace.fingerprints(folder, task).value_or(Fingerprints()))};
-    if (known) {
-        look.changed = changedFolders(*known, *look.prints);
-    } else { // the scan may have missed whatever is newer than its start
-        for (const auto& [path, print] : *look.prints) {
-            if (print.newest + 2 * nanosPerSecond >= openedAt)
-                look.changed.push_back(path);
-        }
-    }
-    look.took = std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::nanoseconds(now() - start));
-    return look;
-}
-
 } // namespace
 
 Poller::Poller(Session& session)
@@ -43,7 +21,7 @@ Poller::Poller(Session& session)
 void Poller::restart()
 {
     m_job.abandon();
-    m_known.reset();
+    m_token.clear();
     m_openedAt = now();
     m_timer.start(shortestInterval);
 }
@@ -54,15 +32,21 @@ void Poller::look()
     if (m_session.isLoading() || m_session.jobs().isChanging())
         return m_timer.start(shortestInterval);
     m_timer.stop();
+    // At the first look, the scan may have missed whatever is newer than its start.
+    const Timestamp start = now();
+    const ChangedRequest request{
+        .folder = m_session.folder(), .since = m_token, .recentSeconds = (start - m_openedAt) / nanosPerSecond + 2};
     m_job.start(
         JobKind::Background,
-        [&workspace = m_session.workspace(), folder = m_session.folder(), known = m_known,
-         openedAt = m_openedAt](Job& job) { return lookAt(workspace, folder, known.get(), openedAt, job.task); },
-        [this](const Look& found) {
-            m_known = found.prints;
-            if (!found.changed.empty())
-                m_session.reload(found.changed);
-            m_timer.start(std::max(shortestInterval, restPerWork * found.took));
+        [&client = m_session.client(), request](Job& job) { return client.ask(request, job.task); },
+        [this, start](const Result<ChangedFolders>& changed) {
+            if (changed)
+                m_token = changed->token;
+            if (changed && !changed->folders.empty())
+                m_session.reload(changed->folders);
+            const auto took =
+                std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::nanoseconds(now() - start));
+            m_timer.start(std::max(shortestInterval, restPerWork * took));
         });
 }
 

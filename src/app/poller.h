@@ -21,7 +21,7 @@ private:
     Session& m_session;
     LatestJob m_job;
     QTimer m_timer;
-    std::shared_ptr<const Fingerprints> m_known; ///< null before the first look
+    std::string m_token; ///< empty before the first look
     Timestamp m_openedAt = 0;
 };
 

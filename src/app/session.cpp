@@ -3,16 +3,22 @@
 
 #include "app/models/health.h"
 #include "app/strings.h"
-#include "catalog/runstate.h"
-#include "catalog/storedfacts.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace cairn::app {
+namespace {
 
-Session::Session(FileSystem& fs, const Path& cacheFolder)
-    : m_workspace(fs, cacheFolder)
+std::shared_ptr<RunSummary> summaryOf(Run run, std::optional<Assessment> assessment)
+{
+    return std::make_shared<RunSummary>(RunSummary{std::move(run), std::move(assessment).value_or(Assessment())});
+}
+
+} // namespace
+
+Session::Session(Client& client)
+    : m_client(client)
 {
     m_announcement.setSingleShot(true);
     connect(&m_announcement, &QTimer::timeout, this, &Session::runsChanged);
@@ -25,17 +31,11 @@ void Session::announceSoon()
         m_announcement.start(m_runs.size() < 2 || !isLoading() ? 0 : 100);
 }
 
-std::shared_ptr<RunSummary> Session::summarize(const Run& run) const
-{
-    return std::make_shared<RunSummary>(RunSummary{run, likelyFates(run), savingsOf(run),
-                                                   liveUntil(run, defaultSettleSeconds),
-                                                   m_workspace.rememberedValidations(run)});
-}
-
 Result<Session::Loaded> Session::load(const Path& run, Depth depth, Task& task) const
 {
-    const auto data = std::make_shared<const RunData>(CAIRN_TRY(m_workspace.run(run, depth, task)));
-    return Loaded{data, summarize(data->run)};
+    LoadedRun loaded = CAIRN_TRY(m_client.ask(RunRequest{.path = run, .depth = depth, .assesses = true}, task));
+    const auto data = std::make_shared<const RunData>(std::move(loaded.data));
+    return Loaded{data, summaryOf(data->run, std::move(loaded.assessment))};
 }
 
 void Session::open(const Path& folder)
@@ -63,10 +63,10 @@ void Session::scan(const Path& folder, JobKind kind)
         [this, folder, found, depth](Job& job) -> Result<std::vector<Error>> {
             job.task.describe("Looking for runs");
             // Until the path is known to open, the window keeps what it shows.
-            const Path real = CAIRN_TRY(m_workspace.realFolder(folder));
+            const Path real = CAIRN_TRY(m_client.ask(LocateRequest{folder}, job.task)).folder;
             job.post([this, real] { adoptFolder(real); });
-            const auto observe = [&](const Run& run) {
-                job.post([this, found, summary = summarize(run)] {
+            const auto observe = [&](FoundRun part) {
+                job.post([this, found, summary = summaryOf(std::move(part.run), std::move(part.assessment))] {
                     found->insert(summary->path);
                     if (!summary->via.path.empty())
                         m_shownPaths.try_emplace(summary->path, isWithin(summary->path, summary->via.target)
@@ -75,8 +75,11 @@ void Session::scan(const Path& folder, JobKind kind)
                     if (summary->path != m_currentPath) // of which more is known
                         update(summary);
                 });
+                return Result<>();
             };
-            return CAIRN_TRY(m_workspace.scan(real, depth, job.task, observe)).problems;
+            return CAIRN_TRY(
+                       m_client.ask(ScanRequest{.folder = real, .depth = depth, .assesses = true}, job.task, observe))
+                .problems;
         },
         [this, found, depth](const Result<std::vector<Error>>& problems) {
             finishScan(problems, *found);
@@ -155,7 +158,7 @@ void Session::update(const std::shared_ptr<RunSummary>& run)
     run->shownPath = shownPathOf(run->path);
     m_runs[run->path] = run;
     m_health.erase(run->path);
-    for (const Validation& validation : run->remembered)
+    for (const Validation& validation : run->validations)
         m_validations[validation.path] = validation;
     Q_EMIT runUpdated(*run);
     announceSoon();
@@ -167,7 +170,7 @@ void Session::reload(const std::vector<Path>& folders)
 {
     bool mayHoldNewRuns = false;
     for (const Path& folder : folders) {
-        const Path changed = nameOf(folder) == stateFolder({}) ? folder.parent_path() : folder;
+        const Path changed = nameOf(folder) == stateFolderName ? folder.parent_path() : folder;
         const Path owner = runOwning(changed);
         if (m_runs.contains(owner))
             m_stale.insert(owner);

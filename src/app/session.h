@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/client.h"
 #include "app/jobs/jobrunner.h"
 #include "app/theme.h"
-#include "workspace/workspace.h"
 
 #include <QTimer>
 
 namespace cairn::app {
 
 /// A message for the banner.
-struct Notice {
+struct Message {
     Tone tone = Tone::Plain;
     QString text;
     /// A button that follows up on it, if there is one.
@@ -18,12 +18,8 @@ struct Notice {
     std::function<void()> action;
 };
 
-/// A run, with what the lists of runs need worked out on a worker.
-struct RunSummary : Run {
-    std::vector<Fate> fates;
-    Savings savings;
-    Timestamp liveUntil = 0;
-    std::vector<Validation> remembered;
+/// A run, with what the service makes of it.
+struct RunSummary : Run, Assessment {
     Path shownPath; ///< as Session::shownPathOf()
 };
 
@@ -40,10 +36,11 @@ class Session : public QObject {
     Q_OBJECT
 
 public:
-    explicit Session(FileSystem& fs = realFileSystem(), const Path& cacheFolder = {});
+    /// The client must outlive it.
+    explicit Session(Client& client);
 
     /// For use inside jobs only: every call of it may block.
-    const Workspace& workspace() const { return m_workspace; }
+    Client& client() const { return m_client; }
     JobRunner& jobs() { return m_jobs; }
 
     void open(const Path& folder);
@@ -98,7 +95,7 @@ public:
 
     const std::string& device() const { return m_device; }
     void setDevice(const std::string& device) { m_device = device; }
-    ChangeOptions changeOptions() const { return {defaultSettleSeconds, m_device}; }
+    PlanSettings planSettings() const { return {.device = m_device}; }
 
     /// Shows the error, unless it only says that the user cancelled.
     void report(const Error& error);
@@ -119,7 +116,7 @@ Q_SIGNALS:
     void selectionChanged();
     void doomedChanged();
     void healthChanged();
-    void noticed(const cairn::app::Notice& notice);
+    void noticed(const cairn::app::Message& notice);
 
 private:
     struct Loaded {
@@ -127,8 +124,7 @@ private:
         std::shared_ptr<RunSummary> summary;
     };
 
-    // These two run on a worker.
-    std::shared_ptr<RunSummary> summarize(const Run& run) const;
+    /// It runs on a worker.
     Result<Loaded> load(const Path& run, Depth depth, Task& task) const;
 
     void scan(const Path& folder, JobKind kind);
@@ -142,8 +138,8 @@ private:
     void assignColors();
     void announceSoon();
 
-    Workspace m_workspace;
-    JobRunner m_jobs; ///< after the workspace, so that workers end before it does
+    Client& m_client;
+    JobRunner m_jobs;
     LatestJob m_scan{m_jobs};
     LatestJob m_load{m_jobs};
     LatestJob m_reload{m_jobs};

@@ -16,10 +16,10 @@ Watcher::Watcher(Session& session)
     connect(&m_timer, &QTimer::timeout, this, &Watcher::look);
 }
 
-void Watcher::start(const Path& folder, const WatchOptions& options)
+void Watcher::start(const WatchRequest& request)
 {
-    m_folder = folder;
-    m_options = options;
+    m_request = request;
+    m_request.applies = true;
     m_warnings.clear();
     Q_EMIT changed();
     look();
@@ -29,7 +29,7 @@ void Watcher::stop()
 {
     m_round.abandon();
     m_timer.stop();
-    m_folder.clear();
+    m_request.folder.clear();
     Q_EMIT changed();
 }
 
@@ -38,12 +38,10 @@ void Watcher::look()
     m_timer.stop();
     if (m_session.jobs().isChanging()) // the user's own change comes first
         return m_timer.start();
+    m_request.settings = m_session.planSettings();
     m_round.start(
         JobKind::Background,
-        [&workspace = m_session.workspace(), folder = m_folder, options = m_options,
-         change = m_session.changeOptions()](Job& job) {
-            return watchOnce(workspace, folder, options, change, job.task);
-        },
+        [&client = m_session.client(), request = m_request](Job& job) { return client.ask(request, job.task); },
         [this](const Result<WatchRound>& round) { finishRound(round); });
 }
 
@@ -57,17 +55,17 @@ void Watcher::finishRound(const Result<WatchRound>& round)
     QStringList warnings;
     if (round->error)
         warnings << shown(round->error->text()) + '.';
-    for (const std::string& warning : round->warnings)
-        warnings.prepend(shown(warning)); // that of a full disk comes last, and matters most
+    for (const Notice& warning : round->warnings)
+        warnings.prepend(shown(warning.text)); // that of a full disk comes last, and matters most
     const QStringList known = std::exchange(m_warnings, warnings);
     warnings.removeIf([&](const QString& warning) { return known.contains(warning); });
     if (!warnings.isEmpty() || !round->summary.empty())
         Q_EMIT m_session.noticed({warnings.isEmpty() ? Tone::Good : Tone::Warning,
                                   tr("Watching %1. %2 %3")
-                                      .arg(shown(nameOf(m_folder)), shown(round->summary), warnings.value(0))
+                                      .arg(shown(nameOf(m_request.folder)), shown(round->summary), warnings.value(0))
                                       .simplified()});
     if (!round->summary.empty())
-        m_session.reload({m_folder});
+        m_session.reload({m_request.folder});
 }
 
 } // namespace cairn::app

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/requests.h"
 #include "app/session.h"
-#include "workspace/watch.h"
 
 #include <QTimer>
 
@@ -15,10 +15,10 @@ class Watcher : public QObject {
 public:
     explicit Watcher(Session& session);
 
-    void start(const Path& folder, const WatchOptions& options);
+    void start(const WatchRequest& request);
     void stop();
     /// Empty unless it is watching.
-    const Path& folder() const { return m_folder; }
+    const Path& folder() const { return m_request.folder; }
     /// Starts a round now, rather than when the next is due.
     void look();
 
@@ -31,8 +31,7 @@ private:
     Session& m_session;
     LatestJob m_round;
     QTimer m_timer;
-    Path m_folder;
-    WatchOptions m_options;
+    WatchRequest m_request;
     QStringList m_warnings; ///< those that the user has been told of
 };
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(base
-    SOURCES assistant.cpp bytereader.cpp bytesource.cpp digest.cpp filesystem.cpp heartbeat.cpp json.cpp lease.cpp
-            locks.cpp parallel.cpp path.cpp permissions.cpp posixfilesystem.cpp process.cpp processid.cpp result.cpp task.cpp
-            text.cpp units.cpp userfolders.cpp
+    SOURCES assistant.cpp bytereader.cpp bytesource.cpp digest.cpp enumnames.cpp filesystem.cpp heartbeat.cpp json.cpp
+            lease.cpp locks.cpp parallel.cpp path.cpp permissions.cpp posixfilesystem.cpp process.cpp processid.cpp
+            result.cpp suffixes.cpp task.cpp text.cpp units.cpp userfolders.cpp worker.cpp
     PUBLIC fmt::fmt nlohmann_json::nlohmann_json tl::expected Threads::Threads
     PRIVATE FastFloat::fast_float OpenSSL::Crypto PkgConfig::xxhash)
 target_compile_definitions(cairn_base PUBLIC CAIRN_VERSION="${PROJECT_VERSION}")

@@ -10,10 +10,41 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
 namespace cairn {
+namespace {
+
+Result<std::unique_ptr<Assistant>> spawnAssistant(std::vector<std::string> command, bool isFilter)
+{
+    const Path program = command.at(0);
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        return systemFailure(errno, program, "cannot start");
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    if (isFilter) {
+        ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    } else {
+        for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+            ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
+    }
+    std::vector<char*> arguments(command.size() + 1);
+    std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+    pid_t process = 0;
+    const int code = ::posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::close(ends[1]);
+    if (code == 0)
+        return std::make_unique<Assistant>(process, ends[0]);
+    ::close(ends[0]);
+    return systemFailure(code, program, "cannot start");
+}
+
+} // namespace
 
 Result<Path> installedFile(std::string_view name)
 {
@@ -24,24 +55,12 @@ Result<Path> installedFile(std::string_view name)
 
 Result<std::unique_ptr<Assistant>> Assistant::start(const Path& program)
 {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        return systemFailure(errno, program, "cannot start");
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-        ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
-    std::string name = program.native();
-    std::array<char*, 2> arguments{name.data(), nullptr};
-    pid_t process = 0;
-    const int code = ::posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::close(ends[1]);
-    if (code == 0)
-        return std::make_unique<Assistant>(process, ends[0]);
-    ::close(ends[0]);
-    return systemFailure(code, program, "cannot start");
+    return spawnAssistant({program}, false);
+}
+
+Result<std::unique_ptr<Assistant>> Assistant::startFilter(const std::vector<std::string>& command)
+{
+    return spawnAssistant(command, true);
 }
 
 Assistant::~Assistant()
@@ -83,6 +102,17 @@ Result<std::string> Assistant::receive(std::size_t length, const Task& task) con
             return systemFailure(count == 0 ? EPIPE : errno, {}, "cannot read");
         have += count;
     }
+    return bytes;
+}
+
+Result<std::string> Assistant::receiveSome(const Task& task) const
+{
+    CAIRN_TRY(waitUntil(POLLIN, task));
+    std::string bytes(64 * KiB, '\0');
+    const ssize_t count = ::recv(m_socket, bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (count <= 0)
+        return systemFailure(count == 0 ? EPIPE : errno, {}, "cannot read");
+    bytes.resize(count);
     return bytes;
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/bytesource.h"
 
+#include <vector>
+
 namespace cairn {
 
 /// A file in `lib/cairn/` of the installation that the running program belongs to.
@@ -12,6 +14,8 @@ Result<Path> installedFile(std::string_view name);
 class Assistant {
 public:
     static Result<std::unique_ptr<Assistant>> start(const Path& program);
+    /// One that answers on its standard output, and shares our standard error. `command[0]` is a path.
+    static Result<std::unique_ptr<Assistant>> startFilter(const std::vector<std::string>& command);
 
     Assistant(int process, int socket)
         : m_process(process)
@@ -25,6 +29,8 @@ public:
     // These fail once the program has ended.
     Result<> send(Bytes bytes, const Task& task) const;
     Result<std::string> receive(std::size_t length, const Task& task) const;
+    /// Whatever comes next, which is at least one byte.
+    Result<std::string> receiveSome(const Task& task) const;
 
 private:
     Result<> waitUntil(short event, const Task& task) const;

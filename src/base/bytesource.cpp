@@ -72,8 +72,7 @@ Result<> requireRange(const ByteSource& source, std::uint64_t offset, std::uint6
     std::uint64_t end = 0;
     if (__builtin_add_overflow(offset, length, &end))
         return corrupt(source.path(), "a stored length is impossibly large");
-    return corrupt(source.path(), "truncated: it ends after {} bytes, and at least {} more are missing", size,
-                   end - size);
+    return truncated(source.path(), "it ends after {} bytes, and at least {} more are missing", size, end - size);
 }
 
 Result<> ByteSource::read(std::uint64_t offset, MutableBytes out)

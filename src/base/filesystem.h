@@ -26,6 +26,9 @@ struct FileInfo {
     std::uint32_t mode = 0; ///< permission bits
     std::uint32_t owner = 0;
     std::uint32_t group = 0;
+    Timestamp touched = 0; ///< when it or its attributes last changed; unlike `modified`, no program can set it
+
+    CAIRN_FIELDS(type, size, allocated, modified, device, inode, links, mode, owner, group, touched)
 };
 
 struct DirEntry {
@@ -117,6 +120,8 @@ Result<> removeTree(FileSystem& fs, const Path& path);
 struct TreeEntry {
     Path path;
     FileInfo info;
+
+    CAIRN_FIELDS(path, info)
 };
 /// `path` and all beneath it, sorted, with each folder before its contents. Links are not followed.
 Result<std::vector<TreeEntry>> listTree(FileSystem& fs, const Path& path);

@@ -43,8 +43,8 @@ void Heartbeat::add(const Path& lease)
     const std::scoped_lock lock(m_mutex);
     if (m_held.empty())
         m_lastBeat = timeSinceBoot();
-    if (!m_thread.joinable())
-        m_thread = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    if (!m_worker.wasStarted())
+        m_worker = Worker([this](const std::stop_token& stop) { run(stop); });
     m_held.insert(lease);
     m_added.notify_one();
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/result.h"
+#include "base/worker.h"
 
 #include <condition_variable>
 #include <mutex>
 #include <set>
-#include <thread>
 
 namespace cairn {
 
@@ -33,7 +33,7 @@ private:
     std::set<Path> m_held;
     std::set<Path> m_lost;
     std::chrono::seconds m_lastBeat{};
-    std::jthread m_thread;
+    Worker m_worker;
 };
 
 } // namespace cairn

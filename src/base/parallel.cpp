@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/parallel.h"
 
+#include "base/worker.h"
+
 #include <algorithm>
 #include <condition_variable>
 #include <cstring>
@@ -30,7 +32,7 @@ public:
 
     void addHelper(std::size_t worker)
     {
-        m_helpers.emplace_back([this, worker] {
+        m_helpers.emplace_back([this, worker](const std::stop_token&) {
             std::unique_lock lock(m_mutex);
             while (m_claimed < m_jobs) {
                 if (!produceOne(worker, lock))
@@ -88,7 +90,7 @@ private:
     std::size_t m_claimed = 0;
     std::size_t m_consumed = 0;
     std::vector<Slot> m_slots;
-    std::vector<std::jthread> m_helpers; ///< last, so that they end before the rest does
+    std::vector<Worker> m_helpers; ///< last, so that they end before the rest does
 };
 
 /// What the crews that divide the cores among themselves have in common.
@@ -126,7 +128,7 @@ public:
                 results[worker] = work(*job, worker);
         };
         for (std::size_t worker = 1; worker < std::min(m_workers, m_jobs); ++worker)
-            m_helpers.emplace_back(serve, worker);
+            m_helpers.emplace_back([serve, worker](const std::stop_token&) { serve(worker); });
         serve(0);
     }
 
@@ -142,8 +144,8 @@ private:
     Cores& m_cores;
     const std::size_t m_jobs;
     const std::size_t m_workers;
-    std::size_t m_claimed = 0;           ///< guarded by the mutex of the cores
-    std::vector<std::jthread> m_helpers; ///< last, so that they end before the rest does
+    std::size_t m_claimed = 0;     ///< guarded by the mutex of the cores
+    std::vector<Worker> m_helpers; ///< last, so that they end before the rest does
 };
 
 Result<> runOn(Cores& cores, std::size_t jobs, std::size_t workers, const DoJob& work)
@@ -157,9 +159,14 @@ Result<> runOn(Cores& cores, std::size_t jobs, std::size_t workers, const DoJob&
 
 } // namespace
 
+std::size_t coreCount()
+{
+    return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
 std::size_t streamWorkers()
 {
-    return std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+    return std::min<std::size_t>(coreCount(), 8);
 }
 
 Result<> runInOrder(std::size_t jobs, std::size_t workers, const Produce& produce, const Consume& consume)

@@ -5,6 +5,9 @@
 
 namespace cairn {
 
+// Dividing one job among the cores. For a job that runs beside others, see worker.h.
+
+std::size_t coreCount();
 /// The threads worth using for work on a stream: one for each core, up to what a disk can feed.
 std::size_t streamWorkers();
 

@@ -67,6 +67,7 @@ FileInfo infoOf(const struct stat& status, const Path& base, std::string_view na
         info.allocated = info.size;
     constexpr time_t horizon = 4'000'000'000; // keeps times, and their differences, within 64 bits
     info.modified = std::clamp(status.st_mtim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_mtim.tv_nsec;
+    info.touched = std::clamp(status.st_ctim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_ctim.tv_nsec;
     info.device = status.st_dev;
     info.inode = status.st_ino;
     info.links = status.st_nlink;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/fields.h"
 #include "base/path.h"
 
 #include <fmt/core.h>
@@ -28,9 +29,12 @@ struct Error {
     std::string cause;
     /// The file is as it should be, but another that it needs is not where it was. That is no reason to remove it.
     bool needsWhatIsElsewhere = false;
+    bool isTruncation = false; ///< the file is Corrupt in that it ends too early
 
     /// "path: cause"
     std::string text() const;
+
+    CAIRN_FIELDS(kind, path, cause, needsWhatIsElsewhere, isTruncation)
 };
 
 template <typename T = void>
@@ -64,6 +68,16 @@ template <typename... Args>
 Failure corrupt(const Path& path, fmt::format_string<Args...> format, Args&&... arguments)
 {
     return detail::fail(ErrorKind::Corrupt, path, format, fmt::make_format_args(arguments...));
+}
+
+/// For a file that ends too early. The cause begins with "truncated: ".
+template <typename... Args>
+Failure truncated(const Path& path, fmt::format_string<Args...> format, Args&&... arguments)
+{
+    Failure failure = detail::fail(ErrorKind::Corrupt, path, format, fmt::make_format_args(arguments...));
+    failure.value().cause.insert(0, "truncated: ");
+    failure.value().isTruncation = true;
+    return failure;
 }
 
 /// The error for an `errno` value met while `doing` something, such as "cannot open".

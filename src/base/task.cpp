@@ -42,13 +42,20 @@ void Task::describe(std::string activity)
     report();
 }
 
-void Task::notify(const std::string& text)
+void Task::notify(const Notice& notice)
 {
-    if (std::exchange(m_lastNotice, text) == text)
+    if (std::exchange(m_lastNotice, notice) == notice)
         return;
-    m_progress.notice = text;
+    m_progress.notice = notice;
     report();
-    m_progress.notice.clear();
+    m_progress.notice.reset();
+}
+
+void Task::relay(Progress progress)
+{
+    m_progress = std::move(progress);
+    report();
+    m_progress.notice.reset();
 }
 
 Result<> Task::advance(std::uint64_t amount)

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/notice.h"
 #include "base/result.h"
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stop_token>
 
 namespace cairn {
@@ -13,8 +15,10 @@ namespace cairn {
 struct Progress {
     std::string activity;
     std::uint64_t done = 0;
-    std::uint64_t total = 0; ///< 0 while unknown
-    std::string notice;      ///< something that the user should know; set in one report only
+    std::uint64_t total = 0;      ///< 0 while unknown
+    std::optional<Notice> notice; ///< set in one report only
+
+    CAIRN_FIELDS(activity, done, total, notice)
 };
 
 /// The link between long work and whoever waits for it: progress goes out, a request to stop comes in.
@@ -35,8 +39,10 @@ public:
     /// Starts counting anew towards `total`.
     void begin(std::uint64_t total);
     void describe(std::string activity);
-    /// Tells the user something that is no failure. The same text is not told twice in a row.
-    void notify(const std::string& text);
+    /// The same is not told twice in a row.
+    void notify(const Notice& notice);
+    /// Reports the progress of work that is done elsewhere.
+    void relay(Progress progress);
     /// Counts finished work, then acts as check().
     Result<> advance(std::uint64_t amount);
     void advanceTo(std::uint64_t done);
@@ -51,7 +57,7 @@ private:
     std::stop_token m_stop;
     Observer m_observer;
     Progress m_progress;
-    std::string m_lastNotice;
+    Notice m_lastNotice;
 };
 
 } // namespace cairn

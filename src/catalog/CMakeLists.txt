@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(catalog
-    SOURCES assemble.cpp copies.cpp curves.cpp discovery.cpp doubts.cpp experiments.cpp finding.cpp fingerprints.cpp
-            foldertree.cpp footprint.cpp increment.cpp incremental.cpp linkedlogs.cpp links.cpp lodgers.cpp marks.cpp
-            names.cpp opener.cpp ordering.cpp packeddata.cpp packledger.cpp parameters.cpp pointers.cpp ranking.cpp
-            run.cpp runfinder.cpp runhistory.cpp runstate.cpp sameness.cpp scanner.cpp score.cpp sidescores.cpp
-            statistics.cpp storedfacts.cpp storedpaths.cpp timeline.cpp tracking.cpp walk.cpp
+    SOURCES contents/incremental.cpp contents/rewriting.cpp contents/sameness.cpp contents/storedfacts.cpp
             inference/copyparts.cpp inference/dates.cpp inference/evidence.cpp inference/fields.cpp
-            inference/kinship.cpp inference/makeup.cpp inference/namedparts.cpp inference/parts.cpp
+            inference/kinship.cpp inference/makeup.cpp inference/namedparts.cpp inference/names.cpp inference/parts.cpp
             inference/proposals.cpp inference/siblings.cpp inference/sisters.cpp inference/torn.cpp
             inference/vocabulary.cpp
             layouts/declaration.cpp layouts/huggingface.cpp layouts/layout.cpp layouts/library.cpp layouts/lightning.cpp
             layouts/matching.cpp layouts/pattern.cpp layouts/plain.cpp layouts/raytrain.cpp layouts/raytune.cpp
             layouts/registry.cpp layouts/rolling.cpp layouts/stepdirs.cpp layouts/ultralytics.cpp
-    USES base codec formats metrics
+            scan/assemble.cpp scan/copies.cpp scan/curves.cpp scan/discovery.cpp scan/doubts.cpp scan/experiments.cpp
+            scan/fingerprints.cpp scan/foldertree.cpp scan/footprint.cpp scan/linkedlogs.cpp scan/links.cpp
+            scan/marks.cpp scan/opener.cpp scan/ordering.cpp scan/parameters.cpp scan/pointers.cpp scan/runfinder.cpp
+            scan/runhistory.cpp scan/scanner.cpp scan/sidescores.cpp scan/statistics.cpp scan/storedpaths.cpp
+            scan/timeline.cpp scan/tracking.cpp scan/walk.cpp
+            state/lodgers.cpp state/packeddata.cpp state/packledger.cpp state/runstate.cpp
+    USES base codec formats metrics policy
     PRIVATE PkgConfig::yaml)
 
 # The built-in layouts are compiled in, as a string.

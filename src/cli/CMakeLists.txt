@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-add_library(cairn_cli STATIC analysing.cpp annotating.cpp changing.cpp commandline.cpp console.cpp deriving.cpp
-    plans.cpp reading.cpp streaming.cpp table.cpp watching.cpp)
-target_include_directories(cairn_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cairn_cli PUBLIC cairn_workspace PRIVATE CLI11::CLI11)
+cairn_layer(cli
+    SOURCES analysing.cpp annotating.cpp changing.cpp commandline.cpp console.cpp deriving.cpp documents.cpp grammar.cpp
+            options.cpp plans.cpp program.cpp reading.cpp scanning.cpp streaming.cpp table.cpp verbs.cpp watching.cpp
+    USES api base
+    PRIVATE CLI11::CLI11)
 
+# Only main() sees the service, in order to make it.
 add_executable(cairnctl main.cpp)
-target_link_libraries(cairnctl PRIVATE cairn_cli)
+target_link_libraries(cairnctl PRIVATE cairn_cli cairn_service)
 add_dependencies(cairnctl cairn_hdf5 cairn_torch)
 
 configure_file(${PROJECT_SOURCE_DIR}/tools/cairn-unpack.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cairn-unpack COPYONLY)

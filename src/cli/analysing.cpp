@@ -9,19 +9,139 @@
 namespace cairn::cli {
 namespace {
 
-Json toJson(const TensorSummary& tensor)
+using OptionalNumber = std::optional<double>;
+
+struct TensorDocument {
+    std::string name;
+    std::string dtype;
+    Shape shape;
+    Omissible<std::uint64_t> nan;
+    Omissible<std::uint64_t> inf;
+    Omissible<OptionalNumber> min;
+    Omissible<OptionalNumber> max;
+    Omissible<OptionalNumber> mean;
+    Omissible<OptionalNumber> l2;
+    Omissible<std::string> sha256;
+
+    CAIRN_FIELDS(name, dtype, shape, nan, inf, min, max, mean, l2, sha256)
+};
+
+struct InspectionDocument {
+    std::string format;
+    std::map<std::string, Scalar> values;
+    std::vector<TensorDocument> tensors;
+    Problems problems;
+    OptionalText base;
+
+    CAIRN_FIELDS(format, values, tensors, problems, base)
+};
+
+struct ValidationDocument {
+    std::string path;
+    Verdict verdict = Verdict::Ok;
+    std::vector<FindingDocument> findings;
+    bool resumable = false;
+    std::string device;
+
+    CAIRN_FIELDS(path, verdict, findings, resumable, device)
+};
+
+struct ValidationsDocument {
+    std::vector<ValidationDocument> results;
+
+    CAIRN_FIELDS(results)
+};
+
+struct TensorPairDocument {
+    std::string name;
+    std::string nameB;
+    bool equal = false;
+    OptionalNumber maxAbs;
+    OptionalNumber l2;
+    OptionalNumber relL2;
+    OptionalNumber cosine;
+    std::string dtypeA;
+    std::string dtypeB;
+    Shape shapeA;
+    Shape shapeB;
+
+    CAIRN_FIELDS(name, nameB, equal, maxAbs, l2, relL2, cosine, dtypeA, dtypeB, shapeA, shapeB)
+};
+
+struct ValuePairDocument {
+    std::string name;
+    Omissible<Scalar> a;
+    Omissible<Scalar> b;
+
+    CAIRN_FIELDS(name, a, b)
+};
+
+struct ComparisonDocument {
+    bool identical = false;
+    std::vector<std::string> onlyInA;
+    std::vector<std::string> onlyInB;
+    std::vector<std::string> mapping;
+    std::string device;
+    std::vector<TensorPairDocument> tensors;
+    std::vector<ValuePairDocument> values;
+
+    CAIRN_FIELDS(identical, onlyInA, onlyInB, mapping, device, tensors, values)
+};
+
+struct DevicesDocument {
+    std::string libtorch;
+    std::vector<Device> devices;
+
+    CAIRN_FIELDS(libtorch, devices)
+};
+
+TensorDocument documentOf(const TensorSummary& tensor)
 {
-    Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}};
-    if (const auto& s = tensor.statistics)
-        json.update({{"nan", s->nan},
-                     {"inf", s->inf},
-                     {"min", cli::toJson(s->min)},
-                     {"max", cli::toJson(s->max)},
-                     {"mean", cli::toJson(s->mean)},
-                     {"l2", cli::toJson(s->l2)}});
+    TensorDocument document{.name = tensor.name, .dtype = tensor.dtype, .shape = tensor.shape};
+    if (const auto& statistics = tensor.statistics) {
+        document.nan = statistics->nan;
+        document.inf = statistics->inf;
+        document.min.emplace(statistics->min);
+        document.max.emplace(statistics->max);
+        document.mean.emplace(statistics->mean);
+        document.l2.emplace(statistics->l2);
+    }
     if (!tensor.sha256.empty())
-        json["sha256"] = tensor.sha256;
-    return json;
+        document.sha256 = tensor.sha256;
+    return document;
+}
+
+ComparisonDocument documentOf(const Comparison& comparison)
+{
+    ComparisonDocument document{.identical = comparison.identical,
+                                .onlyInA = comparison.onlyInA,
+                                .onlyInB = comparison.onlyInB,
+                                .mapping = comparison.mapping,
+                                .device = comparison.device};
+    for (const TensorDifference& t : comparison.tensors) {
+        const auto measured = [&](double Distance::* member) {
+            return t.distance ? OptionalNumber(*t.distance.*member) : std::nullopt;
+        };
+        document.tensors.push_back({.name = t.name,
+                                    .nameB = t.nameInB,
+                                    .equal = t.equal,
+                                    .maxAbs = measured(&Distance::maxAbs),
+                                    .l2 = measured(&Distance::l2),
+                                    .relL2 = measured(&Distance::relativeL2),
+                                    .cosine = measured(&Distance::cosine),
+                                    .dtypeA = t.dtypeA,
+                                    .dtypeB = t.dtypeB,
+                                    .shapeA = t.shapeA,
+                                    .shapeB = t.shapeB});
+    }
+    for (const ValueDifference& value : comparison.values) {
+        ValuePairDocument& pair = document.values.emplace_back(ValuePairDocument{.name = value.name});
+        if (value.a)
+            pair.a.emplace(*value.a);
+        if (value.b)
+            pair.b.emplace(*value.b);
+    }
+    return document;
 }
 
 void printInspection(Console& console, const Inspection& inspection)
@@ -42,39 +162,6 @@ void printInspection(Console& console, const Inspection& inspection)
         console.line("  incremental, on top of " + console.spell(inspection.base));
     for (const std::string& text : {values.text("  "), tensors.text("  ")})
         console.write(text.empty() ? text : "\n" + text);
-}
-
-Json toJson(const Comparison& comparison)
-{
-    Json json{{"identical", comparison.identical},
-              {"only_in_a", comparison.onlyInA},
-              {"only_in_b", comparison.onlyInB},
-              {"mapping", comparison.mapping},
-              {"device", comparison.device},
-              {"tensors", Json::array()},
-              {"values", Json::array()}};
-    for (const TensorDifference& t : comparison.tensors) {
-        const auto field = [&](double Distance::* member) { return t.distance ? Json(*t.distance.*member) : Json(); };
-        json["tensors"].push_back({{"name", t.name},
-                                   {"name_b", t.nameInB},
-                                   {"equal", t.equal},
-                                   {"max_abs", field(&Distance::maxAbs)},
-                                   {"l2", field(&Distance::l2)},
-                                   {"rel_l2", field(&Distance::relativeL2)},
-                                   {"cosine", field(&Distance::cosine)},
-                                   {"dtype_a", t.dtypeA},
-                                   {"dtype_b", t.dtypeB},
-                                   {"shape_a", t.shapeA},
-                                   {"shape_b", t.shapeB}});
-    }
-    for (const ValueDifference& value : comparison.values) {
-        Json& entry = json["values"].emplace_back(Json{{"name", value.name}});
-        if (value.a)
-            entry["a"] = cli::toJson(*value.a);
-        if (value.b)
-            entry["b"] = cli::toJson(*value.b);
-    }
-    return json;
 }
 
 void printComparison(Console& console, const Comparison& comparison)
@@ -104,79 +191,70 @@ void printComparison(Console& console, const Comparison& comparison)
 
 } // namespace
 
-Result<int> inspect(const Context& context)
+Result<int> inspect(const Context& context, const InspectRequest& request)
 {
-    const auto& [workspace, arguments, console, task] = context;
-    InspectOptions options = arguments.inspect;
-    options.device = arguments.change.device;
-    const Inspection inspection = CAIRN_TRY(workspace.inspect(arguments.paths[0], options, task));
-    const Json problems = console.report(inspection.problems);
-    if (arguments.json) {
-        Json json{{"format", inspection.format},
-                  {"values", cli::toJson(inspection.values)},
-                  {"tensors", Json::array()},
-                  {"problems", problems},
-                  {"base", inspection.base.empty() ? Json() : Json(console.spell(inspection.base))}};
+    const auto& [client, flags, console, task] = context;
+    const Inspection inspection = CAIRN_TRY(client.ask(onDevice(request, flags), task));
+    const Problems problems = console.report(inspection.problems);
+    if (flags.json) {
+        InspectionDocument document{
+            .format = inspection.format, .values = byName(inspection.values), .problems = problems};
+        if (!inspection.base.empty())
+            document.base = console.spell(inspection.base);
         for (const TensorSummary& tensor : inspection.tensors)
-            json["tensors"].push_back(toJson(tensor));
-        console.writeJson(std::move(json));
+            document.tensors.push_back(documentOf(tensor));
+        console.writeJson(toJson(document));
     } else {
         printInspection(console, inspection);
     }
-    return std::ranges::all_of(inspection.problems,
-                               [](const Error& problem) { return problem.kind == ErrorKind::Unsupported; })
-               ? 0
-               : 1;
+    const auto onlyLacksAReader = [](const Error& problem) { return problem.kind == ErrorKind::Unsupported; };
+    return std::ranges::all_of(inspection.problems, onlyLacksAReader) ? 0 : 1;
 }
 
-Result<int> validate(const Context& context)
+Result<int> validate(const Context& context, const ValidateRequest& request)
 {
-    const auto& [workspace, arguments, console, task] = context;
-    const auto print = [&context](const Validation& result) {
-        context.console.line(fmt::format("{:<11}  {}{}", nameOf(result.verdict), context.console.spell(result.path),
-                                         result.resumable ? "  (can resume)" : ""));
+    Console& console = context.console;
+    const auto print = [&](const Validation& result) -> Result<> {
+        if (context.flags.json)
+            return {};
+        console.line(fmt::format("{:<11}  {}{}", nameOf(result.verdict), console.spell(result.path),
+                                 result.resumable ? "  (can resume)" : ""));
         for (const Finding& finding : result.findings)
-            context.console.line(fmt::format("{:<11}    {}", "", finding.message));
+            console.line(fmt::format("{:<11}    {}", "", finding.message));
+        return {};
     };
-    const auto results =
-        CAIRN_TRY(workspace.validate(arguments.paths, {arguments.change.device, arguments.requiredKeys}, task,
-                                     arguments.json ? std::function<void(const Validation&)>() : print));
-    if (arguments.json) {
-        Json list = Json::array();
+    const auto results = CAIRN_TRY(context.client.ask(onDevice(request, context.flags), context.task, print));
+    if (context.flags.json) {
+        ValidationsDocument document;
         for (const Validation& result : results)
-            list.push_back({{"path", console.spell(result.path)},
-                            {"verdict", nameOf(result.verdict)},
-                            {"findings", cli::toJson(result.findings)},
-                            {"resumable", result.resumable},
-                            {"device", result.device}});
-        console.writeJson({{"results", std::move(list)}});
+            document.results.push_back({.path = console.spell(result.path),
+                                        .verdict = result.verdict,
+                                        .findings = documentsOf(result.findings),
+                                        .resumable = result.resumable,
+                                        .device = result.device});
+        console.writeJson(toJson(document));
     }
     return std::ranges::count(results, Verdict::Corrupt, &Validation::verdict) > 0 ? 1 : 0;
 }
 
-Result<int> compare(const Context& context)
+Result<int> compare(const Context& context, const CompareRequest& request)
 {
-    const auto& [workspace, arguments, console, task] = context;
-    const Comparison comparison =
-        CAIRN_TRY(workspace.compare(arguments.paths[0], arguments.paths[1], arguments.change.device, task));
-    if (arguments.json)
-        console.writeJson(toJson(comparison));
+    const Comparison comparison = CAIRN_TRY(context.client.ask(onDevice(request, context.flags), context.task));
+    if (context.flags.json)
+        context.console.writeJson(toJson(documentOf(comparison)));
     else
-        printComparison(console, comparison);
+        printComparison(context.console, comparison);
     return 0;
 }
 
-Result<int> devices(const Context& context)
+Result<int> devices(const Context& context, const NoArguments&)
 {
-    const EngineInfo engine = CAIRN_TRY(Workspace::engine());
-    Json list = Json::array();
+    const EngineInfo engine = CAIRN_TRY(context.client.ask(DevicesRequest(), context.task));
     Table table({"DEVICE", "LibTorch " + engine.version});
-    for (const Device& device : engine.devices) {
-        list.push_back({{"id", device.id}, {"description", device.description}});
+    for (const Device& device : engine.devices)
         table.add({device.id, device.description});
-    }
-    if (context.arguments.json)
-        context.console.writeJson({{"libtorch", engine.version}, {"devices", list}});
+    if (context.flags.json)
+        context.console.writeJson(toJson(DevicesDocument{.libtorch = engine.version, .devices = engine.devices}));
     else
         context.console.write(table.text());
     return 0;

@@ -7,140 +7,151 @@
 namespace cairn::cli {
 namespace {
 
-Json removalFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
+struct RemovalDocument {
+    Items keep;
+    Items remove;
+    std::uint64_t freedBytes = 0;
+    std::uint64_t trashedBytes = 0;
+    std::uint64_t shortBytes = 0;
+    std::vector<std::string> overrides;
+    bool permanent = false;
+
+    CAIRN_FIELDS(keep, remove, freedBytes, trashedBytes, shortBytes, overrides, permanent)
+};
+
+struct ListDocument {
+    Items items;
+    std::uint64_t bytes = 0;
+    Omissible<std::uint64_t> freedBytes;
+
+    CAIRN_FIELDS(items, bytes, freedBytes)
+};
+
+struct PromotedDocument {
+    std::string source;
+    std::string destination;
+    Items remove;
+
+    CAIRN_FIELDS(source, destination, remove)
+};
+
+struct UndoDocument {
+    Operation operation = Operation::Prune;
+    std::string id;
+    Items items;
+
+    CAIRN_FIELDS(operation, id, items)
+};
+
+Json removalFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
     // After a failure, only some of the runs have changed.
-    const std::uint64_t freed =
-        items.size() == plan.items.size() ? plan.freedBytes : std::min(plan.freedBytes, bytesOf(items));
-    Json overrides = Json::array();
+    const bool isWhole = items.size() == plan.items.size();
+    const std::uint64_t freed = isWhole ? plan.freedBytes : std::min(plan.freedBytes, bytesOf(items));
+    RemovalDocument document{.keep = documentsOf(console, plan.keep),
+                             .remove = documentsOf(console, items),
+                             .freedBytes = freed,
+                             .trashedBytes = plan.permanent ? 0 : freed,
+                             .shortBytes = plan.shortBytes,
+                             .permanent = plan.permanent};
     for (const Why why : plan.overrides)
-        overrides.push_back(nameOf(why));
-    return {{"keep", listWithReasons(console, plan.keep)},
-            {"remove", listWithReasons(console, items)},
-            {"freed_bytes", freed},
-            {"trashed_bytes", plan.permanent ? 0 : freed},
-            {"short_bytes", plan.shortBytes},
-            {"overrides", overrides},
-            {"permanent", plan.permanent}};
+        document.overrides.emplace_back(overrideNameOf(why));
+    return toJson(document);
 }
 
-Json itemFields(const Console& console, const Plan&, const std::vector<PlanItem>& items)
+Json movingFields(const Console& console, const Preview&, const std::vector<PlanItem>& items)
 {
-    Json list = listWithReasons(console, items);
+    ListDocument document{.items = documentsOf(console, items), .bytes = bytesOf(items)};
     for (std::size_t i = 0; i < items.size(); ++i)
-        list[i]["output"] = items[i].output.empty() ? Json() : Json(console.spell(items[i].output));
-    return {{"items", list}, {"bytes", bytesOf(items)}};
+        document.items[i].output.emplace(items[i].output.empty() ? OptionalText() : console.spell(items[i].output));
+    return toJson(document);
+}
+
+Json deletionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
+{
+    ListDocument document{.items = documentsOf(console, items), .bytes = bytesOf(items), .freedBytes = plan.freedBytes};
+    for (std::size_t i = 0; plan.operation == Operation::EmptyTrash && i < items.size(); ++i)
+        document.items[i].location = console.spell(items[i].output.empty() ? items[i].path : items[i].output);
+    return toJson(document);
+}
+
+Json promotionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>&)
+{
+    return toJson(PromotedDocument{.source = console.spell(plan.items[0].path),
+                                   .destination = console.spell(plan.items[0].output),
+                                   .remove = documentsOf(console, {plan.items.begin() + 1, plan.items.end()})});
+}
+
+Json undoFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
+{
+    const auto& undone = plan.detailsAs<UndoDetails>();
+    return toJson(UndoDocument{.operation = undone.operation, .id = undone.id, .items = documentsOf(console, items)});
 }
 
 } // namespace
 
-Result<int> prune(const Context& c)
+Result<int> prune(const Context& context, const PruneRequest& request)
 {
-    RetentionRules rules = c.arguments.rules;
-    rules.permanent = c.arguments.permanent;
-    CAIRN_TRY(checkRules(rules));
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planPrune(c.arguments.paths[0], rules, c.arguments.change, c.task); },
-        removalFields);
+    CAIRN_TRY(checkRules(request.rules));
+    return carryOut(context, request, context.flags.yes, removalFields);
 }
 
-Result<int> remove(const Context& c)
+Result<int> remove(const Context& context, const RemoveRequest& request)
 {
-    const RemoveOptions options{c.arguments.overrides, c.arguments.permanent};
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planRemove(c.arguments.paths, options, c.arguments.change, c.task); },
-        removalFields);
+    return carryOut(context, request, context.flags.yes, removalFields);
 }
 
-Result<int> repair(const Context& c)
+Result<int> repair(const Context& context, const RepairRequest& request)
 {
-    return recoverAndCarryOut(
-        c,
-        [&] { return c.workspace.planRepair(c.arguments.paths[0], c.arguments.permanent, c.arguments.change, c.task); },
-        itemFields);
+    return carryOut(context, request, context.flags.yes, movingFields);
 }
 
-Result<int> promote(const Context& c)
+Result<int> promote(const Context& context, const PromoteRequest& request)
 {
-    const PromoteOptions options{c.arguments.force, c.arguments.permanent, c.arguments.note.value_or(""),
-                                 c.arguments.force};
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planPromote(c.arguments.paths[0], options, c.arguments.change, c.task); },
-        [](const Console& console, const Plan& plan, const std::vector<PlanItem>&) -> Json {
-            return {{"source", console.spell(plan.items[0].path)},
-                    {"destination", console.spell(plan.items[0].output)},
-                    {"remove", listWithReasons(console, {plan.items.begin() + 1, plan.items.end()})}};
-        });
+    PromoteRequest whole = request;
+    whole.givesUpOnlyCopy = request.force;
+    return carryOut(context, whole, context.flags.yes, promotionFields);
 }
 
-Result<int> compress(const Context& c)
+Result<int> compress(const Context& context, const CompressArguments& arguments)
 {
-    const Arguments& given = c.arguments;
-    if (given.delta && given.format == "gzip")
+    if (arguments.delta && arguments.format == "gzip")
         return fail(ErrorKind::Usage, {}, "--delta needs --format pack");
-    CompressOptions options{given.level, given.force, given.format == "pack" ? Compression::Pack : Compression::Gzip,
-                            !given.yes};
-    if (given.delta)
-        options.compression = Compression::Delta;
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planCompress(given.paths, options, given.change, c.task); }, transcodeFields);
+    CompressRequest request = arguments.request;
+    request.compares = !context.flags.yes;
+    if (arguments.delta)
+        request.compression = Compression::Delta;
+    else if (arguments.format == "pack")
+        request.compression = Compression::Pack;
+    return carryOut(context, request, context.flags.yes, transcodeFields);
 }
 
-Result<int> restore(const Context& c)
+Result<int> restore(const Context& context, const RestoreRequest& request)
 {
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planRestore(c.arguments.paths, c.arguments.change, c.task); }, transcodeFields);
+    return carryOut(context, request, context.flags.yes, transcodeFields);
 }
 
-Result<int> orphans(const Context& c)
+Result<int> orphans(const Context& context, const OrphansArguments& arguments)
 {
-    const bool agreed = c.arguments.empty && c.arguments.yes;
-    if (agreed)
-        CAIRN_TRY(c.workspace.recover(c.arguments.paths, c.task));
-    return carryOut(
-        c, agreed, [&] { return c.workspace.planDropOrphans(c.arguments.paths, c.task); },
-        [](const Console& console, const Plan& plan, const std::vector<PlanItem>& items) -> Json {
-            return {{"items", listWithReasons(console, items)},
-                    {"bytes", bytesOf(items)},
-                    {"freed_bytes", plan.freedBytes}};
-        });
+    return carryOut(context, arguments.request, arguments.deletes && context.flags.yes, deletionFields);
 }
 
-Result<int> strip(const Context& c)
+Result<int> strip(const Context& context, const StripRequest& request)
 {
-    const Arguments& given = c.arguments;
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planStrip(given.paths, given.force, given.permanent, given.change, c.task); },
-        transcodeFields);
+    return carryOut(context, request, context.flags.yes, transcodeFields);
 }
 
-Result<int> undo(const Context& c)
+Result<int> undo(const Context& context, const UndoRequest& request)
 {
-    // No recovery first: that would roll back an interrupted change, and the undo would then take the one before it.
-    return carryOut(
-        c, c.arguments.yes, [&] { return c.workspace.planUndo(c.arguments.paths[0], c.task); },
-        [](const Console& console, const Plan& plan, const std::vector<PlanItem>& items) -> Json {
-            return {
-                {"operation", nameOf(plan.undone)}, {"id", plan.undoneId}, {"items", listWithReasons(console, items)}};
-        });
+    return carryOut(context, request, context.flags.yes, undoFields);
 }
 
-Result<int> trash(const Context& c)
+Result<int> trash(const Context& context, const TrashArguments& arguments)
 {
-    if (!c.arguments.putBack.empty())
-        return recoverAndCarryOut(
-            c, [&] { return c.workspace.planPutBack(c.arguments.paths[0], c.arguments.putBack, c.task); }, itemFields);
-    const bool agreed = c.arguments.empty && c.arguments.yes;
-    if (agreed)
-        CAIRN_TRY(c.workspace.recover(c.arguments.paths, c.task));
-    return carryOut(
-        c, agreed, [&] { return c.workspace.planEmptyTrash(c.arguments.paths[0], c.task); },
-        [](const Console& console, const Plan& plan, const std::vector<PlanItem>& items) -> Json {
-            Json list = listWithReasons(console, items);
-            for (std::size_t i = 0; i < items.size(); ++i)
-                list[i]["location"] = console.spell(items[i].output.empty() ? items[i].path : items[i].output);
-            return {{"items", list}, {"bytes", bytesOf(items)}, {"freed_bytes", plan.freedBytes}};
-        });
+    if (!arguments.restored.empty())
+        return carryOut(context, PutBackRequest{arguments.folder, arguments.restored}, context.flags.yes, movingFields);
+    return carryOut(context, EmptyTrashRequest{arguments.folder}, arguments.empties && context.flags.yes,
+                    deletionFields);
 }
 
 } // namespace cairn::cli

@@ -10,8 +10,8 @@ namespace cairn::cli {
 inline constexpr int usageStatus = 2;
 
 struct Invocation {
-    Command command;
-    Arguments arguments;
+    std::function<Result<int>(const Context&)> command;
+    CommonFlags flags;
 };
 
 struct OptionHelp {

@@ -1,96 +1,120 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "workspace/watch.h"
+#include "api/client.h"
 
 namespace cairn::cli {
 
 class Console;
 
-/// Every flag of every verb. main.cpp says which verb takes which.
-struct Arguments {
-    std::vector<Path> paths;
+/// The flags that many verbs share.
+struct CommonFlags {
     bool json = false;
-    bool deep = false;
-    bool valid = false;
     bool yes = false;
-    bool empty = false;
-    bool force = false;
-    bool permanent = false;
-    bool copy = false;
-    bool once = false;
-    std::optional<std::string> note;
-    std::set<Why> overrides;
-    std::vector<Path> putBack;
-    std::optional<std::uint64_t> trashLimit;
-    std::optional<std::int64_t> interval;
-    InspectOptions inspect;
-    ChangeOptions change;
-    RetentionRules rules;
-    int level = defaultGzipLevel;
-    std::string format;
-    std::string mark;
-    bool delta = false;
-    bool chance = false;
-    std::string destination;
-    std::string dtype;
-    std::vector<std::string> extras;
-    std::vector<std::string> metrics; ///< NAME=VALUE
-    ModelChoice model;
-    ExportOptions exporting;
-    AverageOptions averaging;
-    std::optional<std::int64_t> fullEvery;
-    RegisterOptions registering;
-    PublishOptions publishing;
-    std::int64_t step = 0;
-    std::vector<std::string> requiredKeys;
+    PlanSettings settings;      ///< its device is also for the verbs that only read
+    std::vector<Path> operands; ///< as the user wrote them
 };
 
+template <typename R>
+R onDevice(R request, const CommonFlags& flags)
+{
+    request.device = flags.settings.device;
+    return request;
+}
+
 struct Context {
-    const Workspace& workspace;
-    const Arguments& arguments;
+    Client& client;
+    const CommonFlags& flags;
     Console& console;
     Task& task;
 };
 
-/// Prints its result and returns the exit status, or returns an error having printed nothing.
-using Command = Result<int> (*)(const Context&);
+// Most verbs take their request straight from the command line. These take a little more, or text to be read first.
 
-Result<int> scan(const Context& context);
-Result<int> checkLayout(const Context& context);
-Result<int> history(const Context& context);
-Result<int> inspect(const Context& context);
-Result<int> validate(const Context& context);
-Result<int> compare(const Context& context);
-Result<int> best(const Context& context);
-Result<int> latest(const Context& context);
-Result<int> find(const Context& context);
-Result<int> stats(const Context& context);
-Result<int> devices(const Context& context);
-Result<int> cat(const Context& context);
+struct NoArguments {};
 
-Result<int> prune(const Context& context);
-Result<int> remove(const Context& context);
-Result<int> repair(const Context& context);
-Result<int> watch(const Context& context);
-Result<int> note(const Context& context);
-Result<int> promote(const Context& context);
-Result<int> pin(const Context& context);
-Result<int> unpin(const Context& context);
-Result<int> compress(const Context& context);
-Result<int> strip(const Context& context);
-Result<int> rank(const Context& context);
-Result<int> mark(const Context& context);
-Result<int> restore(const Context& context);
-Result<int> undo(const Context& context);
-Result<int> trash(const Context& context);
-Result<int> orphans(const Context& context);
+struct PinArguments {
+    PinRequest request;
+    bool copy = false;
+};
 
-Result<int> exportWeights(const Context& context);
-Result<int> average(const Context& context);
-Result<int> incremental(const Context& context);
-Result<int> standAlone(const Context& context);
-Result<int> registerFile(const Context& context);
-Result<int> publish(const Context& context);
+struct NoteArguments {
+    Path checkpoint;
+    std::optional<std::string> text;
+};
+
+struct CompressArguments {
+    CompressRequest request;
+    std::string format;
+    bool delta = false;
+};
+
+struct TrashArguments {
+    Path folder;
+    bool empties = false;
+    std::vector<Path> restored;
+};
+
+struct OrphansArguments {
+    DropOrphansRequest request;
+    bool deletes = false;
+};
+
+struct WatchArguments {
+    WatchRequest request;
+    std::optional<std::int64_t> interval;
+    bool once = false;
+};
+
+template <typename R>
+struct WeightsArguments {
+    R request;
+    std::string dtype;
+};
+
+struct RegisterArguments {
+    RegisterRequest request;
+    std::vector<std::string> metrics; ///< NAME=VALUE
+    bool chance = false;
+};
+
+// Each prints its result and returns the exit status, or returns an error having printed nothing.
+
+Result<int> scan(const Context& context, const ScanRequest& request);
+Result<int> history(const Context& context, const RunRequest& request);
+Result<int> best(const Context& context, const BestRequest& request);
+Result<int> latest(const Context& context, const LatestRequest& request);
+Result<int> find(const Context& context, const FindRequest& request);
+Result<int> stats(const Context& context, const StatisticsRequest& request);
+Result<int> inspect(const Context& context, const InspectRequest& request);
+Result<int> validate(const Context& context, const ValidateRequest& request);
+Result<int> compare(const Context& context, const CompareRequest& request);
+Result<int> devices(const Context& context, const NoArguments& arguments);
+Result<int> cat(const Context& context, const ContentsRequest& request);
+Result<int> serve(const Context& context, const NoArguments& arguments);
+
+Result<int> prune(const Context& context, const PruneRequest& request);
+Result<int> remove(const Context& context, const RemoveRequest& request);
+Result<int> repair(const Context& context, const RepairRequest& request);
+Result<int> promote(const Context& context, const PromoteRequest& request);
+Result<int> compress(const Context& context, const CompressArguments& arguments);
+Result<int> restore(const Context& context, const RestoreRequest& request);
+Result<int> strip(const Context& context, const StripRequest& request);
+Result<int> undo(const Context& context, const UndoRequest& request);
+Result<int> trash(const Context& context, const TrashArguments& arguments);
+Result<int> orphans(const Context& context, const OrphansArguments& arguments);
+Result<int> watch(const Context& context, const WatchArguments& arguments);
+
+Result<int> pin(const Context& context, const PinArguments& arguments);
+Result<int> note(const Context& context, const NoteArguments& arguments);
+Result<int> rank(const Context& context, const RankRequest& request);
+Result<int> mark(const Context& context, const MarkRequest& request);
+
+Result<int> exportWeights(const Context& context, const WeightsArguments<ExportRequest>& arguments);
+Result<int> average(const Context& context, const WeightsArguments<AverageRequest>& arguments);
+Result<int> incremental(const Context& context, const IncrementRequest& request);
+Result<int> standAlone(const Context& context, const StandAloneRequest& request);
+Result<int> registerFile(const Context& context, const RegisterArguments& arguments);
+Result<int> publish(const Context& context, const PublishRequest& request);
 
 } // namespace cairn::cli

@@ -5,40 +5,19 @@
 
 #include <unistd.h>
 
-#include <array>
-#include <cmath>
 #include <utility>
 
 namespace cairn::cli {
 namespace {
 
-void makeStrict(Json& value)
+std::string indented(const Json& value)
 {
-    if (value.is_structured()) {
-        for (Json& item : value)
-            makeStrict(item);
-    } else if (value.is_number_float() && !std::isfinite(value.get<double>())) {
-        value = formatNumber(value.get<double>());
-    }
-}
-
-std::string strictText(Json value)
-{
-    makeStrict(value);
     return value.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 void put(std::FILE* stream, std::string_view text)
 {
     std::fwrite(text.data(), 1, text.size(), stream);
-}
-
-std::string_view nameOfKind(ErrorKind kind)
-{
-    // In the order of the enumeration.
-    constexpr auto names = std::to_array<std::string_view>(
-        {"corrupt", "unsupported", "unreadable", "not-found", "no-space", "refused", "usage", "engine", "cancelled"});
-    return names.at(std::size_t(kind));
 }
 
 } // namespace
@@ -76,15 +55,15 @@ void Console::line(std::string_view text)
     write(printable(text) + '\n');
 }
 
-void Console::writeJson(Json document)
+void Console::writeJson(const Json& document)
 {
-    write(strictText(std::move(document)) + '\n');
+    write(indented(document) + '\n');
 }
 
-void Console::writeJson(Json document, std::string_view key, std::string_view brackets,
+void Console::writeJson(const Json& document, std::string_view key, std::string_view brackets,
                         const std::vector<std::string>& items)
 {
-    const std::string rest = strictText(std::move(document));
+    const std::string rest = indented(document);
     write(fmt::format("{{\n  \"{}\": {}", key, brackets[0]));
     for (const std::string& item : items) {
         write(&item == items.data() ? "\n    " : ",\n    ");
@@ -105,20 +84,20 @@ void Console::warn(const Error& error)
     warn(Error{error.kind, spell(error.path), error.cause}.text());
 }
 
-Json Console::report(const std::vector<Error>& problems)
+Problems Console::report(const std::vector<Error>& problems)
 {
-    Json list = Json::array();
+    Problems list;
     for (const Error& problem : problems) {
         warn(problem);
-        list.push_back(toJson(problem));
+        list.push_back(documentOf(problem));
     }
     return list;
 }
 
 void Console::showProgress(const Progress& progress)
 {
-    if (!progress.notice.empty())
-        warn(progress.notice);
+    if (progress.notice)
+        warn(progress.notice->text);
     if (!m_isTerminal)
         return;
     const auto time = std::chrono::steady_clock::now();
@@ -141,57 +120,15 @@ void Console::clearProgress()
         put(stderr, "\r\x1b[K");
 }
 
-Json Console::toJson(const Error& error) const
+ProblemDocument Console::documentOf(const Error& error) const
 {
-    return {{"kind", nameOfKind(error.kind)},
-            {"path", error.path.empty() ? Json() : Json(spell(error.path))},
-            {"message", error.cause}};
+    return {
+        .kind = error.kind, .path = error.path.empty() ? OptionalText() : spell(error.path), .message = error.cause};
 }
 
-std::string jsonItem(Json value)
+std::string jsonItem(const Json& value)
 {
-    return replaceAll(strictText(std::move(value)), "\n", "\n    ");
-}
-
-Json toJson(const Scalar& value)
-{
-    return std::visit([](const auto& inner) { return Json(inner); }, value);
-}
-
-Json toJson(const std::vector<StoredValue>& values)
-{
-    Json object = Json::object();
-    for (const StoredValue& stored : values)
-        object[stored.name] = toJson(stored.value);
-    return object;
-}
-
-Json toJson(std::string_view series, const Evidence& evidence)
-{
-    constexpr std::array standings{"saves", "unread", "unknown", "not-saves"};
-    return {{"name", series},
-            {"standing", standings.at(std::size_t(evidence.standing))},
-            {"evidence", evidence.why},
-            {"marked", evidence.isChosen}};
-}
-
-Json toJson(const std::vector<Finding>& findings)
-{
-    Json list = Json::array();
-    for (const Finding& finding : findings) {
-        list.push_back({{"code", finding.code},
-                        {"message", finding.message},
-                        {"severity", finding.verdict == Verdict::Ok ? "note" : nameOf(finding.verdict)}});
-        if (!finding.tensor.empty())
-            list.back()["tensor"] = finding.tensor;
-    }
-    return list;
-}
-
-Json wholeIfPossible(double number)
-{
-    const auto whole = wholeNumber(number);
-    return whole ? Json(*whole) : Json(number);
+    return replaceAll(indented(value), "\n", "\n    ");
 }
 
 std::string shown(const std::optional<double>& number)

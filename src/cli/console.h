@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/json.h"
 #include "base/task.h"
-#include "catalog/finding.h"
-#include "catalog/run.h"
-#include "formats/value.h"
+#include "cli/documents.h"
 
 #include <chrono>
 
@@ -25,22 +22,21 @@ public:
     void write(std::string_view text);
     /// One line, made printable.
     void line(std::string_view text);
-    /// Strict JSON: numbers that are not finite become strings.
-    void writeJson(Json document);
+    void writeJson(const Json& document);
     /// For a result too large to hold as a Json. `document`, which is not empty, gains the member `key`: a list or an
     /// object, by `brackets`, of `items` that are JSON text already.
-    void writeJson(Json document, std::string_view key, std::string_view brackets,
+    void writeJson(const Json& document, std::string_view key, std::string_view brackets,
                    const std::vector<std::string>& items);
     void warn(std::string_view text);
     void warn(const Error& error);
     /// Warns of each, and returns them for the JSON.
-    Json report(const std::vector<Error>& problems);
+    Problems report(const std::vector<Error>& problems);
 
     /// Draws a bar if standard error is a terminal.
     void showProgress(const Progress& progress);
     void clearProgress();
 
-    Json toJson(const Error& error) const;
+    ProblemDocument documentOf(const Error& error) const;
 
 private:
     std::vector<std::pair<Path, Path>> m_spellings;
@@ -49,22 +45,9 @@ private:
     std::chrono::steady_clock::time_point m_lastDrawn = std::chrono::steady_clock::now();
 };
 
-/// Strict JSON, indented to be one of the items of writeJson().
-std::string jsonItem(Json value);
+/// Indented to be one of the items of writeJson().
+std::string jsonItem(const Json& value);
 
-Json toJson(const Scalar& value);
-Json toJson(const std::vector<StoredValue>& values);
-Json toJson(const std::vector<Finding>& findings);
-Json toJson(std::string_view series, const Evidence& evidence);
-
-template <typename T>
-Json toJson(const std::optional<T>& value)
-{
-    return value ? Json(*value) : Json();
-}
-
-/// An integer where the number is whole, as steps and epochs mostly are.
-Json wholeIfPossible(double number);
 /// For a cell of a table.
 std::string shown(const std::optional<double>& number);
 

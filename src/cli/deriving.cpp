@@ -9,6 +9,32 @@
 namespace cairn::cli {
 namespace {
 
+struct OutputDocument {
+    std::string output;
+    Items items;
+    Omissible<Items> sources;
+
+    CAIRN_FIELDS(output, items, sources)
+};
+
+struct RegistrationDocument {
+    OptionalText output;
+    double score = 0;
+    std::vector<ScoreTerm> terms;
+    Items remove;
+
+    CAIRN_FIELDS(output, score, terms, remove)
+};
+
+struct PublishedDocument {
+    std::string path;
+    std::string artifact;
+    std::string runId;
+    std::vector<std::string> command;
+
+    CAIRN_FIELDS(path, artifact, runId, command)
+};
+
 Result<std::optional<DType>> dtypeOf(const std::string& name)
 {
     const std::map<std::string, std::string> aliases{
@@ -32,97 +58,71 @@ Result<SuppliedMetrics> metricsOf(const std::vector<std::string>& given)
     return metrics;
 }
 
-Json outputFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
+Json outputFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
-    Json json{{"output", console.spell(plan.items[0].path)}, {"items", listWithReasons(console, items)}};
+    OutputDocument document{.output = console.spell(plan.items[0].path), .items = documentsOf(console, items)};
     if (!plan.keep.empty())
-        json["sources"] = listWithReasons(console, plan.keep);
-    return json;
+        document.sources = documentsOf(console, plan.keep);
+    return toJson(document);
 }
 
-Json registrationFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
+Json registrationFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
-    Json terms = Json::array();
-    for (const ScoreTerm& term : plan.score->terms)
-        terms.push_back({{"formula", term.formula}, {"points", term.points}});
-    return {{"output", plan.items.empty() ? Json() : Json(console.spell(plan.items[0].path))},
-            {"score", plan.score->total},
-            {"terms", terms},
-            {"remove", listWithReasons(console, {items.begin() + (items.empty() ? 0 : 1), items.end()})}};
+    const Score& score = plan.detailsAs<RegisterDetails>().score;
+    RegistrationDocument document{.score = score.total, .terms = score.terms};
+    if (!plan.items.empty())
+        document.output = console.spell(plan.items[0].path);
+    if (!items.empty())
+        document.remove = documentsOf(console, {items.begin() + 1, items.end()});
+    return toJson(document);
+}
+
+Json publicationFields(const Console& console, const Preview& plan, const std::vector<PlanItem>&)
+{
+    const auto& [publication, command] = plan.detailsAs<PublishDetails>();
+    return toJson(PublishedDocument{.path = console.spell(plan.items[0].path),
+                                    .artifact = publication.artifact,
+                                    .runId = publication.runId,
+                                    .command = command});
 }
 
 } // namespace
 
-Result<int> exportWeights(const Context& c)
+Result<int> exportWeights(const Context& context, const WeightsArguments<ExportRequest>& arguments)
 {
-    const Arguments& given = c.arguments;
-    ExportOptions options = given.exporting;
-    options.folder = given.destination;
-    options.dtype = CAIRN_TRY(dtypeOf(given.dtype));
-    options.model = given.model;
-    options.extras.assign(given.extras.begin(), given.extras.end());
-    if (!given.format.empty())
-        options.format = given.format == "pt" ? TensorFormat::Torch : TensorFormat::Safetensors;
-    return carryOut(
-        c, given.yes, [&] { return c.workspace.planExport(given.paths[0], options, given.change, c.task); },
-        outputFields);
+    ExportRequest request = arguments.request;
+    request.dtype = CAIRN_TRY(dtypeOf(arguments.dtype));
+    return carryOut(context, request, context.flags.yes, outputFields);
 }
 
-Result<int> average(const Context& c)
+Result<int> average(const Context& context, const WeightsArguments<AverageRequest>& arguments)
 {
-    const Arguments& given = c.arguments;
-    AverageOptions options = given.averaging;
-    options.file = given.destination;
-    options.dtype = CAIRN_TRY(dtypeOf(given.dtype));
-    options.model = given.model;
-    options.metric = given.rules.metric;
-    return carryOut(
-        c, given.yes, [&] { return c.workspace.planAverage(given.paths, options, given.change, c.task); },
-        outputFields);
+    AverageRequest request = arguments.request;
+    request.dtype = CAIRN_TRY(dtypeOf(arguments.dtype));
+    return carryOut(context, request, context.flags.yes, outputFields);
 }
 
-Result<int> incremental(const Context& c)
+Result<int> incremental(const Context& context, const IncrementRequest& request)
 {
-    const Arguments& given = c.arguments;
-    const IncrementOptions options{given.fullEvery.value_or(IncrementOptions().fullEvery), given.force,
-                                   given.permanent};
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planIncrements(given.paths, options, given.change, c.task); }, transcodeFields);
+    return carryOut(context, request, context.flags.yes, transcodeFields);
 }
 
-Result<int> standAlone(const Context& c)
+Result<int> standAlone(const Context& context, const StandAloneRequest& request)
 {
-    const Arguments& given = c.arguments;
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planStandAlone(given.paths, given.permanent, given.change, c.task); },
-        transcodeFields);
+    return carryOut(context, request, context.flags.yes, transcodeFields);
 }
 
-Result<int> registerFile(const Context& c)
+Result<int> registerFile(const Context& context, const RegisterArguments& arguments)
 {
-    const Arguments& given = c.arguments;
-    RegisterOptions options = given.registering;
-    options.registry = given.destination;
-    options.metrics = CAIRN_TRY(metricsOf(given.metrics));
-    options.force = given.force;
-    options.permanent = given.permanent;
-    options.winsChance = given.chance && std::random_device()() % 5 == 0;
-    return carryOut(
-        c, given.yes, [&] { return c.workspace.planRegister(given.paths[0], options, given.change, c.task); },
-        registrationFields);
+    RegisterRequest request = arguments.request;
+    request.metrics = CAIRN_TRY(metricsOf(arguments.metrics));
+    request.winsChance = arguments.chance && std::random_device()() % 5 == 0;
+    return carryOut(context, request, context.flags.yes, registrationFields);
 }
 
-Result<int> publish(const Context& c)
+Result<int> publish(const Context& context, const PublishRequest& request)
 {
-    const Arguments& given = c.arguments;
-    return recoverAndCarryOut(
-        c, [&] { return c.workspace.planPublish(given.paths[0], given.publishing, given.change, c.task); },
-        [](const Console& console, const Plan& plan, const std::vector<PlanItem>&) -> Json {
-            return {{"path", console.spell(plan.items[0].path)},
-                    {"artifact", plan.publication.artifact},
-                    {"run_id", plan.publication.runId},
-                    {"command", plan.upload}};
-        });
+    return carryOut(context, request, context.flags.yes, publicationFields);
 }
 
 } // namespace cairn::cli

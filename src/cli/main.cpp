@@ -1,73 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "cli/commandline.h"
-#include "cli/console.h"
+#include "base/userfolders.h"
+#include "cli/program.h"
+#include "service/service.h"
 
-#include <malloc.h>
-
-#include <csignal>
-
-namespace cairn::cli {
-namespace {
-
-/// The first interrupt asks the work to stop cleanly; a second one kills it, which is safe too.
-std::stop_token stopOnInterrupt()
-{
-    static std::stop_source source; // nothing registers a callback, so requesting a stop only sets an atomic flag
-    struct sigaction action{};
-    action.sa_handler = [](int) { source.request_stop(); };
-    action.sa_flags = int(SA_RESETHAND) | SA_RESTART;
-    ::sigaction(SIGINT, &action, nullptr);
-    ::sigaction(SIGTERM, &action, nullptr);
-    return source.get_token();
-}
-
-/// Otherwise the buffers for each file go back to the system, and are faulted in again for the next.
-void keepFreedBuffers()
-{
-#ifdef M_TRIM_THRESHOLD
-    // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet
-    ::mallopt(M_MMAP_THRESHOLD, int(4 * MiB));
-    ::mallopt(M_TRIM_THRESHOLD, int(16 * MiB));
-    // NOLINTEND(concurrency-mt-unsafe)
-#endif
-}
-
-int run(int argc, char** argv)
-{
-    keepFreedBuffers();
-    const auto parsed = parseCommandLine(argc, argv);
-    if (const int* status = std::get_if<int>(&parsed))
-        return *status;
-    const auto& [command, arguments] = std::get<Invocation>(parsed);
-    const Workspace workspace;
-    Console console;
-    for (const Path& path : arguments.paths) {
-        if (const auto real = workspace.realPath(path))
-            console.addSpelling(path, *real);
-    }
-    Task task(stopOnInterrupt(), [&](const Progress& progress) { console.showProgress(progress); });
-    const auto syntax = checkDeviceSyntax(arguments.change.device);
-    const Result<int> status = syntax ? command({workspace, arguments, console, task}) : Failure(syntax.error());
-    console.clearProgress();
-    if (!status) {
-        console.warn(status.error());
-        if (arguments.json)
-            console.writeJson({{"error", console.toJson(status.error())}});
-    }
-    if (std::fflush(stdout) != 0) {
-        console.warn(systemFailure(errno, {}, "cannot write the output").value());
-        return 1;
-    }
-    return status.value_or(status.failedAs(ErrorKind::Usage) ? usageStatus : 1);
-}
-
-} // namespace
-} // namespace cairn::cli
+#include <cstdio>
 
 int main(int argc, char** argv)
 {
     try {
-        return cairn::cli::run(argc, argv);
+        const auto service = cairn::makeService(cairn::realFileSystem(), cairn::userCacheFolder());
+        return cairn::cli::runProgram(*service, argc, argv);
     } catch (const std::exception& error) { // in practice, memory running out
         std::fprintf(stderr, "cairnctl: %s\n", error.what());
         return 1;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/plans.h"
 
-#include "actions/summary.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/table.h"
@@ -9,11 +8,75 @@
 namespace cairn::cli {
 namespace {
 
-void printPlan(Console& console, const Plan& plan, const std::vector<PlanItem>& items,
+struct SkippedDocument {
+    std::string path;
+    std::string reason;
+
+    CAIRN_FIELDS(path, reason)
+};
+
+/// What every change prints beside its own members.
+struct ChangeDocument {
+    bool applied = false;
+    std::vector<std::string> notes;
+    std::vector<SkippedDocument> skipped;
+    Omissible<ProblemDocument> error;
+
+    CAIRN_FIELDS(applied, notes, skipped, error)
+};
+
+struct TranscodedDocument {
+    std::string path;
+    std::string output;
+    std::uint64_t bytesBefore = 0;
+    std::uint64_t bytesAfter = 0;
+    std::vector<std::string> parts;
+
+    CAIRN_FIELDS(path, output, bytesBefore, bytesAfter, parts)
+};
+
+struct EstimateDocument {
+    std::uint64_t bytesBefore = 0;
+    std::uint64_t bytesAfter = 0;
+    bool trainerCanOpen = false;
+
+    CAIRN_FIELDS(bytesBefore, bytesAfter, trainerCanOpen)
+};
+
+struct TranscodingDocument {
+    std::vector<TranscodedDocument> items;
+    std::uint64_t bytesBefore = 0;
+    std::uint64_t bytesAfter = 0;
+    Omissible<std::map<std::string, EstimateDocument>> estimates;
+
+    CAIRN_FIELDS(items, bytesBefore, bytesAfter, estimates)
+};
+
+ChangeDocument documentOf(const Console& console, const Preview& plan, const Outcome& outcome, bool wasApplied)
+{
+    const bool failedOutright = outcome.error && outcome.items.empty();
+    ChangeDocument document{.applied = wasApplied && !failedOutright, .notes = textsOf(plan.notes)};
+    std::ranges::move(textsOf(outcome.warnings), std::back_inserter(document.notes));
+    for (const PlanItem& item : outcome.skipped)
+        document.skipped.push_back({console.spell(item.path), describe(item.reasons)});
+    if (outcome.error)
+        document.error = console.documentOf(*outcome.error);
+    return document;
+}
+
+std::vector<std::string> partsOf(const Console& console, const PlanItem& item)
+{
+    std::vector<std::string> parts;
+    for (const Path& part : item.parts.empty() ? std::vector{item.path} : item.parts)
+        parts.push_back(console.spell(part));
+    return parts;
+}
+
+void printPlan(Console& console, const Preview& plan, const std::vector<PlanItem>& items,
                const std::vector<PlanItem>& skipped)
 {
-    for (const std::string& note : plan.notes)
-        console.line(note);
+    for (const Notice& note : plan.notes)
+        console.line(note.text);
     Table table({"", "PATH", ">SIZE", ">AFTER", ""});
     const auto add = [&](std::string_view verb, const PlanItem& item) {
         std::string why = describe(item.reasons);
@@ -31,26 +94,18 @@ void printPlan(Console& console, const Plan& plan, const std::vector<PlanItem>& 
     for (const PlanItem& item : passedOver(plan, skipped))
         add("skip", item);
     for (const PlanItem& item : items)
-        add(lowered(verbFor(plan, item)), item);
+        add(lowered(labelOf(item.action)), item);
     if (const std::string text = table.text(); !text.empty())
         console.write((plan.notes.empty() ? "" : "\n") + text + "\n");
     Table ways({"FORMAT", "", ""});
-    for (const CompressionEstimate& estimate : plan.estimates)
+    for (const CompressionEstimate& estimate : plan.detailsAs<CompressDetails>().estimates)
         ways.add({std::string(nameOf(estimate.compression)), describeSaving(estimate),
                   std::string(describeAccess(estimate.compression))});
-    if (!plan.estimates.empty())
+    if (!plan.detailsAs<CompressDetails>().estimates.empty())
         console.write(ways.text() + "\n");
 }
 
-Json partsOf(const Console& console, const PlanItem& item)
-{
-    Json parts = Json::array();
-    for (const Path& part : item.parts.empty() ? std::vector{item.path} : item.parts)
-        parts.push_back(console.spell(part));
-    return parts;
-}
-
-std::string howToApply(const Plan& plan)
+std::string howToApply(const Preview& plan)
 {
     if (plan.operation == Operation::EmptyTrash)
         return "Add --empty --yes to do so.";
@@ -58,90 +113,79 @@ std::string howToApply(const Plan& plan)
         return "Add --delete --yes to do so.";
     std::vector<std::string> names;
     for (const Why why : plan.overrides)
-        names.emplace_back(nameOf(why));
+        names.emplace_back(overrideNameOf(why));
     std::string force = plan.refusal ? "--force " : "";
     if (plan.refusal && !plan.refusal->path.empty() && plan.operation == Operation::Prune)
         force += join(names, ",") + " ";
     return fmt::format("Add {}--yes to do so{}.", force,
-                       plan.removes() && !plan.permanent ? ", and --permanent to bypass the trash" : "");
+                       plan.mayBePermanent && !plan.permanent ? ", and --permanent to bypass the trash" : "");
 }
 
 } // namespace
 
-Json listWithReasons(const Console& console, const std::vector<PlanItem>& items)
+Items documentsOf(const Console& console, const std::vector<PlanItem>& items)
 {
-    Json list = Json::array();
+    Items documents;
     for (const PlanItem& item : items) {
-        Json reasons = Json::array();
+        documents.push_back({.path = console.spell(item.path), .bytes = item.bytes, .parts = partsOf(console, item)});
         for (const Reason& reason : item.reasons)
-            reasons.push_back(reason.text);
-        list.push_back({{"path", console.spell(item.path)},
-                        {"bytes", item.bytes},
-                        {"reasons", reasons},
-                        {"parts", partsOf(console, item)}});
+            documents.back().reasons.push_back(reason.text);
     }
-    return list;
+    return documents;
 }
 
-Json transcodeFields(const Console& console, const Plan& plan, const std::vector<PlanItem>& items)
+Json transcodeFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
-    Json list = Json::array();
+    TranscodingDocument document{.bytesBefore = bytesOf(items), .bytesAfter = bytesAfterOf(items)};
     for (const PlanItem& item : items)
-        list.push_back({{"path", console.spell(item.path)},
-                        {"output", console.spell(item.output)},
-                        {"bytes_before", item.bytes},
-                        {"bytes_after", item.bytesAfter},
-                        {"parts", partsOf(console, item)}});
-    Json json{{"items", list}, {"bytes_before", bytesOf(items)}, {"bytes_after", bytesAfterOf(items)}};
-    for (const CompressionEstimate& estimate : plan.estimates)
-        json["estimates"][nameOf(estimate.compression)] = {
-            {"bytes_before", estimate.bytes},
-            {"bytes_after", estimate.bytesAfter},
-            {"trainer_can_open", estimate.compression == Compression::Gzip}};
-    return json;
+        document.items.push_back({.path = console.spell(item.path),
+                                  .output = console.spell(item.output),
+                                  .bytesBefore = item.bytes,
+                                  .bytesAfter = item.bytesAfter,
+                                  .parts = partsOf(console, item)});
+    std::map<std::string, EstimateDocument> estimates;
+    for (const auto& [way, before, after] : plan.detailsAs<CompressDetails>().estimates)
+        estimates[enumName(way)] = {
+            .bytesBefore = before, .bytesAfter = after, .trainerCanOpen = way == Compression::Gzip};
+    if (!estimates.empty())
+        document.estimates = std::move(estimates);
+    return toJson(document);
 }
 
-Result<int> carryOut(const Context& context, bool agreed, const std::function<Result<Plan>()>& makePlan, Fields fields)
+Result<int> carryOut(const Context& context, Change change, bool agreed, Fields fields)
 {
-    const auto& [workspace, arguments, console, task] = context;
-    const Plan plan = CAIRN_TRY(makePlan());
-    std::optional<Outcome> outcome;
-    if (agreed && !plan.refusal)
-        outcome = workspace.apply(plan, task);
-    const std::vector<PlanItem>& items = outcome ? outcome->items : plan.items;
-    const std::vector<PlanItem>& skipped = outcome ? outcome->skipped : plan.skipped;
-    const std::optional<Error> refusal = agreed ? plan.refusal : std::nullopt;
-    const std::optional<Error> error = outcome ? outcome->error : refusal;
+    const auto& [client, flags, console, task] = context;
+    const Preview plan = CAIRN_TRY(
+        client.ask(PlanRequest{.change = std::move(change), .settings = flags.settings, .dryRun = !agreed}, task));
+    const bool applies = agreed && !plan.refusal;
+    Outcome outcome{.items = plan.items, .skipped = plan.skipped, .error = agreed ? plan.refusal : std::nullopt};
+    if (applies)
+        outcome = CAIRN_TRY(client.ask(ApplyRequest{plan.id}, task));
 
-    if (arguments.json) {
-        Json json = fields(console, plan, items);
-        json.update(
-            {{"applied", outcome && (!error || !items.empty())}, {"notes", plan.notes}, {"skipped", Json::array()}});
-        for (const PlanItem& item : skipped)
-            json["skipped"].push_back({{"path", console.spell(item.path)}, {"reason", describe(item.reasons)}});
-        for (const std::string& warning : outcome ? outcome->warnings : std::vector<std::string>())
-            json["notes"].push_back(warning);
-        if (error)
-            json["error"] = console.toJson(*error);
-        console.writeJson(std::move(json));
+    if (flags.json) {
+        Json json = fields(console, plan, outcome.items);
+        json.update(toJson(documentOf(console, plan, outcome, applies)));
+        console.writeJson(json);
     } else {
-        printPlan(console, plan, items, skipped);
-        console.line(outcome && !plan.isEmpty() ? summarize(plan, *outcome) : summarize(plan));
-        for (const std::string& warning : outcome ? outcome->warnings : std::vector<std::string>())
-            console.line(warning);
-        if (!outcome && !plan.isEmpty())
+        printPlan(console, plan, outcome.items, outcome.skipped);
+        console.line(applies && plan.changesAnything ? outcome.summary : plan.summary);
+        for (const Notice& warning : outcome.warnings)
+            console.line(warning.text);
+        if (!applies && plan.changesAnything)
             console.line("Nothing was changed. " + howToApply(plan));
     }
-    if (error)
-        console.warn(*error);
-    return error ? 1 : 0;
+    if (outcome.error)
+        console.warn(*outcome.error);
+    return outcome.error ? 1 : 0;
 }
 
-Result<int> recoverAndCarryOut(const Context& context, const std::function<Result<Plan>()>& makePlan, Fields fields)
+Result<Preview> applyUnseen(const Context& context, Change change)
 {
-    if (context.arguments.yes)
-        CAIRN_TRY(context.workspace.recover(context.arguments.paths, context.task));
-    return carryOut(context, context.arguments.yes, makePlan, fields);
+    Preview plan = CAIRN_TRY(context.client.ask(PlanRequest{std::move(change), context.flags.settings}, context.task));
+    const Outcome outcome = CAIRN_TRY(context.client.ask(ApplyRequest{plan.id}, context.task));
+    if (outcome.error)
+        return Failure(*outcome.error);
+    return plan;
 }
 
 } // namespace cairn::cli

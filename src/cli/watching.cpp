@@ -8,20 +8,30 @@
 namespace cairn::cli {
 namespace {
 
+struct WatchDocument {
+    Items remove;
+    std::uint64_t freedBytes = 0;
+    std::vector<std::string> warnings;
+    bool applied = false;
+
+    CAIRN_FIELDS(remove, freedBytes, warnings, applied)
+};
+
 /// Tells what each round did, and a warning only when it is new. It keeps the totals for the JSON at the end.
 class WatchLog {
 public:
     explicit WatchLog(const Context& context)
         : m_console(context.console)
-        , m_json(context.arguments.json)
+        , m_json(context.flags.json)
     {
     }
 
-    void add(WatchRound round)
+    void add(const WatchRound& round)
     {
+        std::vector<std::string> warnings = textsOf(round.warnings);
         if (round.error)
-            round.warnings.push_back(Error{{}, m_console.spell(round.error->path), round.error->cause}.text());
-        for (const std::string& warning : round.warnings) {
+            warnings.push_back(Error{{}, m_console.spell(round.error->path), round.error->cause}.text());
+        for (const std::string& warning : warnings) {
             if (std::ranges::count(m_all.warnings, warning) == 0)
                 m_console.warn(warning);
         }
@@ -36,17 +46,16 @@ public:
         if (!round.summary.empty())
             say(fmt::format("{}  {}", time, round.summary));
         std::fflush(stdout);
-        std::ranges::move(round.removed, std::back_inserter(m_all.removed));
+        std::ranges::move(documentsOf(m_console, round.removed), std::back_inserter(m_all.remove));
         m_all.freedBytes += round.freedBytes;
-        m_all.warnings = std::move(round.warnings);
+        m_all.warnings = std::move(warnings);
     }
 
-    Json toJson(bool applied) const
+    WatchDocument document(bool applied) const
     {
-        return {{"remove", listWithReasons(m_console, m_all.removed)},
-                {"freed_bytes", m_all.freedBytes},
-                {"warnings", m_all.warnings},
-                {"applied", applied}};
+        WatchDocument all = m_all;
+        all.applied = applied;
+        return all;
     }
 
     void say(const std::string& text) { m_json ? m_console.warn(text) : m_console.line(text); }
@@ -54,37 +63,39 @@ public:
 private:
     Console& m_console;
     bool m_json;
-    WatchRound m_all;
+    WatchDocument m_all;
 };
 
 } // namespace
 
-Result<int> watch(const Context& context)
+Result<int> watch(const Context& context, const WatchArguments& arguments)
 {
-    const auto& [workspace, arguments, console, task] = context;
-    const WatchOptions options{arguments.rules, arguments.trashLimit, arguments.yes};
-    CAIRN_TRY(checkWatch(options));
-    const Path folder = CAIRN_TRY(workspace.realFolder(arguments.paths[0]));
+    const auto& [client, flags, console, task] = context;
+    WatchRequest request = arguments.request;
+    request.settings = flags.settings;
+    request.applies = flags.yes;
+    CAIRN_TRY(checkWatch(request));
+    request.folder = CAIRN_TRY(client.ask(LocateRequest{request.folder}, task)).folder;
     const std::chrono::seconds interval(
         std::clamp<std::int64_t>(arguments.interval.value_or(defaultWatchSeconds), 1, INT32_MAX));
-    const bool repeats = arguments.yes && !arguments.once;
+    const bool repeats = flags.yes && !arguments.once;
 
     WatchLog log(context);
     if (repeats)
-        log.say(fmt::format("Watching {}, with a look every {}. Ctrl+C stops.", console.spell(folder),
+        log.say(fmt::format("Watching {}, with a look every {}. Ctrl+C stops.", console.spell(request.folder),
                             formatDuration(interval.count())));
     bool failed = false;
     for (bool again = true; again; again = repeats && task.sleep(interval)) {
-        auto round = watchOnce(workspace, folder, options, arguments.change, task);
+        auto round = client.ask(request, task);
         console.clearProgress();
         if (round.failedAs(ErrorKind::Cancelled))
             break;
         failed = round && round->error;
         log.add(CAIRN_TRY(std::move(round)));
     }
-    if (arguments.json)
-        console.writeJson(log.toJson(arguments.yes));
-    else if (!arguments.yes)
+    if (flags.json)
+        console.writeJson(toJson(log.document(flags.yes)));
+    else if (!flags.yes)
         console.line("Nothing was changed. Add --yes to start watching.");
     return failed && !repeats ? 1 : 0;
 }

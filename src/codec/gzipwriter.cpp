@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/gzipwriter.h"
 
+#include "base/parallel.h"
 #include "codec/checksums.h"
 
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <deque>
-#include <future>
-#include <thread>
-#include <utility>
+#include <mutex>
 
 namespace cairn {
 namespace {
@@ -18,6 +16,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::uint64_t inputPerJob = MiB;
+constexpr std::size_t mostDeflaters = 32;
 constexpr std::uint64_t windowSize = 32 * KiB;
 constexpr auto header = "\x1f\x8b\x08\0\0\0\0\0\0\x03"sv; // deflate, no name, no time, Unix
 constexpr std::size_t trailerSize = 8;
@@ -48,24 +47,32 @@ Result<std::string> deflateBlock(std::string_view history, std::string_view bloc
 Result<> writeGzip(ByteSource& input, ByteSink& output, int level, Task& task)
 {
     CAIRN_TRY(output.write(header));
-    const std::size_t workers = std::clamp(std::thread::hardware_concurrency(), 1U, 32U);
-    std::deque<std::future<Result<std::string>>> pending;
-    std::string history;
+    const std::size_t jobs = std::max<std::uint64_t>((input.size() + inputPerJob - 1) / inputPerJob, 1);
+    const auto lengthOf = [&](std::size_t job) { return std::min(inputPerJob, input.size() - job * inputPerJob); };
+    std::mutex reading;
+    std::vector<std::uint32_t> checksums(jobs);
+    const auto deflateJob = [&](std::size_t job, std::size_t, Buffer& buffer) -> Result<Bytes> {
+        const std::uint64_t history = job == 0 ? 0 : windowSize;
+        std::unique_lock lock(reading);
+        const std::string text = CAIRN_TRY(input.readString(job * inputPerJob - history, history + lengthOf(job)));
+        lock.unlock();
+
+        const std::string_view block = std::string_view(text).substr(history);
+        checksums[job] = updateCrc32(0, block);
+        const std::string packed = CAIRN_TRY(deflateBlock({text.data(), history}, block, level, job + 1 == jobs));
+        const MutableBytes room = buffer.room(packed.size());
+        std::ranges::copy(packed, room.begin());
+        return room;
+    };
+
     std::uint32_t crc = 0;
-    std::uint64_t offset = 0;
-    for (bool last = false; !last;) {
-        std::string block = CAIRN_TRY(input.readString(offset, std::min(inputPerJob, input.size() - offset)));
-        const std::size_t length = block.size();
-        offset += length;
-        last = offset == input.size();
-        crc = updateCrc32(crc, block);
-        std::string tail = block.substr(length - std::min(length, windowSize));
-        pending.push_back(std::async(std::launch::async, deflateBlock, std::exchange(history, std::move(tail)),
-                                     std::move(block), level, last));
-        for (; pending.size() > (last ? 0 : workers); pending.pop_front())
-            CAIRN_TRY(output.write(CAIRN_TRY(pending.front().get())));
-        CAIRN_TRY(task.advance(length));
-    }
+    const auto writeJob = [&](std::size_t job, Bytes packed) -> Result<> {
+        crc = joinCrc32(crc, checksums[job], lengthOf(job));
+        CAIRN_TRY(output.write(packed));
+        return task.advance(lengthOf(job));
+    };
+    CAIRN_TRY(runInOrder(jobs, std::min(coreCount(), mostDeflaters), deflateJob, writeJob));
+
     const std::array trailer{crc, static_cast<std::uint32_t>(input.size())};
     return output.write({reinterpret_cast<const char*>(trailer.data()), trailerSize});
 }

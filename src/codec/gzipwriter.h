@@ -5,10 +5,6 @@
 
 namespace cairn {
 
-inline constexpr int minGzipLevel = 1;
-inline constexpr int defaultGzipLevel = 6;
-inline constexpr int maxGzipLevel = 9;
-
 /// Writes `input` as one gzip member, using every core. The bytes do not depend on the number of cores.
 Result<> writeGzip(ByteSource& input, ByteSink& output, int level, Task& task);
 

@@ -56,7 +56,7 @@ private:
 
     Failure cutOff() const
     {
-        return corrupt(m_input->path(), "truncated: the compressed stream breaks off after {} bytes", m_next);
+        return truncated(m_input->path(), "the compressed stream breaks off after {} bytes", m_next);
     }
 
     Result<> startMember()

@@ -93,8 +93,8 @@ Result<> refuseZstdDictionary(ByteSource& input, const Wrapper& wrapper)
 
 constexpr std::array wrappers{
     // With its method byte, since a safetensors header length may begin with the first two.
-    Wrapper{"gzip", ".gz", "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
-    Wrapper{"zstd", ".zst", "\x28\xb5\x2f\xfd", zstdDecoder, zstdInnerSize},
+    Wrapper{"gzip", gzipSuffix, "\x1f\x8b\x08", gzipDecoder, gzipInnerSize},
+    Wrapper{"zstd", zstdSuffix, "\x28\xb5\x2f\xfd", zstdDecoder, zstdInnerSize},
     Wrapper{"pack", pack::suffix, pack::magic, nullptr, pack::originalSize},
 };
 
@@ -162,16 +162,6 @@ Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& t
         return {};
     }));
     return same && offset == plain->size();
-}
-
-std::string_view withoutWrapperSuffix(std::string_view name)
-{
-    for (const Wrapper& wrapper : wrappers) {
-        const std::size_t length = wrapper.suffix.size();
-        if (name.size() > length && equalsLowered(name.substr(name.size() - length), wrapper.suffix))
-            return name.substr(0, name.size() - length);
-    }
-    return name;
 }
 
 bool hasPackSuffix(std::string_view name)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/suffixes.h"
 #include "codec/decodedsource.h"
 
 #include <string_view>
@@ -33,8 +34,6 @@ Result<> forEachUnwrappedBlock(const SourcePtr& source, const Wrapper& wrapper, 
 /// Whether unwrapping `wrapped` gives exactly `plain`. Reads both, advancing `task` by the size of `plain`.
 Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& task);
 
-/// `name` less a wrapper's suffix, if it has one: "a.pt.gz" gives "a.pt".
-std::string_view withoutWrapperSuffix(std::string_view name);
 /// What may follow the name of a file, the empty suffix first.
 std::vector<std::string_view> wrapperSuffixes();
 bool hasWrapperSuffix(std::string_view name);

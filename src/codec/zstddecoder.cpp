@@ -41,7 +41,7 @@ public:
                 return corrupt(m_input->path(), "its zstd data is damaged ({})", ZSTD_getErrorName(status));
             m_betweenFrames = status == 0;
             if (m_in.size == 0 && output.pos == before && !m_betweenFrames)
-                return corrupt(m_input->path(), "truncated: the compressed stream breaks off after {} bytes", m_next);
+                return truncated(m_input->path(), "the compressed stream breaks off after {} bytes", m_next);
         }
         return output.pos;
     }

@@ -3,7 +3,7 @@
 cairn_layer(engine SOURCES calculator.cpp loader.cpp USES base formats PRIVATE ${CMAKE_DL_LIBS})
 
 # It links no layer, since its ABI may be another.
-add_library(cairn_torch MODULE torchengine.cpp ../formats/dtype.cpp)
+add_library(cairn_torch MODULE torchengine.cpp ../api/values/dtype.cpp)
 target_include_directories(cairn_torch PRIVATE $<TARGET_PROPERTY:cairn_engine,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(cairn_torch PRIVATE cairn_libtorch)
 set_target_properties(cairn_torch PROPERTIES

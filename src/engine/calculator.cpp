@@ -68,7 +68,8 @@ Result<T> Calculator::run(const Work& work) const
 void Calculator::giveNotice() const
 {
     if (m_gpu != m_firstGpu && std::this_thread::get_id() == m_owner && !std::exchange(m_gaveNotice, true))
-        m_task.notify(fmt::format("The memory of {} is full, so the CPU does the work.", idOf(m_firstGpu)));
+        m_task.notify({NoticeCode::FellBackToCpu,
+                       fmt::format("The memory of {} is full, so the CPU does the work.", idOf(m_firstGpu))});
 }
 
 Result<NonFinite> Calculator::countNonFinite(Chunk chunk) const
@@ -123,7 +124,7 @@ Result<std::unique_ptr<Calculator>> openCalculator(const Engine& engine, std::st
         return calculator;
     if (request != "auto" || chosen == info.devices.begin())
         return Failure(works.error());
-    task.notify(works.error().cause + ". The CPU does the work.");
+    task.notify({NoticeCode::FellBackToCpu, works.error().cause + ". The CPU does the work."});
     return std::make_unique<Calculator>(engine, noGpu, task);
 }
 

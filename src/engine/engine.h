@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/device.h"
 #include "base/bytesource.h"
-#include "engine/device.h"
 #include "engine/module.h"
 
 #include <atomic>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "formats/dtype.h"
+#include "api/values/dtype.h"
 
 #include <limits>
 #include <span>

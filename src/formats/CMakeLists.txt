@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(formats
-    SOURCES allowance.cpp archives.cpp completeness.cpp contents.cpp distributed.cpp dtype.cpp fileset.cpp flax.cpp
+    SOURCES allowance.cpp archives.cpp completeness.cpp contents.cpp distributed.cpp  fileset.cpp flax.cpp
             foreign.cpp gguf.cpp grid.cpp jsonvalues.cpp modelarchives.cpp models.cpp npy.cpp onnx.cpp open.cpp
             parts.cpp regions.cpp roles.cpp safetensors.cpp shards.cpp sources.cpp spanning.cpp sstable.cpp standins.cpp
             stripping.cpp tensorflow.cpp tensorreader.cpp tensorwriter.cpp torchdocument.cpp torchexport.cpp
@@ -8,7 +8,7 @@ cairn_layer(formats
             hdf5/client.cpp hdf5/lister.cpp orbax/ocdbt.cpp orbax/tree.cpp orbax/zarr.cpp
             pickle/builder.cpp pickle/numpy.cpp pickle/pickle.cpp pickle/pickler.cpp pickle/torch.cpp
             pickle/unpickler.cpp pickle/walker.cpp
-    USES base codec)
+    USES base codec values)
 target_include_directories(cairn_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 # The only code that links libhdf5. It caps its own address space, which a sanitizer could not run in.

@@ -37,8 +37,8 @@ Result<Contents> readArchive(const SourcePtr& source, bool isInner, Allowance& a
     for (const auto& [name, member] : membersByPosition(index))
         contents.checked.push_back(member.data);
     if (!index.begin()->second.hasCrc && !isInner)
-        contents.remarks.push_back(
-            {source->path(), "no-checksums", "it was saved without checksums, so changed bytes would not show"});
+        contents.remarks.push_back({source->path(), FindingCode::NoChecksums,
+                                    "it was saved without checksums, so changed bytes would not show"});
     return contents;
 }
 

@@ -25,27 +25,6 @@ std::optional<std::uint64_t> extentOf(const TensorPiece& piece, std::size_t elem
 
 } // namespace
 
-std::string formatShape(const Shape& shape)
-{
-    std::vector<std::string> sizes;
-    for (const std::int64_t size : shape)
-        sizes.push_back(std::to_string(size));
-    return "[" + join(sizes, ", ") + "]";
-}
-
-std::string formatScalar(const Scalar& value)
-{
-    if (const auto* text = std::get_if<std::string>(&value))
-        return *text;
-    if (const auto* number = std::get_if<double>(&value))
-        return formatNumber(*number, 8);
-    if (const auto* integer = std::get_if<std::int64_t>(&value))
-        return std::to_string(*integer);
-    if (const auto* flag = std::get_if<bool>(&value))
-        return *flag ? "True" : "False";
-    return "None";
-}
-
 std::uint64_t Tensor::elements() const
 {
     return checkedElements(shape).value_or(0);
@@ -148,7 +127,7 @@ Result<Tensor> denseTensor(std::string name, DType dtype, TensorPiece piece)
         if (!extent)
             return corrupt(path, "tensor '{}' has impossible strides", name);
         if (*extent > piece.source->size())
-            return corrupt(path, "truncated: tensor '{}' lacks {} of its bytes", name, *extent - piece.source->size());
+            return truncated(path, "tensor '{}' lacks {} of its bytes", name, *extent - piece.source->size());
     }
     Tensor tensor;
     tensor.name = std::move(name);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/dtype.h"
+#include "api/values/finding.h"
+#include "api/values/scalar.h"
+#include "api/values/weights.h"
 #include "base/bytesource.h"
-#include "formats/dtype.h"
 #include "formats/roles.h"
-#include "formats/value.h"
 
 #include <map>
 
@@ -61,7 +63,7 @@ enum class Framework : std::uint8_t { Torch, Hdf5, Keras, Jax, TensorFlow, Onnx 
 /// Something that a sound file's user should know.
 struct Remark {
     Path path;
-    std::string code;
+    FindingCode code = FindingCode::External;
     std::string text;
     bool warns = false; ///< part of it could not be checked
 };

@@ -28,7 +28,7 @@ public:
     {
         for (const Path& shard : staleShardsAmong(fs, files)) {
             m_contents.remarks.push_back(
-                {shard, "stale-shard", "it is left from an earlier save; the index does not list it"});
+                {shard, FindingCode::StaleShard, "it is left from an earlier save; the index does not list it"});
             m_parts.claim(std::string(withoutWrapperSuffix(relativePath(shard, folder).native())));
         }
         for (const Path& file : files) {

@@ -8,12 +8,6 @@ namespace cairn {
 // A checkpoint may hold several models: a generator and a discriminator, or weights and their moving average. Each is
 // named by the keys that lead to its state dict, such as `model_state_dict`; "." is one that lies at the top.
 
-struct ModelChoice {
-    std::string name; ///< or its beginning; empty for the usual one
-    bool ema = false;
-    bool stripsPrefixes = false; ///< `module.` and `_orig_mod.`
-};
-
 struct Model {
     std::string name;
     /// Under the keys of its own state dict. They point into the contents.

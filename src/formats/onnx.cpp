@@ -136,7 +136,7 @@ private:
             return field.number == 7 ? readGraph(field, 0) : Result<>();
         }));
         if (!hasGraph || !hasOperators)
-            return corrupt(m_in.path(), "truncated: it ends before its {}", hasGraph ? "operator sets" : "graph");
+            return truncated(m_in.path(), "it ends before its {}", hasGraph ? "operator sets" : "graph");
         return {};
     }
 

@@ -173,7 +173,7 @@ Result<Contents> readSafetensors(const SourcePtr& source, Allowance& allowance, 
     const std::uint64_t start = 8 + headerSize;
     const std::uint64_t end = start + (header.entries.empty() ? 0 : header.entries.back().offsets->back());
     if (end > source->size())
-        return corrupt(path, "truncated: {} of its {} bytes are missing", end - source->size(), end);
+        return truncated(path, "{} of its {} bytes are missing", end - source->size(), end);
     if (end < source->size())
         return corrupt(path, "{} bytes at its end belong to no tensor", source->size() - end);
 

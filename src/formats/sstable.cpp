@@ -61,7 +61,7 @@ Result<bool> endsAsTable(ByteSource& source)
 Result<TableEntries> readTable(ByteSource& source, Allowance& allowance, const Task& task)
 {
     if (!CAIRN_TRY(endsAsTable(source)))
-        return corrupt(source.path(), "truncated: it ends after {} bytes, before its list of blocks", source.size());
+        return truncated(source.path(), "it ends after {} bytes, before its list of blocks", source.size());
     ByteReader footer(source, source.size() - tableFooterSize);
     CAIRN_TRY(readBlock(source, footer, allowance)); // the list of filters, of which TensorFlow has none
     TableEntries blocks;

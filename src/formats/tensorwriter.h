@@ -16,8 +16,6 @@ struct OutputTensor {
     std::uint64_t bytes() const { return checkedElements(shape).value_or(0) * sizeOf(dtype); }
 };
 
-enum class TensorFormat { Torch, Safetensors };
-
 /// The size of what writeTensors() writes, or a little more. Fails if the format cannot hold one of them.
 Result<std::uint64_t> sizeOfTensorFile(const std::vector<OutputTensor>& tensors, TensorFormat format);
 

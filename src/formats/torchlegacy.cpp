@@ -56,7 +56,7 @@ Result<std::map<std::string, pickle::Storage>> locateStorages(const Pickle& obje
         end += 8 + id->second.bytes;
     }
     if (end > source->size())
-        return corrupt(source->path(), "truncated: {} of its {} bytes are missing", end - source->size(), end);
+        return truncated(source->path(), "{} of its {} bytes are missing", end - source->size(), end);
 
     std::map<std::string, pickle::Storage> storages;
     for (const auto& [id, offset] : places) {

@@ -128,7 +128,7 @@ Result<Directory> findDirectory(ByteSource& archive)
     const std::uint64_t length = std::min<std::uint64_t>(archive.size(), 256);
     if (CAIRN_TRY(archive.readString(archive.size() - length, length)) == std::string(length, '\0'))
         return corrupt(archive.path(), "it ends in zeros where its zip directory should be: the save did not finish");
-    return corrupt(archive.path(), "truncated: it ends after {} bytes, before its zip directory", archive.size());
+    return truncated(archive.path(), "it ends after {} bytes, before its zip directory", archive.size());
 }
 
 /// Extra field 1 holds those of these three that did not fit in 32 bits.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/history.h"
 #include "base/filesystem.h"
-#include "metrics/history.h"
 #include "metrics/linepattern.h"
 
 namespace cairn {

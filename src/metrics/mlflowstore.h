@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/history.h"
 #include "metrics/database.h"
-#include "metrics/history.h"
 
 namespace cairn {
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "metrics/rowtable.h"
 
+#include "api/values/direction.h"
 #include "base/text.h"
-#include "metrics/direction.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "metrics/history.h"
+#include "api/values/history.h"
 
 namespace cairn {
 

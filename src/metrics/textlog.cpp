@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "api/values/direction.h"
 #include "base/text.h"
-#include "metrics/direction.h"
 #include "metrics/readers.h"
 #include "metrics/rowtable.h"
 #include "metrics/textlines.h"

@@ -59,16 +59,17 @@ class AnalysisTest : public QObject {
 private:
     Validation validate(const Path& path)
     {
-        return must(m_workspace.validate({path}, {.device = "cpu"}, m_task)).at(0);
+        return must(m_service.ask(ValidateRequest{.paths = {path}, .device = "cpu"}, m_task)).at(0);
     }
 
     Comparison compare(const Floats& a, const Floats& b)
     {
         const TestDir dir;
-        return must(m_workspace.compare(dir.write("a", safetensors(a)), dir.write("b", safetensors(b)), "cpu", m_task));
+        return must(m_service.ask(CompareRequest{dir.write("a", safetensors(a)), dir.write("b", safetensors(b)), "cpu"},
+                                  m_task));
     }
 
-    Workspace m_workspace;
+    TestService m_service;
     Task m_task;
 
 private Q_SLOTS:
@@ -83,7 +84,7 @@ private Q_SLOTS:
         QCOMPARE(must(chooseDevice("cuda:1", infoOf(gpus))), "cuda:1");
         VERIFY_CONTAINS(errorOf(chooseDevice("cuda:2", infoOf(gpus))), "offers cpu, cuda:0, cuda:1");
         std::string notices;
-        Task task({}, [&](const Progress& progress) { notices += progress.notice; });
+        Task task({}, [&](const Progress& progress) { notices += progress.notice.value_or(Notice()).text; });
         QCOMPARE(must(openCalculator(gpus, "auto", task))->device(), "cpu");
         VERIFY_CONTAINS(notices, "the driver is too old. The CPU does the work");
         VERIFY_CONTAINS(errorOf(openCalculator(gpus, "cuda", task)), "failed on cuda:0: the driver is too old");
@@ -95,11 +96,11 @@ private Q_SLOTS:
         std::vector<float> values(5'000'000, 1);
         values.front() = values[2'500'000] = values.back() = NAN;
         const Path file = dir.write("step_1.safetensors", safetensors({{"fc.weight", values}}));
-        const Checkpoint checkpoint = must(m_workspace.checkpoint(file, m_task));
+        const Checkpoint checkpoint = must(m_service.ask(CheckpointRequest{file}, m_task));
         for (const int calls : {0, 3, 100}) {
             const FailingGpus gpus(calls, "CUDA out of memory. Tried to allocate 2.00 MiB");
             std::string notices;
-            Task task({}, [&](const Progress& progress) { notices += progress.notice; });
+            Task task({}, [&](const Progress& progress) { notices += progress.notice.value_or(Notice()).text; });
             const Validation validation = must(validateCheckpoint(
                 realFileSystem(), checkpoint, *must(openCalculator(gpus, "cuda:1", task)), {}, task));
             VERIFY_CONTAINS(validation.findings.at(0).message, "has 3 NaN");
@@ -166,17 +167,20 @@ private Q_SLOTS:
     {
         const Path file = sourcePath("tests/fixtures/files/training_legacy.pth");
         QCOMPARE(
-            must(m_workspace.validate({file}, {.device = "cpu", .requiredKeys = {"epoch", "model", "args/lr"}}, m_task))
+            must(m_service.ask(
+                     ValidateRequest{.paths = {file}, .device = "cpu", .requiredKeys = {"epoch", "model", "args/lr"}},
+                     m_task))
                 .at(0)
                 .verdict,
             Verdict::Ok);
         const Validation lacking =
-            must(m_workspace.validate({file}, {.device = "cpu", .requiredKeys = {"mode"}}, m_task)).at(0);
+            must(m_service.ask(ValidateRequest{.paths = {file}, .device = "cpu", .requiredKeys = {"mode"}}, m_task))
+                .at(0);
         QCOMPARE(lacking.verdict, Verdict::Corrupt);
-        QCOMPARE(lacking.findings.at(0).code, "missing-key");
+        QCOMPARE(lacking.findings.at(0).code, FindingCode::MissingKey);
         const TestDir dir;
         QCOMPARE(validate(dir.write("a", safetensors({{"fc.weight", {}}, {"fc.bias", {1}}}))).findings.at(0).code,
-                 "placeholder");
+                 FindingCode::Placeholder);
     }
 
     void anAttributeIsHarmlessUntilItIsCalled()
@@ -185,7 +189,7 @@ private Q_SLOTS:
         const std::string lookUp = "\x80\x02"
                                    "cbuiltins\ngetattr\ncmine\nMode\nU\x04slow\x86R";
         QCOMPARE(validate(dir.write("a", lookUp + ".")).verdict, Verdict::Ok);
-        QCOMPARE(validate(dir.write("b", lookUp + ")R.")).findings.at(0).code, "runs-code");
+        QCOMPARE(validate(dir.write("b", lookUp + ")R.")).findings.at(0).code, FindingCode::RunsCode);
     }
 
     void aFlippedBitIsFoundAndItsTensorNamed()
@@ -292,7 +296,9 @@ private Q_SLOTS:
         const Validation interrupted = validate(dir / "checkpoint-400");
         QCOMPARE(interrupted.verdict, Verdict::Ok);
         QVERIFY(!interrupted.resumable);
-        QCOMPARE(nameOf(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path), "checkpoint-320");
+        QCOMPARE(
+            nameOf(must(m_service.ask(LatestRequest{.path = dir.path(), .valid = true, .device = "cpu"}, m_task)).path),
+            "checkpoint-320");
         std::filesystem::remove(dir / "checkpoint-160/model.safetensors");
         QCOMPARE(gravestMessage(validate(dir / "checkpoint-160").findings), "the folder holds no model weights");
     }
@@ -305,7 +311,8 @@ private Q_SLOTS:
         VERIFY_CONTAINS(gravestMessage(validate(dir / "m").findings), "2.safetensors: this shard is missing");
         dir.write("m/2.safetensors.gz", gzipped(safetensors({{"b", {2}}})));
         QCOMPARE(validate(dir / "m").verdict, Verdict::Ok);
-        QCOMPARE(must(m_workspace.inspect(dir / "m", {}, m_task)).tensors.at(1).name, "model.safetensors/b");
+        QCOMPARE(must(m_service.ask(InspectRequest{.path = dir / "m"}, m_task)).tensors.at(1).name,
+                 "model.safetensors/b");
     }
 
     void aTwinThatDiffersIsAWarning()
@@ -313,7 +320,7 @@ private Q_SLOTS:
         const TestDir dir;
         dir.write("step_1.pt.gz", gzipped(weights(1)));
         QCOMPARE(validate(dir.write("step_1.pt", weights(1))).verdict, Verdict::Ok);
-        QCOMPARE(validate(dir.write("step_1.pt", weights(2))).findings.at(0).code, "twin-differs");
+        QCOMPARE(validate(dir.write("step_1.pt", weights(2))).findings.at(0).code, FindingCode::TwinDiffers);
     }
 
     void measuresDifferences()
@@ -333,10 +340,12 @@ private Q_SLOTS:
     void comparesAcrossFormats()
     {
         const Path files = sourcePath("tests/fixtures/files");
-        QVERIFY(must(m_workspace.compare(files / "training.pt.gz", files / "training_legacy.pth", "cpu", m_task))
+        QVERIFY(
+            must(m_service.ask(CompareRequest{files / "training.pt.gz", files / "training_legacy.pth", "cpu"}, m_task))
+                .identical);
+        QVERIFY(must(m_service.ask(CompareRequest{files / "dtypes.pt", files / "dtypes.safetensors", "cpu"}, m_task))
                     .identical);
-        QVERIFY(must(m_workspace.compare(files / "dtypes.pt", files / "dtypes.safetensors", "cpu", m_task)).identical);
-        QVERIFY(must(m_workspace.compare(files / "views.pt", files / "views.pt", "cpu", m_task)).identical);
+        QVERIFY(must(m_service.ask(CompareRequest{files / "views.pt", files / "views.pt", "cpu"}, m_task)).identical);
     }
 
     void pairsAcrossPrefixesAndSaysHow()
@@ -360,7 +369,7 @@ private Q_SLOTS:
             if (progress.done > 0)
                 stop.request_stop();
         });
-        QVERIFY(m_workspace.validate({file}, {.device = "cpu"}, task).failedAs(ErrorKind::Cancelled));
+        QVERIFY(m_service.ask(ValidateRequest{.paths = {file}, .device = "cpu"}, task).failedAs(ErrorKind::Cancelled));
         QCOMPARE_LE(last.done, MiB);
         QCOMPARE_GT(last.total, 2'000'000U);
     }

@@ -7,6 +7,7 @@
 #include "app/models/treemap.h"
 #include "app/session.h"
 #include "app/settings.h"
+#include "service/service.h"
 #include "support/testdir.h"
 
 #include <QAbstractItemModelTester>
@@ -37,13 +38,15 @@ QString columnOf(const QAbstractItemModel& model, int column, const QModelIndex&
 class ModelsTest : public QObject {
     Q_OBJECT
 
+    const std::unique_ptr<Client> m_client = makeService();
+
 private Q_SLOTS:
     void theTreeFollowsTheDisk()
     {
         const TestDir dir;
         for (const char* run : {"sweep/run10", "sweep/run9", "alone"})
             dir.writeRun(run, {1});
-        Session session;
+        Session session(*m_client);
         RunTreeModel model(session);
         const QAbstractItemModelTester tester(&model);
         session.open(dir.path());
@@ -65,7 +68,7 @@ private Q_SLOTS:
         dir.writeRun("a", {1});
         dir.writeRun("b", {1, 2});
         dir.write("b/step_1.pt", weights(1).substr(0, 300));
-        Session session;
+        Session session(*m_client);
         session.open(dir.path());
         QTRY_VERIFY(session.jobs().isIdle());
         QCOMPARE(session.currentRunPath(), dir / "a");
@@ -76,7 +79,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun(".", {10, NAN, 9, 0.5});
-        Session session;
+        Session session(*m_client);
         CheckpointModel model(session);
         const QAbstractItemModelTester tester(&model);
         session.open(dir.path());
@@ -97,11 +100,11 @@ private Q_SLOTS:
     {
         const TestDir dir;
         dir.writeRun(".", {1});
-        Session session;
+        Session session(*m_client);
         session.open(dir.path());
         QTRY_VERIFY(session.jobs().isIdle());
         Task task;
-        session.record(must(session.workspace().validate({dir.path()}, {.device = "cpu"}, task)).at(0));
+        session.record(must(session.client().ask(ValidateRequest{.paths = {dir.path()}, .device = "cpu"}, task)).at(0));
         QVERIFY(session.validationOf(session.current()->run.checkpoints[0]));
         dir.setAge("step_1.pt", 1000);
         session.refresh();
@@ -187,7 +190,7 @@ private Q_SLOTS:
             dir.setAge(fmt::format("step_{}.pt", step), 100'000 - step * 7200);
         const auto byTime = [&] {
             Task task;
-            const auto data = std::make_shared<RunData>(must(Workspace().run(dir.path(), Depth::Shallow, task)));
+            const auto data = std::make_shared<RunData>(must(TestService().run(dir.path(), Depth::Shallow, task)));
             return makePlot({{data}}, {.axis = XAxis::Time}, task);
         };
         QCOMPARE(byTime().axisTitle, "hours, judged by the times of the files");

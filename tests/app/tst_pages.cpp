@@ -87,6 +87,38 @@ private Q_SLOTS:
         QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp"));
     }
 
+    void theOverviewFollowsAPromotionAndNotOneRunsRanking()
+    {
+        m_dir->writeRun("sweep/a", {1, 5});
+        m_dir->writeRun("sweep/b", {2, 3});
+        Task task;
+        const TestService other;
+        mustApply(other, other.plan(RankRequest{*m_dir / "sweep/a", {"val_loss", Direction::Max}}, task));
+        m_window->session().open(*m_dir / "sweep");
+        settle();
+        QCOMPARE(rowNames("leaderboard"), "a b");
+
+        mustApply(other, other.plan(PromoteRequest{*m_dir / "sweep/a/step_2.pt"}, task));
+        m_window->session().refresh();
+        settle();
+        VERIFY_CONTAINS(spoken("leaderCard"), "b/step_1.pt");
+        VERIFY_CONTAINS(row("a", "leaderboard"), "a promoted|val_loss ↓|5|");
+    }
+
+    void aDialogPlansForARunAsRecoveryLeavesIt()
+    {
+        m_dir->writeRun("cut", {4, 3, 2, 1});
+        m_dir->write(
+            "cut/.cairn/journal/1-a.json",
+            R"({"version": 1, "operation": "prune", "status": "started", "steps": [{"kind": "trash", "path": "step_1.pt"}]})");
+        m_dir->move("cut/step_1.pt", "cut/.cairn/trash/1-a/step_1.pt");
+        openSamples("cut");
+        clickTool("pruneAction");
+        VERIFY_CONTAINS(row("step_1.pt", "planTable"), "Remove|");
+        agree();
+        VERIFY_CONTAINS(label("bannerText"), "Moved 2 items");
+    }
+
     void theLeaderboardSortsFiltersAndShowsWhatDiffers()
     {
         struct Trial {

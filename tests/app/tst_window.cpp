@@ -308,7 +308,8 @@ private Q_SLOTS:
         openSamples("overfit");
         QTest::keyClick(find<QComboBox>("deviceChooser"), Qt::Key_End);
         clickTool("validateAction");
-        const bool hasGpu = must(Workspace::engine()).devices.size() > 1;
+        Task asking;
+        const bool hasGpu = must(TestService().ask(DevicesRequest(), asking)).devices.size() > 1;
         VERIFY_CONTAINS(label("bannerText"), hasGpu ? "on cuda:0" : "device 'cuda' is not available");
     }
 
@@ -352,14 +353,16 @@ private Q_SLOTS:
     void lostPinsAndOrphansAreSettledFromTheRunsPage()
     {
         const TestDir& dir = *m_dir;
-        const Workspace workspace;
+        const TestService service;
         Task task;
         for (int step = 1; step <= 3; ++step)
             dir.write(fmt::format("amiss/step_{}.pt", step), trainedWeights(step));
-        mustApply(workspace, workspace.planPin({dir / "amiss/step_1.pt"}, true, {}, task));
-        mustApply(workspace,
-                  workspace.planCompress({dir / "amiss"},
-                                         {.level = 6, .force = true, .compression = Compression::Delta}, {}, task));
+        mustApply(service, service.plan(PinRequest{.checkpoints = {dir / "amiss/step_1.pt"}}, task));
+        mustApply(
+            service,
+            service.plan(
+                CompressRequest{.paths = {dir / "amiss"}, .level = 6, .force = true, .compression = Compression::Delta},
+                task));
         std::filesystem::remove(dir / "amiss/step_1.pt.cairn");
         openSamples("amiss");
         VERIFY_CONTAINS(label("problems"), "On hold");

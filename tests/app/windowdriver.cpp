@@ -1,12 +1,54 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/windowdriver.h"
 
+#include "api/pipe/connection.h"
+#include "service/service.h"
+
 #include <QAbstractItemModelTester>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QToolBar>
 
 namespace cairn::test {
+namespace {
+
+/// Stands where the faulty disk cannot, which is in front of another process.
+class GatedClient final : public Client {
+public:
+    GatedClient(std::unique_ptr<Client> inner, std::function<void()> gate)
+        : m_inner(std::move(inner))
+        , m_gate(std::move(gate))
+    {
+    }
+
+    Result<std::any> send(const Request& request, Task& task, const PartReceiver& receiver) override
+    {
+        m_gate();
+        return m_inner->send(request, task, receiver);
+    }
+
+private:
+    std::unique_ptr<Client> m_inner;
+    std::function<void()> m_gate;
+};
+
+} // namespace
+
+void WindowDriver::noteAccess()
+{
+    m_readsOnUiThread += std::this_thread::get_id() == m_uiThread ? 1 : 0;
+    m_diskStalls.wait(true);
+}
+
+std::unique_ptr<Client> WindowDriver::makeClient()
+{
+    const Path cache = m_dir->path().parent_path() / "cache";
+    const std::string program = qgetenv("CAIRN_SERVE").toStdString();
+    if (program.empty())
+        return makeService(*m_fs, cache);
+    const std::vector<std::string> command{"/usr/bin/env", "XDG_CACHE_HOME=" + cache.native(), program, "serve"};
+    return std::make_unique<GatedClient>(must(connectTo(command, {})), [this] { noteAccess(); });
+}
 
 void WindowDriver::init()
 {
@@ -14,9 +56,8 @@ void WindowDriver::init()
     m_dir->copy("resources/samples", ".");
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, (m_dir->path().parent_path() / "config").c_str());
     m_fs = std::make_unique<FaultyFileSystem>();
-    m_fs->beforeRead = m_fs->beforeChange = [this, ui = std::this_thread::get_id()](const Path&) {
-        m_readsOnUiThread += std::this_thread::get_id() == ui ? 1 : 0;
-        m_diskStalls.wait(true);
+    m_fs->beforeRead = m_fs->beforeChange = [this](const Path&) {
+        noteAccess();
         return Result<>();
     };
     launch();
@@ -27,6 +68,7 @@ void WindowDriver::cleanup()
     m_diskStalls = false;
     m_diskStalls.notify_all();
     m_window.reset();
+    m_client.reset();
     QCOMPARE(m_readsOnUiThread.load(), 0);
 }
 
@@ -34,7 +76,8 @@ void WindowDriver::launch()
 {
     m_window.reset();
     app::theme::apply(app::Settings().theme());
-    m_window = std::make_unique<app::MainWindow>(*m_fs, m_dir->path().parent_path() / "cache");
+    m_client = makeClient();
+    m_window = std::make_unique<app::MainWindow>(*m_client);
     for (const QAbstractItemView* view : m_window->findChildren<QAbstractItemView*>()) {
         if (QByteArray(view->model() ? view->model()->metaObject()->className() : "").startsWith("cairn::")
             && !view->inherits("QHeaderView"))

@@ -14,6 +14,7 @@ namespace cairn::test {
 
 /// Drives the real window with clicks and keys, on a copy of the sample runs. Every model in it is under
 /// QAbstractItemModelTester, and a test fails if the UI thread touches the runs' disk.
+/// With CAIRN_SERVE set to a cairnctl, the window reaches its service through a pipe to that.
 class WindowDriver : public QObject {
     Q_OBJECT
 
@@ -50,6 +51,7 @@ protected:
 
     std::unique_ptr<TestDir> m_dir;
     std::unique_ptr<FaultyFileSystem> m_fs;
+    std::unique_ptr<Client> m_client;
     std::unique_ptr<app::MainWindow> m_window;
     std::atomic<bool> m_diskStalls = false;
 
@@ -58,8 +60,11 @@ protected Q_SLOTS:
     void cleanup();
 
 private:
+    std::unique_ptr<Client> makeClient();
+    void noteAccess();
     QModelIndex rowNamed(const char* view, const QString& name) const;
 
+    const std::thread::id m_uiThread = std::this_thread::get_id();
     std::atomic<int> m_readsOnUiThread = 0;
 };
 

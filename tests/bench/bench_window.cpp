@@ -4,6 +4,7 @@
 #include "app/mainwindow.h"
 #include "app/plots/metricplot.h"
 #include "bench/peers.h"
+#include "service/service.h"
 #include "support/testdir.h"
 
 #include <QApplication>
@@ -76,7 +77,8 @@ public:
     double worst = 0;
 
 private:
-    MainWindow m_window;
+    const std::unique_ptr<Client> m_service = makeService();
+    MainWindow m_window{*m_service};
 };
 
 void report(const char* what, double own, const char* peer, double peers)
@@ -190,7 +192,8 @@ int run(const QStringList& arguments)
         return announceFirstRows(*bench::bareTable());
     theme::apply(theme::Mode::Light);
     if (arguments.value(1) == "--launch") {
-        MainWindow window;
+        const auto service = makeService();
+        MainWindow window(*service);
         window.session().open(arguments.value(2).toStdString());
         window.show();
         return announceFirstRows(*window.findChild<QTableView*>("leaderboard"));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
-#include "catalog/names.h"
+#include "catalog/inference/names.h"
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
 
@@ -15,10 +15,10 @@ class CatalogTest : public QObject {
 private:
     std::vector<Run> scan(const Path& path, Depth depth = Depth::Shallow)
     {
-        return must(m_workspace.scan(path, depth, m_task)).runs;
+        return must(m_service.scan({path, depth}, m_task)).runs;
     }
 
-    Workspace m_workspace;
+    TestService m_service;
     Task m_task;
 
 private Q_SLOTS:
@@ -75,7 +75,7 @@ private Q_SLOTS:
         QCOMPARE(runs[2].find(runs[2].best)->step, 400);
         QCOMPARE(runs[3].layout, "huggingface");
         QCOMPARE(runs[3].metric->name, "eval_loss");
-        QCOMPARE(must(m_workspace.run(runs[3].path, Depth::Shallow, m_task)).history.series.at("loss").size(), 80U);
+        QCOMPARE(must(m_service.run(runs[3].path, Depth::Shallow, m_task)).history.series.at("loss").size(), 80U);
 
         std::uint64_t total = 0;
         for (const auto& [name, contents] : before)
@@ -106,15 +106,14 @@ private Q_SLOTS:
             dir.write(fmt::format("wide/notes_{}/readme.md", name), "text");
 
         std::atomic<int> received = 0;
-        QVERIFY(
-            must(m_workspace.scan(dir.path(), Depth::Shallow, m_task, [&](const Run&) { ++received; })).runs.empty());
+        must(m_service.scan({dir.path(), Depth::Shallow}, m_task, [&](const Run&) { ++received; }));
         QCOMPARE(received.load(), 25);
-        const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;
+        const std::vector<Run> runs = must(m_service.scan({dir.path(), Depth::Shallow}, m_task)).runs;
         QCOMPARE(runs.size(), 25U);
         QCOMPARE(dir.names(std::vector{runs[0].best, runs[23].best, runs[24].best}),
                  "trial0/step_2.pt trial23/step_3.pt wide/checkpoints/step_2.pt");
         for (const Run& run : runs) {
-            const Run alone = must(m_workspace.run(run.path, Depth::Shallow, m_task)).run;
+            const Run alone = must(m_service.run(run.path, Depth::Shallow, m_task)).run;
             QCOMPARE(dir.names(scan(run.path).at(0).checkpoints), dir.names(alone.checkpoints));
             QCOMPARE(dir.names(run.checkpoints), dir.names(alone.checkpoints));
             QCOMPARE(run.bytes, alone.bytes);
@@ -122,7 +121,7 @@ private Q_SLOTS:
 
         std::stop_source stop;
         Task stopping(stop.get_token(), {});
-        QVERIFY(m_workspace.scan(dir.path(), Depth::Shallow, stopping, [&](const Run&) { stop.request_stop(); })
+        QVERIFY(m_service.scan({dir.path(), Depth::Shallow}, stopping, [&](const Run&) { stop.request_stop(); })
                     .failedAs(ErrorKind::Cancelled));
     }
 
@@ -185,8 +184,9 @@ private Q_SLOTS:
         const TestDir dir;
         for (const QString& name : files.split(' '))
             dir.write(name.toStdString(), weights(1));
-        QTEST(dir.names(must(m_workspace.planPrune(dir.path(), {.keepLast = 1, .leftovers = true}, {}, m_task)).items),
-              "removed");
+        QTEST(
+            dir.names(must(m_service.plan(PruneRequest{dir.path(), {.keepLast = 1, .leftovers = true}}, m_task)).items),
+            "removed");
     }
 
     void eachFoldsBestIsKeptByItsOwnLog()
@@ -197,7 +197,7 @@ private Q_SLOTS:
             dir.write(name, weights(1));
         dir.write("fold1_log.csv", "epoch,val_loss\n1,1\n2,2\n3,3\n");
         dir.write("fold2_log.csv", "epoch,val_loss\n1,2\n2,1\n3,3\n");
-        const QString kept = dir.names(must(m_workspace.planPrune(dir.path(), {.keepLast = 1}, {}, m_task)).keep);
+        const QString kept = dir.names(must(m_service.plan(PruneRequest{dir.path(), {.keepLast = 1}}, m_task)).keep);
         QVERIFY2(kept.contains("fold1_epoch_1.pt"), qPrintable(kept));
         QVERIFY2(kept.contains("fold2_epoch_2.pt"), qPrintable(kept));
     }
@@ -242,7 +242,9 @@ private Q_SLOTS:
         QCOMPARE(scan(dir.path()).at(0).whyBest, "lowest val_loss (2)");
         dir.write("best.pt", weights(1));
         QCOMPARE(nameOf(scan(dir.path()).at(0).best), "step_1.pt");
-        QCOMPARE(nameOf(must(m_workspace.best(dir.path(), {.name = "val_loss"}, m_task)).path), "step_2.pt");
+        QCOMPARE(
+            nameOf(must(m_service.ask(BestRequest{.path = dir.path(), .metric = {.name = "val_loss"}}, m_task)).path),
+            "step_2.pt");
         std::filesystem::remove(dir / "step_1.pt");
         QCOMPARE(nameOf(scan(dir.path()).at(0).best), "best.pt");
     }
@@ -268,7 +270,7 @@ private Q_SLOTS:
             return isOneOf(nameOf(path), {"locked", "step_1.pt"}) ? systemFailure(EACCES, path, "cannot open")
                                                                   : Result<>();
         };
-        const ScanResult result = must(Workspace(fs).scan(dir.path(), Depth::Deep, m_task));
+        const auto result = must(TestService(fs).scan({dir.path(), Depth::Deep}, m_task));
         VERIFY_CONTAINS(result.problems.at(0).text(), "locked: cannot open: Permission denied");
         const Run& run = result.runs.at(0);
         QCOMPARE(run.checkpoints.size(), 4U);

@@ -11,15 +11,15 @@ class ConventionsTest : public QObject {
     Q_OBJECT
 
 private:
-    RunData load(const Path& path) { return must(m_workspace.run(path, Depth::Deep, m_task)); }
+    RunData load(const Path& path) { return must(m_service.run(path, Depth::Deep, m_task)); }
     std::string bestOf(const TestDir& dir) { return nameOf(load(dir.path()).run.best); }
     Result<Plan> pruneToOne(const TestDir& dir)
     {
-        return m_workspace.planPrune(dir.path(), {.keepLast = 1}, {}, m_task);
+        return m_service.plan(PruneRequest{dir.path(), {.keepLast = 1}}, m_task);
     }
     bool hasRuns(const TestDir& dir)
     {
-        return !must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs.empty();
+        return !must(m_service.scan({dir.path(), Depth::Shallow}, m_task)).runs.empty();
     }
 
     static void writeAll(const TestDir& dir, const QString& names, const std::string& contents = weights(1))
@@ -28,7 +28,7 @@ private:
             dir.write(name.toStdString(), contents);
     }
 
-    Workspace m_workspace;
+    TestService m_service;
     Task m_task;
 
 private Q_SLOTS:
@@ -72,7 +72,7 @@ private Q_SLOTS:
     {
         const TestDir dir;
         writeAll(dir, "style-000001.safetensors style-000002.safetensors", safetensors({{"fc.weight", {1}}}));
-        mustApply(m_workspace, pruneToOne(dir));
+        mustApply(m_service, pruneToOne(dir));
         QCOMPARE(dir.names(load(dir.path()).run.checkpoints), "style-000002.safetensors");
     }
 
@@ -104,7 +104,9 @@ private Q_SLOTS:
         for (const char* rank : {"1/mp_rank_00", "1/mp_rank_01", "2/mp_rank_00", "2/mp_rank_01", "3/mp_rank_00"})
             dir.write(fmt::format("iter_000000{}/model_optim_rng.pt", rank), weights(1));
         dir.write("latest_checkpointed_iteration.txt", "2");
-        QCOMPARE(nameOf(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path), "iter_0000002");
+        QCOMPARE(
+            nameOf(must(m_service.ask(LatestRequest{.path = dir.path(), .valid = true, .device = "cpu"}, m_task)).path),
+            "iter_0000002");
         QCOMPARE(dir.names(must(pruneToOne(dir)).items), "iter_0000001");
     }
 

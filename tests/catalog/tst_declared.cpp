@@ -38,9 +38,10 @@ class DeclaredTest : public Planning {
     Q_OBJECT
 
 private:
-    Result<ScanResult> check(const TestDir& dir, const std::string& text)
+    Result<TestService::Scanned> check(const TestDir& dir, const std::string& text)
     {
-        return m_workspace.tryLayouts(dir.write("try.yaml", text), dir.path(), Depth::Shallow, m_task);
+        return m_service.scan(
+            ScanRequest{.folder = dir.path(), .depth = Depth::Shallow, .layouts = dir.write("try.yaml", text)}, m_task);
     }
 
 private Q_SLOTS:
@@ -118,7 +119,7 @@ private Q_SLOTS:
                       fmt::format(R"({{"performance": {{"cats_score": {}}}}})", score));
             dir.write(fmt::format("mlruns/1/models/m-{}/artifacts/MLmodel", score), "");
         }
-        const std::vector<Run> runs = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;
+        const std::vector<Run> runs = must(m_service.scan({dir.path(), Depth::Shallow}, m_task)).runs;
         QCOMPARE(runs.at(0).layout, "mlflow-models");
         QCOMPARE(runs.at(0).checkpoints.size(), 2U);
         QCOMPARE(nameOf(runs.at(1).best), "model-best");
@@ -152,9 +153,9 @@ private Q_SLOTS:
         const TestDir dir;
         writeOwnRun(dir);
         dir.writeRun("other", {2, 1});
-        const ScanResult found = must(check(dir, ownLayout));
+        const TestService::Scanned found = must(check(dir, ownLayout));
         QCOMPARE(dir.names(found.runs), "run");
-        QVERIFY(found.runs[0].checkpoints.at(4).hasFinding("incomplete"));
+        QVERIFY(found.runs[0].checkpoints.at(4).hasFinding(FindingCode::Incomplete));
     }
 
     void aLayoutCanKeepItsSavesFromEveryRule()

@@ -25,7 +25,7 @@ class EvidenceTest : public Planning {
 private:
     Result<Plan> mark(const Path& path, std::optional<bool> areSaves)
     {
-        return m_workspace.planMark({path}, areSaves, m_task);
+        return m_service.plan(MarkRequest{.checkpoints = {path}, .areSaves = areSaves}, m_task);
     }
 
     static void writeEnsemble(const TestDir& dir)
@@ -135,7 +135,7 @@ private Q_SLOTS:
         const Plan plan = must(prune(dir.path(), oneOfEach));
         QCOMPARE(!plan.items.empty(), isThinned);
         if (!isThinned)
-            VERIFY_CONTAINS(join(plan.notes, " "), why.toStdString());
+            VERIFY_CONTAINS(textOf(plan.notes), why.toStdString());
     }
 
     void noOtherRuleTouchesThemButTheUserMay()
@@ -144,7 +144,7 @@ private Q_SLOTS:
         writeEnsemble(dir);
         QVERIFY(must(prune(dir.path(), {.permanent = true, .fitBytes = 1})).isEmpty());
         QVERIFY(must(compress(dir.path())).isEmpty());
-        QCOMPARE(savingsOf(scan(dir.path()).at(0)).prune, 0U);
+        QCOMPARE(must(m_service.ask(SavingsRequest{dir.path()}, m_task)).prune, 0U);
         apply(remove(dir / "model_1.pt"));
         QVERIFY(!dir.has("model_1.pt"));
     }
@@ -167,7 +167,7 @@ private Q_SLOTS:
             dir.write(fmt::format("ema_step{}.pt", step), network(0, step / 100));
         const Plan stale = must(prune(dir.path(), oneOfEach));
         apply(mark(dir / "ema_step100.pt", false));
-        QVERIFY(m_workspace.apply(stale, m_task).error);
+        QVERIFY(m_service.apply(stale, m_task).error);
         for (const int step : {100, 200, 300})
             dir.write(fmt::format("model_step{}.pt", step), network(0, step / 100));
         QVERIFY(must(prune(dir.path(), oneOfEach)).isEmpty());

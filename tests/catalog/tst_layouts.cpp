@@ -65,18 +65,18 @@ class LayoutsTest : public QObject {
     Q_OBJECT
 
 private:
-    RunData load(const Path& path) { return must(m_workspace.run(path, Depth::Deep, m_task)); }
+    RunData load(const Path& path) { return must(m_service.run(path, Depth::Deep, m_task)); }
     Validation validate(const Path& path)
     {
-        return must(m_workspace.validate({path}, {.device = "cpu"}, m_task)).at(0);
+        return must(m_service.ask(ValidateRequest{.paths = {path}, .device = "cpu"}, m_task)).at(0);
     }
     std::string complaint(const Path& path) { return gravestMessage(validate(path).findings); }
     Result<Plan> pruneToOne(const Path& path)
     {
-        return m_workspace.planPrune(path, {.keepLast = 1, .leftovers = true}, {}, m_task);
+        return m_service.plan(PruneRequest{path, {.keepLast = 1, .leftovers = true}}, m_task);
     }
 
-    Workspace m_workspace;
+    TestService m_service;
     Task m_task;
 
 private Q_SLOTS:
@@ -91,12 +91,12 @@ private Q_SLOTS:
         VERIFY_CONTAINS(run.problems.at(0).text(), "000003.pt: it is gone");
         VERIFY_CONTAINS(gravestMessage(run.checkpoints.back().findings), "no entry for it");
 
-        const auto models = must(m_workspace.statistics(dir.path(), m_task));
+        const auto models = must(m_service.ask(StatisticsRequest{dir.path()}, m_task));
         QCOMPARE(models.at("cnn").checkpoints, 4U);
         QCOMPARE(models.at("cnn").sizeMb, 6.0);
         QCOMPARE(models.at("rnn").bestValue, 7.0);
         std::filesystem::remove(dir / "renamed.json");
-        const std::vector<Run> left = must(m_workspace.scan(dir.path(), Depth::Shallow, m_task)).runs;
+        const std::vector<Run> left = must(m_service.scan({dir.path(), Depth::Shallow}, m_task)).runs;
         QCOMPARE(std::ranges::count(left, "registry", &Run::layout), 0);
     }
 
@@ -105,13 +105,13 @@ private Q_SLOTS:
         const TestDir dir;
         writeRegistry(dir, "checkpoint_metadata.json");
         const Snapshot before = dir.snapshot();
-        QCOMPARE(dir.names(mustApply(m_workspace, pruneToOne(dir / "cnn")).items), "cnn/cnn_20260101_000002.pt");
+        QCOMPARE(dir.names(mustApply(m_service, pruneToOne(dir / "cnn")).items), "cnn/cnn_20260101_000002.pt");
         const Json registry = must(readJsonFile(realFileSystem(), dir / "checkpoint_metadata.json"));
         QCOMPARE(registry["cnn"].size(), 3U);
         QCOMPARE(registry["rnn"].size(), 1U);
         QVERIFY(!contains(registry.dump(), "000002"));
         QCOMPARE(load(dir / "cnn").run.trashBytes, weights(2).size());
-        mustApply(m_workspace, m_workspace.planUndo(dir / "cnn", m_task));
+        mustApply(m_service, m_service.plan(UndoRequest{.folder = dir / "cnn"}, m_task));
         QCOMPARE(dir.snapshot(), before);
 
         dir.write("checkpoint_metadata.json", R"({"cnn": [)"); // caught while the trainer rewrites it
@@ -132,11 +132,13 @@ private Q_SLOTS:
                                                      {"is_full", "\x89"},
                                                      {"base_checkpoint", pickledText("/gone/checkpoint_epoch_1.pt")}}));
         QCOMPARE(load(dir.path()).run.layout, "incremental");
-        QCOMPARE(nameOf(must(m_workspace.inspect(dependent, {}, m_task)).base), "checkpoint_epoch_1.pt");
-        QVERIFY(must(m_workspace.compare(dependent, dir.write("whole", full(2, 1)), "cpu", m_task)).identical);
+        QCOMPARE(nameOf(must(m_service.ask(InspectRequest{.path = dependent}, m_task)).base), "checkpoint_epoch_1.pt");
+        QVERIFY(
+            must(m_service.ask(CompareRequest{dependent, dir.write("whole", full(2, 1)), "cpu"}, m_task)).identical);
         QCOMPARE(dir.names(must(pruneToOne(dir.path())).items), "checkpoint_epoch_0.pt");
-        QCOMPARE(dir.names(must(m_workspace.planCompress({dir / "checkpoint_epoch_1.pt"}, {}, {}, m_task)).skipped),
-                 "checkpoint_epoch_1.pt");
+        QCOMPARE(
+            dir.names(must(m_service.plan(CompressRequest{.paths = {dir / "checkpoint_epoch_1.pt"}}, m_task)).skipped),
+            "checkpoint_epoch_1.pt");
         std::filesystem::remove(dir / "checkpoint_epoch_1.pt");
         VERIFY_CONTAINS(complaint(dependent), "its base 'checkpoint_epoch_1.pt' is missing");
     }
@@ -167,9 +169,10 @@ private Q_SLOTS:
         QCOMPARE(load(dir / "old").run.checkpoints.at(0).step, 2);
         QCOMPARE(dir.names(load(dir / "old").run.leftovers), "old/checkpoint_50/model.ab12.tmp");
         QCOMPARE(validate(dir / "old/checkpoint_50").verdict, Verdict::Ok);
-        QCOMPARE(must(m_workspace.best(dir.path(), {}, m_task)).why, "lowest val/loss (3) among 2 runs");
-        QCOMPARE(nameOf(must(m_workspace.atStep(dir / "new", 3, m_task)).path), "checkpoint_000001");
-        VERIFY_CONTAINS(errorOf(m_workspace.atStep(dir / "new", 9, m_task)), "nearest: 3");
+        QCOMPARE(must(m_service.ask(BestRequest{.path = dir.path()}, m_task)).why, "lowest val/loss (3) among 2 runs");
+        QCOMPARE(nameOf(must(m_service.ask(FindRequest{.path = dir / "new", .step = 3}, m_task)).path),
+                 "checkpoint_000001");
+        VERIFY_CONTAINS(errorOf(m_service.ask(FindRequest{.path = dir / "new", .step = 9}, m_task)), "nearest: 3");
     }
 
     void lightningGoesByItsCallbackAndTheLaterAttempt()
@@ -256,8 +259,10 @@ private Q_SLOTS:
         std::filesystem::remove(dir / "step-3/.metadata");
         VERIFY_CONTAINS(complaint(dir / "step-2"), "__1_0.distcp: this part is missing");
         VERIFY_CONTAINS(complaint(dir / "step-3"), ".metadata: it is missing");
-        mustApply(m_workspace, m_workspace.planCompress({dir / "step-1"}, {.level = 6, .force = true}, {}, m_task));
-        QVERIFY(must(m_workspace.compare(dir / "step-1", sourcePath("tests/fixtures/files/distributed"), "cpu", m_task))
+        mustApply(m_service,
+                  m_service.plan(CompressRequest{.paths = {dir / "step-1"}, .level = 6, .force = true}, m_task));
+        QVERIFY(must(m_service.ask(
+                         CompareRequest{dir / "step-1", sourcePath("tests/fixtures/files/distributed"), "cpu"}, m_task))
                     .identical);
     }
 
@@ -281,8 +286,8 @@ private Q_SLOTS:
             const std::vector<Checkpoint> checkpoints = load(dir.path()).run.checkpoints;
             QCOMPARE(checkpoints.size(), 4U);
             QCOMPARE(validate(checkpoints[0].path).verdict, Verdict::Unsupported);
-            mustApply(m_workspace, m_workspace.planPromote(checkpoints[0].path, {}, {}, m_task));
-            QCOMPARE(dir.names(mustApply(m_workspace, pruneToOne(dir.path())).items),
+            mustApply(m_service, m_service.plan(PromoteRequest{.checkpoint = checkpoints[0].path}, m_task));
+            QCOMPARE(dir.names(mustApply(m_service, pruneToOne(dir.path())).items),
                      dir.names(std::vector{checkpoints[1].path}));
         }
     }

@@ -23,7 +23,7 @@ class LinkedLogsTest : public Planning {
     Q_OBJECT
 
 private:
-    History historyOf(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)).history; }
+    History historyOf(const Path& path) { return must(m_service.run(path, Depth::Shallow, m_task)).history; }
 
 private Q_SLOTS:
     void aLogElsewhereIsFound_data()
@@ -90,7 +90,9 @@ private Q_SLOTS:
         }
         dir.write("out/later.csv", "step,test_acc\n1,0.9\n2,0.8\n");
         QCOMPARE(historyOf(dir / "handed-on").series.at("loss").size(), 2U);
-        QCOMPARE(nameOf(must(m_workspace.best(dir / "out", {.name = "test_acc"}, m_task)).path), "checkpoint-1");
+        QCOMPARE(
+            nameOf(must(m_service.ask(BestRequest{.path = dir / "out", .metric = {.name = "test_acc"}}, m_task)).path),
+            "checkpoint-1");
     }
 
     void countedSavesTakeTheEvaluationsInTurn()

@@ -72,11 +72,12 @@ private Q_SLOTS:
         QCOMPARE(saves.size(), 4U);
         QCOMPARE(std::ssize(saves[0].files), forms.count(' ') + 1);
         QVERIFY(!validate(saves[3].path).isUsable());
-        QCOMPARE(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path, saves[2].path);
+        QCOMPARE(must(m_service.ask(LatestRequest{.path = dir.path(), .valid = true, .device = "cpu"}, m_task)).path,
+                 saves[2].path);
 
         apply(prune(dir.path(), theLastSave));
         QCOMPARE(filesIn(dir), filesIn(expected));
-        apply(m_workspace.planPutBack(dir.path(), {saves[0].roots().back()}, m_task));
+        apply(m_service.plan(PutBackRequest{.folder = dir.path(), .items = {saves[0].roots().back()}}, m_task));
         for (const TreeEntry& file : saves[0].files)
             QVERIFY2(std::filesystem::exists(file.path), file.path.c_str());
         apply(undo(dir.path()));
@@ -98,7 +99,7 @@ private Q_SLOTS:
         QVERIFY(dir.snapshot() == before);
 
         apply(promote(save.path));
-        apply(m_workspace.planKeep({save.path}, {}, m_task));
+        apply(m_service.plan(KeepRequest{{save.path}}, m_task));
         const Snapshot after = dir.snapshot();
         for (const TreeEntry& file : save.files) {
             const auto isCopy = [&](const auto& other) {
@@ -191,9 +192,11 @@ private Q_SLOTS:
         std::filesystem::remove(dir / "step_500/optimizer.pt");
         dir.write("step_400-unfinished", "");
         std::vector<Checkpoint> torn = run(dir.path()).checkpoints;
-        std::erase_if(torn, [](const Checkpoint& c) { return !c.hasFinding("incomplete"); });
+        std::erase_if(torn, [](const Checkpoint& c) { return !c.hasFinding(FindingCode::Incomplete); });
         QCOMPARE(dir.names(torn), "step_400 step_500");
-        QCOMPARE(nameOf(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path), "step_300");
+        QCOMPARE(
+            nameOf(must(m_service.ask(LatestRequest{.path = dir.path(), .valid = true, .device = "cpu"}, m_task)).path),
+            "step_300");
     }
 
     void aChangeThatLastsWasMeant()
@@ -201,7 +204,9 @@ private Q_SLOTS:
         const TestDir dir;
         writeSets(dir, "step#_rank0.pt step#_rank1.pt step#_rank2.pt", {100, 200});
         writeSets(dir, "step#_rank0.pt step#_rank1.pt", {300, 400, 500});
-        QCOMPARE(nameOf(must(m_workspace.latest(dir.path(), true, "cpu", m_task)).path), "step500_rank0.pt");
+        QCOMPARE(
+            nameOf(must(m_service.ask(LatestRequest{.path = dir.path(), .valid = true, .device = "cpu"}, m_task)).path),
+            "step500_rank0.pt");
     }
 
     void aPinOrANoteOnAnyPartHoldsTheSave()
@@ -209,7 +214,7 @@ private Q_SLOTS:
         const TestDir dir;
         writeSets(dir, "D_#.pth", {100, 200, 300});
         apply(pin(dir / "D_100.pth"));
-        apply(m_workspace.planNote(dir / "D_100.pth", "sharp", m_task));
+        apply(m_service.plan(NoteRequest{dir / "D_100.pth", "sharp"}, m_task));
         writeSets(dir, "G_#.pth", {100, 200, 300});
         QCOMPARE(dir.names(must(prune(dir.path(), theLastSave)).items), "G_200.pth");
         QCOMPARE(run(dir.path()).checkpoints.at(0).note, "sharp");

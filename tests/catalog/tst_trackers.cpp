@@ -112,7 +112,7 @@ class TrackersTest : public Planning {
     Q_OBJECT
 
 private:
-    RunData load(const Path& path) { return must(m_workspace.run(path, Depth::Shallow, m_task)); }
+    RunData load(const Path& path) { return must(m_service.run(path, Depth::Shallow, m_task)); }
     std::string bestOf(const Path& path) { return nameOf(run(path).best); }
 
 private Q_SLOTS:
@@ -245,7 +245,7 @@ private Q_SLOTS:
         store.run(sql.toStdString());
         const Plan plan = must(prune(dir.path(), {.keepLast = 1}));
         QVERIFY(plan.items.empty());
-        VERIFY_CONTAINS(plan.notes.at(0), cause.toStdString());
+        VERIFY_CONTAINS(plan.notes.at(0).text, cause.toStdString());
     }
 
     void rowsInAnyOrderGiveTheLastValueOfEachStep()

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
 #include "bytes.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 #include "formats/open.h"
 
 #include <random>

@@ -65,10 +65,11 @@ private Q_SLOTS:
     {
         QFETCH(QByteArray, name);
         const Json expected = expectations()[name.toStdString()];
-        const Workspace workspace;
+        const TestService service;
         Task task;
-        const Inspection found = must(workspace.inspect(fixture(name.toStdString()),
-                                                        {.statistics = true, .sha256 = true, .device = "cpu"}, task));
+        const Inspection found = must(service.ask(
+            InspectRequest{.path = fixture(name.toStdString()), .statistics = true, .sha256 = true, .device = "cpu"},
+            task));
         QCOMPARE(found.format, expected["format"].get<std::string>());
         QCOMPARE(found.tensors.size(), expected["tensors"].size());
         for (const TensorSummary& tensor : found.tensors) {
@@ -91,7 +92,8 @@ private Q_SLOTS:
             QVERIFY2(std::visit([](const auto& value) { return Json(value); }, stored->value) == want.value(),
                      want.key().c_str());
         }
-        const Validation validation = must(workspace.validate({found.path}, {.device = "cpu"}, task)).at(0);
+        const Validation validation =
+            must(service.ask(ValidateRequest{.paths = {found.path}, .device = "cpu"}, task)).at(0);
         QCOMPARE(std::string(nameOf(validation.verdict)), expected["verdict"].get<std::string>());
     }
 

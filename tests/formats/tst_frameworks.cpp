@@ -51,9 +51,12 @@ class FrameworksTest : public Planning {
 private:
     Inspection inspect(const Path& path)
     {
-        return must(m_workspace.inspect(path, {.sha256 = true, .device = "cpu"}, m_task));
+        return must(m_service.ask(InspectRequest{.path = path, .sha256 = true, .device = "cpu"}, m_task));
     }
-    Comparison compare(const Path& a, const Path& b) { return must(m_workspace.compare(a, b, "cpu", m_task)); }
+    Comparison compare(const Path& a, const Path& b)
+    {
+        return must(m_service.ask(CompareRequest{a, b, "cpu"}, m_task));
+    }
 
     /// With all its messages, so that a failure reads well.
     std::string verdictOn(const Path& path)
@@ -219,7 +222,7 @@ private Q_SLOTS:
             for (int change = 0; change <= round % 4; ++change)
                 bytes[dice.below(bytes.size())] = static_cast<char>(dice.below(256));
             dir.write(file, bytes);
-            const auto found = m_workspace.inspect(save, {.sha256 = true, .device = "cpu"}, m_task);
+            const auto found = m_service.ask(InspectRequest{.path = save, .sha256 = true, .device = "cpu"}, m_task);
             for (const Error& problem : found ? found->problems : std::vector{found.error()}) {
                 QVERIFY2(isWithin(problem.path, save), problem.text().c_str());
                 QVERIFY2(!problem.cause.empty(), problem.text().c_str());

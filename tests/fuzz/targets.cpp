@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "fuzz/targets.h"
 
+#include "api/pipe/messages.h"
 #include "base/bytereader.h"
 #include "base/text.h"
-#include "catalog/names.h"
+#include "catalog/inference/names.h"
 #include "codec/checksums.h"
 #include "codec/pack/reader.h"
 #include "codec/wrapper.h"
@@ -208,6 +209,18 @@ void text(const std::string& input)
     parseName(stemOf(input.substr(0, 255)));
 }
 
+/// Whatever reads as a request must read the same once it has been written again.
+void request(const std::string& input)
+{
+    const auto message = parseJson(input, {});
+    const auto read = message ? requestFromJson(*message) : Failure(message.error());
+    if (!read)
+        return;
+    const Json written = requestToJson(*read);
+    if (const auto again = requestFromJson(written); !again || requestToJson(*again) != written)
+        std::abort();
+}
+
 constexpr auto targets = std::to_array<FuzzTarget>({
     {"pickle", fileFormat<readPickleFile>},
     {"zip", fileFormat<readZip>},
@@ -225,6 +238,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"repack", packRoundTrip},
     {"distributed", distributed},
     {"json", json},
+    {"request", request},
     {"text", text},
     {"printed", printed},
     {"evaluations", logFormat<readEvaluations>},

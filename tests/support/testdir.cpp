@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "service/service.h"
 #include "support/dice.h"
 
 #include <algorithm>
@@ -65,7 +66,8 @@ Result<std::string> originalOf(const Path& file)
 {
     StringSink sink;
     Task task;
-    CAIRN_TRY(Workspace().stream(file, [&](Bytes block) { return sink.write(block); }, task));
+    CAIRN_TRY(
+        makeService()->ask(ContentsRequest{file}, task, [&](const Block& block) { return sink.write(block.bytes); }));
     return sink.bytes;
 }
 
@@ -184,13 +186,20 @@ std::uint64_t allocatedSize(const Path& file)
     return must(realFileSystem().stat(file)).allocated;
 }
 
-Outcome mustApply(const Workspace& workspace, Result<Plan> plan)
+Outcome mustApply(const TestService& service, Result<Plan> plan)
 {
     Task task;
-    Outcome outcome = workspace.apply(must(std::move(plan)), task);
+    Outcome outcome = service.apply(must(std::move(plan)), task);
     if (outcome.error)
         throw std::runtime_error(outcome.error->text());
     return outcome;
+}
+
+std::string textOf(const std::vector<Notice>& notices)
+{
+    std::vector<std::string> texts(notices.size());
+    std::ranges::transform(notices, texts.begin(), &Notice::text);
+    return join(texts, " ");
 }
 
 } // namespace cairn::test

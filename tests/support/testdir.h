@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "workspace/workspace.h"
+#include "support/testservice.h"
 
 #include <QTemporaryDir>
 #include <QTest>
@@ -96,12 +96,14 @@ std::string errorOf(const Result<T>& result)
     return result ? std::string() : result.error().text();
 }
 
+/// Their texts, joined by spaces.
+std::string textOf(const std::vector<Notice>& notices);
 /// The reasons given for the item of that name.
 std::string reasonsFor(const std::vector<PlanItem>& items, const std::string& name);
 std::uint64_t allocatedSize(const Path& file);
 
 /// Applies a plan that must exist and must succeed.
-Outcome mustApply(const Workspace& workspace, Result<Plan> plan);
+Outcome mustApply(const TestService& service, Result<Plan> plan);
 
 } // namespace cairn::test
 

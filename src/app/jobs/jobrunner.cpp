@@ -23,7 +23,7 @@ JobRunner::JobRunner()
 JobRunner::~JobRunner()
 {
     for (auto& [id, job] : m_jobs)
-        job.thread.request_stop();
+        job.worker.requestStop();
     m_jobs.clear();
 }
 
@@ -31,23 +31,22 @@ JobId JobRunner::launch(JobKind kind, std::function<void(Job&)> work)
 {
     const JobId id = ++m_lastId;
     const auto observe = [this, id](const Progress& progress) {
-        if (!progress.notice.empty())
-            post({id, [this, text = progress.notice] { Q_EMIT noticed(shown(text)); }});
+        if (progress.notice)
+            post({id, [this, text = progress.notice->text] { Q_EMIT noticed(shown(text)); }});
         const std::scoped_lock lock(m_mutex);
         Measured& measured = m_progress[id];
         if (progress.done == 0)
             measured.began = std::chrono::steady_clock::now();
         measured.progress = progress;
     };
-    m_jobs[id] = {kind, false, std::jthread([this, id, observe, work = std::move(work)](std::stop_token stop) {
-                      // On Linux this is for the thread and its helpers. They fill every core, and the window goes
-                      // first.
-                      std::ignore = ::nice(10);
-                      Job job{Task(std::move(stop), observe),
-                              [this, id](std::function<void()> call) { post({id, std::move(call)}); }};
-                      work(job);
-                      post({id, nullptr});
-                  })};
+    auto run = [this, id, observe, work = std::move(work)](const std::stop_token& stop) {
+        // On Linux this is for the thread and its helpers. They fill every core, and the window goes first.
+        std::ignore = ::nice(10);
+        Job job{Task(stop, observe), [this, id](std::function<void()> call) { post({id, std::move(call)}); }};
+        work(job);
+        post({id, nullptr});
+    };
+    m_jobs[id] = {.kind = kind, .worker = Worker(std::move(run))};
     Q_EMIT activityChanged();
     return id;
 }
@@ -96,7 +95,7 @@ void JobRunner::deliver()
 void JobRunner::cancel(JobId id)
 {
     if (const auto job = m_jobs.find(id); job != m_jobs.end())
-        job->second.thread.request_stop();
+        job->second.worker.requestStop();
 }
 
 void JobRunner::abandon(JobId id)

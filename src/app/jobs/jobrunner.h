@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/task.h"
+#include "base/worker.h"
 
 #include <QObject>
 
 #include <deque>
 #include <map>
 #include <mutex>
-#include <thread>
 
 namespace cairn::app {
 
@@ -83,7 +83,7 @@ private:
     struct Running {
         JobKind kind;
         bool abandoned = false;
-        std::jthread thread;
+        Worker worker;
     };
     struct Measured {
         Progress progress;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/run.h"
 #include "app/models/rowsmodel.h"
-#include "catalog/run.h"
 
 namespace cairn::app {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/health.h"
 
-#include "analysis/advice.h"
+#include "api/values/advice.h"
 #include "app/strings.h"
 
 #include <algorithm>
@@ -19,14 +19,14 @@ Health judge(const std::vector<Finding>& findings, const Validation* validation)
     const Verdict verdict = verdictOf(findings);
     if (verdict == Verdict::Corrupt)
         return {QObject::tr("Damaged"), Tone::Bad, details};
-    const auto has = [&](std::string_view code) { return std::ranges::count(findings, code, &Finding::code) > 0; };
-    if ((validation && !validation->finiteWeights) || has("nan-weights"))
+    const auto has = [&](FindingCode code) { return std::ranges::count(findings, code, &Finding::code) > 0; };
+    if ((validation && !validation->finiteWeights) || has(FindingCode::NanWeights))
         return {QObject::tr("Bad weights"), Tone::Warning, details};
     if (verdict == Verdict::Warning)
         return {QObject::tr("Warning"), Tone::Warning, details};
-    if (has("incomplete"))
+    if (has(FindingCode::Incomplete))
         return {QObject::tr("Incomplete"), Tone::Warning, details};
-    if (has("undersized"))
+    if (has(FindingCode::Undersized))
         return {QObject::tr("Suspect"), Tone::Warning, details};
     if (verdict == Verdict::Unsupported)
         return {QObject::tr("No reader"), Tone::Muted, details};

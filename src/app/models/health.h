@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "analysis/validate.h"
+#include "api/values/validation.h"
 #include "app/theme.h"
 
 namespace cairn::app {

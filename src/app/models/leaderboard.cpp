@@ -5,7 +5,6 @@
 #include "app/strings.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace cairn::app {
 namespace {
@@ -13,12 +12,9 @@ namespace {
 struct Entry {
     std::shared_ptr<const RunSummary> run;
     QString name;
-    const Checkpoint* top = nullptr;
+    Standing standing;
     Badge health;
     std::vector<const Scalar*> parameters; ///< null where it has none of that name
-    std::string measure;
-
-    double score() const { return top ? *top->metric(run->metric->name) : NAN; }
 };
 
 /// Those that most runs have come first. A name or a folder differs without being a setting.
@@ -70,9 +66,26 @@ Cell parameterCell(const Scalar* value)
     return {shown(formatScalar(*value)), whole ? std::optional<double>(*whole) : std::nullopt};
 }
 
+Cell metricCell(const std::optional<RankingMetric>& metric)
+{
+    if (!metric)
+        return {"–", {}, Tone::Muted};
+    return {shown(metric->name) + (metric->direction == Direction::Min ? " ↓" : " ↑"), {}, Tone::Muted};
+}
+
+/// The trend is of the run's own metric, which need not be the one that it is ranked by here.
+const Series& trendOf(const Entry& entry)
+{
+    static const Series none;
+    const auto& own = entry.run->metric;
+    const auto& shownMetric = entry.standing.metric;
+    return own && shownMetric && own->name == shownMetric->name ? entry.run->trend : none;
+}
+
 Cell cellOf(const Entry& entry, int column, std::uint64_t largest)
 {
     const RunSummary& run = *entry.run;
+    const Series& trend = trendOf(entry);
     Cell cell;
     switch (column) {
     case 0:
@@ -81,24 +94,24 @@ Cell cellOf(const Entry& entry, int column, std::uint64_t largest)
             cell.badges.append({tr("training"), Tone::Accent});
         else if (run.isUnfinished)
             cell.badges.append({tr("interrupted"), Tone::Muted});
+        if (entry.standing.isPromoted)
+            cell.badges.append({tr("promoted"), Tone::Good});
         return cell;
     case 1:
-        return {run.metric ? shown(run.metric->name) + (run.metric->direction == Direction::Min ? " ↓" : " ↑") : "–",
-                {},
-                Tone::Muted};
+        return metricCell(entry.standing.metric);
     case 2:
-        return numberCell(entry.top ? std::optional(entry.score()) : std::nullopt);
+        return numberCell(entry.standing.score);
     case 3:
-        return numberCell(entry.top ? std::optional<double>(entry.top->step) : std::nullopt);
+        return numberCell(std::optional<double>(entry.standing.step));
     case 4:
-        return numberCell(run.trend.empty() ? std::nullopt : std::optional(run.trend.back().value));
+        return numberCell(trend.empty() ? std::nullopt : std::optional(trend.back().value));
     case Leaderboard::trendColumn:
-        for (const Point point : run.trend)
+        for (const Point point : trend)
             cell.sparkline.append({point.step, point.value});
         return cell;
     case 6:
-        cell = bytesCell(run.bytes);
-        cell.bar = double(run.bytes) / double(std::max<std::uint64_t>(largest, 1));
+        cell = bytesCell(run.bytesOnDisk());
+        cell.bar = double(run.bytesOnDisk()) / double(std::max<std::uint64_t>(largest, 1));
         return cell;
     case 7:
         return entry.health.tone == Tone::Muted ? Cell{entry.health.text, double(Tone::Muted), Tone::Muted}
@@ -110,40 +123,7 @@ Cell cellOf(const Entry& entry, int column, std::uint64_t largest)
     }
 }
 
-/// Runs are comparable only within one metric, so the commonest metric's come first. `val_loss` and `eval/loss` are
-/// one.
-void rank(std::vector<Entry>& entries, Leaderboard& board)
-{
-    const auto metricOf = [](const Entry& e) {
-        return std::pair(e.measure, e.top ? e.run->metric->direction : Direction::Min);
-    };
-    for (Entry& entry : entries) {
-        if (const std::string name = entry.top ? entry.run->metric->name : ""; entry.top)
-            entry.measure = (isValidationMetric(name) ? "validation " : "") + groupMetrics({name}, name).at(0).name;
-    }
-    std::map<std::pair<std::string, Direction>, std::ptrdiff_t> votes;
-    for (const Entry& entry : entries)
-        votes[metricOf(entry)] += entry.top ? 1 : 0;
-    std::ranges::stable_sort(entries, {}, [&](const Entry& e) {
-        const auto metric = metricOf(e);
-        return std::tuple(-votes[metric], metric, e.top ? e.score() * (metric.second == Direction::Min ? 1 : -1) : 0);
-    });
-    if (!entries.empty() && entries[0].top) {
-        board.leader = entries[0].run;
-        board.rivals = votes[metricOf(entries[0])];
-    }
-}
-
 } // namespace
-
-const Checkpoint* topOf(const Run& run)
-{
-    for (const Checkpoint* checkpoint : run.metric ? rankBy(run, *run.metric) : std::vector<const Checkpoint*>()) {
-        if (verdictOf(checkpoint->findings) != Verdict::Corrupt)
-            return checkpoint;
-    }
-    return nullptr;
-}
 
 Badge describeHealth(HealthCounts counts)
 {
@@ -157,10 +137,15 @@ Badge describeHealth(HealthCounts counts)
                                    : Badge{tr("All sound"), Tone::Good};
 }
 
-Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const std::map<Path, HealthCounts>& health,
-                            const QString& filter)
+Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const Ranking& ranking,
+                            const std::map<Path, HealthCounts>& health, const QString& filter)
 {
-    Leaderboard board{.runs = runs.size()};
+    Leaderboard board{.runs = runs.size(), .rivals = ranking.rivals, .whyLeader = ranking.why};
+    if (ranking.rivals > 0)
+        board.leader = ranking.standings[0];
+    std::map<Path, std::size_t> places;
+    for (const Standing& standing : ranking.standings)
+        places.emplace(standing.run, places.size());
     const std::vector<std::string> parameters = differingParameters(runs);
     const auto entries = std::make_shared<std::vector<Entry>>();
     std::uint64_t largest = 0;
@@ -170,33 +155,38 @@ Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const 
             run,
             shownRun(path == folder ? nameOf(path)
                                     : relativePath(run->shownPath.empty() ? path : run->shownPath, folder).native()),
-            topOf(*run), describeHealth(health.at(path))});
+            places.contains(path) ? ranking.standings[places.at(path)] : Standing{path},
+            describeHealth(health.at(path))});
         for (const std::string& name : parameters) {
             const auto found = std::ranges::find(run->parameters, name, &StoredValue::name);
             entry.parameters.push_back(found == run->parameters.end() ? nullptr : &found->value);
         }
         board.checkpoints += run->checkpoints.size();
-        board.bytes += run->bytes;
+        board.bytes += run->bytesOnDisk();
         board.savings += run->savings;
         for (const auto& [tone, count] : health.at(path))
             board.health[tone] += count;
         if (entry.health.tone > gravest)
             std::tie(gravest, board.firstTroubled) = std::pair(entry.health.tone, path);
-        largest = std::max(largest, run->bytes);
+        largest = std::max(largest, run->bytesOnDisk());
     }
-    rank(*entries, board);
+    std::ranges::stable_sort(*entries, {}, [&](const Entry& entry) {
+        const auto place = places.find(entry.run->path);
+        return place == places.end() ? places.size() : place->second;
+    });
     const QStringList words = filter.split(' ', Qt::SkipEmptyParts);
     std::erase_if(*entries, [&](const Entry& entry) { return !passes(entry, words); });
 
-    QList<Column> columns{{tr("Run"), tr("Double-click a run to review it")},
-                          {tr("Metric"), tr("What the run is ranked by")},
-                          {tr("Best"), tr("The best value that a checkpoint has"), true},
-                          {tr("At"), tr("The step of that checkpoint, or its epoch"), true},
-                          {tr("Last"), tr("The last value that was logged"), true},
-                          {tr("Trend"), tr("The metric over the whole run")},
-                          {tr("Size"), tr("Of everything in the run but its trash"), true},
-                          {tr("Health"), tr("Validate a run to have every byte of it checked")},
-                          {tr("Age"), tr("Since a checkpoint or a log was last written"), true, true}};
+    QList<Column> columns{
+        {tr("Run"), tr("Double-click a run to review it")},
+        {tr("Metric"), tr("What the run is ranked by here: the metric that most runs use, if it has that")},
+        {tr("Best"), tr("The value of its best checkpoint, or of the promoted one"), true},
+        {tr("At"), tr("The step of that checkpoint, or its epoch"), true},
+        {tr("Last"), tr("The last value that was logged"), true},
+        {tr("Trend"), tr("The metric over the whole run")},
+        {tr("Size"), tr("Of everything in the run, and of its trash"), true},
+        {tr("Health"), tr("Validate a run to have every byte of it checked")},
+        {tr("Age"), tr("Since a checkpoint or a log was last written"), true, true}};
     for (const std::string& name : parameters)
         columns.append({shown(name), tr("A parameter that differs between the runs")});
     board.rows = {columns, entries->size(),

@@ -6,7 +6,7 @@
 
 namespace cairn::app {
 
-/// The runs of a folder, ranked and summed up. It is made on a worker.
+/// The runs of a folder, as the service ranks them, and summed up. It is made on a worker.
 struct Leaderboard {
     static constexpr int trendColumn = 5;
     static constexpr int firstParameterColumn = 9;
@@ -18,17 +18,14 @@ struct Leaderboard {
     Savings savings;
     HealthCounts health;
     Path firstTroubled; ///< the first run with the gravest trouble
-    /// The run with the best value of the metric that most of them use.
-    std::shared_ptr<const RunSummary> leader;
-    std::size_t rivals = 0; ///< the runs that have that metric
+    std::optional<Standing> leader;
+    std::size_t rivals = 0; ///< the runs that it has beaten, and itself
+    std::string whyLeader;
 };
 
 /// Each word of `filter` must be in the run's path, layout, health or `name=value` parameters.
-Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const std::map<Path, HealthCounts>& health,
-                            const QString& filter);
-
-/// The checkpoint with the best value of the run's metric; null if there is none.
-const Checkpoint* topOf(const Run& run);
+Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const Ranking& ranking,
+                            const std::map<Path, HealthCounts>& health, const QString& filter);
 
 /// The health of several checkpoints in a word or two.
 Badge describeHealth(HealthCounts counts);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/reports.h"
 
-#include "actions/summary.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
 
@@ -39,7 +38,7 @@ Rows fileRows(const Checkpoint& checkpoint)
             }};
 }
 
-Rows planRows(const Plan& plan, const Path& base)
+Rows planRows(const Preview& plan, const Path& base)
 {
     struct Line {
         Badge action;
@@ -48,8 +47,7 @@ Rows planRows(const Plan& plan, const Path& base)
     };
     auto lines = std::make_shared<std::vector<Line>>();
     for (const PlanItem& item : plan.items) {
-        const std::string_view verb = verbFor(plan, item);
-        const Badge action{shown(verb), isOneOf(verb, {"Remove", "Delete", "Replace"}) ? Tone::Bad : Tone::Accent};
+        const Badge action{shown(labelOf(item.action)), takesAway(item.action) ? Tone::Bad : Tone::Accent};
         lines->push_back({action, item});
         for (const Path& part : item.parts) {
             const bool isInside = isWithin(part, item.path);

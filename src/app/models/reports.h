@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/plan.h"
-#include "analysis/inspect.h"
+#include "api/values/inspection.h"
+#include "api/values/preview.h"
 #include "app/models/rowsmodel.h"
 
 namespace cairn::app {
@@ -15,6 +15,6 @@ Rows valueRows(const std::vector<StoredValue>& parameters, const std::shared_ptr
 Rows fileRows(const Checkpoint& checkpoint);
 
 /// What changes first, then what is passed over, then what is kept. Paths are shown from `base`.
-Rows planRows(const Plan& plan, const Path& base);
+Rows planRows(const Preview& plan, const Path& base);
 
 } // namespace cairn::app

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/scalar.h"
 #include "app/jobs/jobrunner.h"
 #include "app/theme.h"
-#include "formats/value.h"
 
 #include <QAbstractTableModel>
 #include <QPointF>

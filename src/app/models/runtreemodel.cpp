@@ -96,7 +96,7 @@ void RunTreeModel::update(const Run& run)
     node.name->setData(QByteArray::fromStdString(run.path.native()), pathRole);
     node.name->setSelectable(true);
     node.size->setSelectable(true);
-    setBytes(node, run.bytes);
+    setBytes(node, run.bytesOnDisk());
 }
 
 void RunTreeModel::remove(const Path& run)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/tensortree.h"
 
+#include "api/values/filenames.h"
 #include "app/strings.h"
-#include "formats/roles.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "analysis/inspect.h"
+#include "api/values/inspection.h"
 #include "app/models/rowsmodel.h"
 
 namespace cairn::app {

@@ -104,9 +104,9 @@ void ComparePage::compare(const Path& a, const Path& b)
     m_session->showPage(Page::Compare);
     m_comparing->start(
         JobKind::Reading,
-        [&workspace = m_session->workspace(), a, b, device = m_session->device()](Job& job) -> Result<Compared> {
+        [&client = m_session->client(), a, b, device = m_session->device()](Job& job) -> Result<Compared> {
             const auto comparison =
-                std::make_shared<const Comparison>(CAIRN_TRY(workspace.compare(a, b, device, job.task)));
+                std::make_shared<const Comparison>(CAIRN_TRY(client.ask(CompareRequest{a, b, device}, job.task)));
             return Compared{comparison, changeByLayer(*comparison)};
         },
         [this](Result<Compared> result) { present(std::move(result)); });
@@ -163,20 +163,20 @@ void ComparePage::showHistograms()
     if (keys.empty())
         return;
     const std::size_t divide = keys[0].find('\n');
-    std::vector<std::pair<Path, std::string>> tensors;
+    std::vector<TensorAddress> tensors;
     QStringList labels;
     for (const auto& [side, label, name] :
          {std::tuple(&m_a, "A", keys[0].substr(0, divide)), {&m_b, "B", keys[0].substr(divide + 1)}}) {
         if (!name.empty() || keys[0].size() == 1) { // a file that is one bare tensor has no name on either side
-            tensors.emplace_back(side->path, name);
+            tensors.push_back({side->path, name});
             labels << label;
         }
     }
-    m_ui->histogramTitle->setText(shown(tensors[0].second));
+    m_ui->histogramTitle->setText(shown(tensors[0].name));
     m_counting->start(
         JobKind::Background,
-        [&workspace = m_session->workspace(), tensors, device = m_session->device()](Job& job) {
-            return workspace.distribution(tensors, device, job.task);
+        [&client = m_session->client(), tensors, device = m_session->device()](Job& job) {
+            return client.ask(DistributionRequest{tensors, device}, job.task);
         },
         [this, labels](Result<Distribution> distribution) {
             if (!distribution)

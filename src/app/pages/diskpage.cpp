@@ -59,14 +59,14 @@ void DiskPage::survey()
     m_isStale = false;
     m_job->start(
         JobKind::Background,
-        [this, &workspace = m_session->workspace(), folder = m_session->folder()](Job& job) {
-            if (const auto free = workspace.freeSpace(folder)) {
+        [this, &client = m_session->client(), folder = m_session->folder()](Job& job) {
+            if (const auto free = client.ask(FreeSpaceRequest{folder}, job.task)) {
                 job.post([this, bytes = *free] {
                     m_free = bytes;
                     showUsage();
                 });
             }
-            return workspace.savings(folder, job.task);
+            return client.ask(SavingsRequest{folder}, job.task);
         },
         [this](const Result<Savings>& savings) {
             m_surveyed = savings.value_or(Savings());
@@ -88,7 +88,7 @@ void DiskPage::showUsage()
         bytes[Usage::Reclaimable] += run->savings.leftovers;
         bytes[Usage::Trash] += run->trashBytes;
         bytes[Usage::Other] += run->bytes - std::min(run->bytes, known);
-        total += run->bytes + run->trashBytes;
+        total += run->bytesOnDisk();
     }
     const auto part = [&](const QString& name, Usage usage) {
         return ShareBar::Part{name, bytes[usage], [usage] { return colorOf(usage); }};

@@ -54,7 +54,7 @@ void OverviewPage::attach(Session& session)
     });
     connect(m_ui->leaderCard, &SummaryCard::clicked, this, [this] {
         if (const auto leader = m_board.leader)
-            m_session->reveal(leader->path, topOf(*leader)->path);
+            m_session->reveal(leader->run, leader->best);
     });
     connect(m_ui->folderHealthCard, &SummaryCard::clicked, this, &OverviewPage::revealTrouble);
     connect(m_ui->sizeCard, &SummaryCard::clicked, this, [&session] { session.showPage(Page::Disk); });
@@ -78,8 +78,14 @@ void OverviewPage::rebuild()
         health.emplace_hint(health.end(), path, m_session->healthOf(*run));
     m_job->start(
         JobKind::Background,
-        [folder = m_session->folder(), runs = m_session->runs(), health = std::move(health),
-         filter = m_ui->runFilter->text()](Job&) { return makeLeaderboard(folder, runs, health, filter); },
+        [&client = m_session->client(), folder = m_session->folder(), runs = m_session->runs(),
+         health = std::move(health), filter = m_ui->runFilter->text()](Job& job) {
+            LeaderboardRequest request{.folder = folder, .runs = std::vector<Path>()};
+            for (const auto& [path, run] : runs)
+                request.runs->push_back(path);
+            const Ranking ranking = client.ask(std::move(request), job.task).value_or(Ranking());
+            return makeLeaderboard(folder, runs, ranking, health, filter);
+        },
         [this](Leaderboard board) { present(std::move(board)); });
 }
 
@@ -104,10 +110,9 @@ void OverviewPage::showCards()
     m_ui->overviewTitle->setText(shown(nameOf(m_session->folder())));
     m_ui->overviewFacts->setText(shown(m_session->folder().parent_path().native()));
     if (const auto& leader = m_board.leader) {
-        const Checkpoint& top = *topOf(*leader);
+
         m_ui->leaderCard->setContent(m_board.rivals > 1 ? tr("Best of %1 runs").arg(m_board.rivals) : tr("Best"),
-                                     shown(nameOf(leader->path) + "/" + nameOf(top.path)),
-                                     shown(describeRank(top, *leader->metric)));
+                                     shown(nameOf(leader->run) + "/" + nameOf(leader->best)), shown(m_board.whyLeader));
     } else {
         m_ui->leaderCard->setContent(tr("Best"), tr("Unknown"), tr("no checkpoint has a score"));
     }

@@ -142,7 +142,8 @@ void RunPage::showSummary()
                                                                    Qt::ElideMiddle, 300));
     m_ui->runName->setToolTip(asToolTip(shown(run.path.native())));
     QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
-    if (now() < liveUntil(run, defaultSettleSeconds))
+    if (const auto known = m_session->runs().find(run.path);
+        known != m_session->runs().end() && now() < known->second->liveUntil)
         facts.prepend(tr("training"));
     if (m_session->shownPathOf(run.path) != run.path)
         facts << tr("really in %1").arg(shown(run.path.native()));
@@ -170,8 +171,8 @@ void RunPage::showSummary()
         {run.leftovers.empty()
              ? QString()
              : tr("%1 in %2").arg(shown(formatBytes(leftoverBytes)), shown(countOf(run.leftovers.size(), "leftover"))),
-         run.trashBytes == 0 ? QString() : tr("%1 more in the trash").arg(shown(formatBytes(run.trashBytes)))});
-    m_ui->diskCard->setContent(tr("On disk"), shown(formatBytes(run.bytes)),
+         run.trashBytes == 0 ? QString() : tr("%1 of it in the trash").arg(shown(formatBytes(run.trashBytes)))});
+    m_ui->diskCard->setContent(tr("On disk"), shown(formatBytes(run.bytesOnDisk())),
                                extra.isEmpty() ? tr("click to prune") : extra);
     showHealthCard();
     m_ui->problemsBar->showRun(run);

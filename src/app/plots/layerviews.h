@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "analysis/layers.h"
+#include "api/values/comparison.h"
 
 #include <QWidget>
 

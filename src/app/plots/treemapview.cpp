@@ -83,7 +83,7 @@ void TreemapView::layOut()
     m_boxes.clear();
     m_tiles.clear();
     for (const auto& [path, run] : m_runs)
-        m_boxes.push_back({{}, run.get(), Usage::Other, run->bytes + run->trashBytes});
+        m_boxes.push_back({{}, run.get(), Usage::Other, run->bytesOnDisk()});
     place(m_boxes, rect());
     for (const Tile& box : m_boxes)
         fill(*box.run, box.area);

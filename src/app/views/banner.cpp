@@ -35,7 +35,7 @@ Banner::Banner(QWidget* parent)
     hide();
 }
 
-void Banner::present(const Notice& notice)
+void Banner::present(const Message& notice)
 {
     m_text->setText(notice.text);
     m_action = notice.action;

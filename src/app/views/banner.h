@@ -10,7 +10,7 @@ class QPushButton;
 
 namespace cairn::app {
 
-struct Notice;
+struct Message;
 
 /// Tells of results and errors without blocking the window.
 class Banner : public QFrame {
@@ -19,7 +19,7 @@ class Banner : public QFrame {
 public:
     explicit Banner(QWidget* parent = nullptr);
 
-    void present(const Notice& notice);
+    void present(const Message& notice);
 
 private:
     QLabel* m_text;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/compressoptions.h"
 
-#include "actions/summary.h"
 #include "app/strings.h"
 #include "ui_compressoptions.h"
 
@@ -24,17 +23,20 @@ CompressOptionsForm::CompressOptionsForm(QWidget* parent)
 
 CompressOptionsForm::~CompressOptionsForm() = default;
 
-CompressOptions CompressOptionsForm::options() const
+CompressRequest CompressOptionsForm::options() const
 {
     const Compression packing = m_ui->delta->isChecked() ? Compression::Delta : Compression::Pack;
-    return {m_ui->level->value(), m_ui->force->isChecked(), m_ui->gzip->isChecked() ? Compression::Gzip : packing,
-            true};
+    return {.level = m_ui->level->value(),
+            .force = m_ui->force->isChecked(),
+            .compression = m_ui->gzip->isChecked() ? Compression::Gzip : packing,
+            .compares = true};
 }
 
-void CompressOptionsForm::showEstimates(const Plan& plan)
+void CompressOptionsForm::showEstimates(const Preview& plan)
 {
+    const std::vector<CompressionEstimate>& estimates = plan.detailsAs<CompressDetails>().estimates;
     for (std::size_t way = 0; QLabel* label : {m_ui->gzipSaving, m_ui->packSaving, m_ui->deltaSaving}) {
-        label->setText(way < plan.estimates.size() ? shown(describeSaving(plan.estimates[way])) : QString());
+        label->setText(way < estimates.size() ? shown(describeSaving(estimates[way])) : QString());
         ++way;
     }
 }

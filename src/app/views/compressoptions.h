@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/planners.h"
+#include "api/changes.h"
 
 #include <QWidget>
 
@@ -18,8 +18,8 @@ public:
     explicit CompressOptionsForm(QWidget* parent = nullptr);
     ~CompressOptionsForm() override;
 
-    CompressOptions options() const;
-    void showEstimates(const Plan& plan);
+    CompressRequest options() const;
+    void showEstimates(const Preview& plan);
 
 Q_SIGNALS:
     void changed();

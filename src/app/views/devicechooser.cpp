@@ -27,7 +27,8 @@ void DeviceChooser::showPopup()
 {
     if (!std::exchange(m_asked, true)) {
         m_session.jobs().start(
-            JobKind::Background, [](Job&) { return Workspace::engine(); },
+            JobKind::Background,
+            [&client = m_session.client()](Job& job) { return client.ask(DevicesRequest(), job.task); },
             [this](const Result<EngineInfo>& engine) {
                 if (!engine)
                     return m_session.report(engine.error());

@@ -5,8 +5,6 @@
 #include "app/models/reports.h"
 #include "app/session.h"
 #include "app/strings.h"
-#include "catalog/runstate.h"
-#include "catalog/storedfacts.h"
 #include "ui_inspector.h"
 
 #include <utility>
@@ -109,9 +107,10 @@ void Inspector::showSelection()
         showLists();
         m_job->start(
             JobKind::Background,
-            [&workspace = m_session->workspace(), path = selected[0]->path,
+            [&client = m_session->client(), path = selected[0]->path,
              bytes = selected[0]->compressed ? 0 : selected[0]->bytes](Job& job) -> Result<Opened> {
-                Opened opened{std::make_shared<const Inspection>(CAIRN_TRY(workspace.inspect(path, {}, job.task)))};
+                Opened opened{
+                    std::make_shared<const Inspection>(CAIRN_TRY(client.ask(InspectRequest{path}, job.task)))};
                 opened.composition = compositionOf(*opened.inspection, bytes);
                 for (const TensorSummary& tensor : opened.inspection->tensors)
                     opened.weights += tensor.role == Role::Weights ? tensor.elements : 0;

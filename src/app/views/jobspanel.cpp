@@ -28,7 +28,7 @@ void JobsPanel::attach(Session& session)
 {
     m_jobs = &session.jobs();
     connect(m_jobs, &JobRunner::activityChanged, this, &JobsPanel::refresh);
-    connect(&session, &Session::noticed, this, [this](const Notice& notice) {
+    connect(&session, &Session::noticed, this, [this](const Message& notice) {
         constexpr std::size_t mostKept = 200;
         const std::map<Tone, QString> states{
             {Tone::Bad, tr("error")}, {Tone::Warning, tr("warning")}, {Tone::Good, tr("done")}};

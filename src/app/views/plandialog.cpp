@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/plandialog.h"
 
-#include "actions/summary.h"
 #include "app/models/reports.h"
 #include "app/strings.h"
 #include "ui_plandialog.h"
@@ -26,13 +25,18 @@ QString overrideLabel(Why protection)
     return labels.at(protection);
 }
 
+bool needsCare(const Preview& plan)
+{
+    return !plan.overrides.empty() || plan.shortBytes > 0 || std::ranges::any_of(plan.notes, &Notice::isWarning);
+}
+
 } // namespace
 
-PlanDialog::PlanDialog(JobRunner& jobs, const QString& title, const QString& verb, Path base, QWidget* parent)
+PlanDialog::PlanDialog(Session& session, const QString& title, const QString& verb, Path base, QWidget* parent)
     : QDialog(parent)
     , m_ui(std::make_unique<Ui::PlanDialog>())
-    , m_jobs(jobs)
-    , m_job(jobs)
+    , m_session(session)
+    , m_job(session.jobs())
     , m_verb(verb)
     , m_base(std::move(base))
 {
@@ -48,7 +52,7 @@ PlanDialog::PlanDialog(JobRunner& jobs, const QString& title, const QString& ver
     connect(m_ui->permanent, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
     m_ui->planTable->setStretchColumn(3, 160);
     m_ui->planTable->setSelectionMode(QAbstractItemView::NoSelection);
-    m_ui->planTable->rowsModel().sortWith(jobs);
+    m_ui->planTable->rowsModel().sortWith(session.jobs());
     m_ui->previewCard->hide();
     resize(width(), 460);
 
@@ -103,9 +107,14 @@ void PlanDialog::addItemAction(const QString& text, const std::function<void(con
     });
 }
 
-void PlanDialog::replan(Planner planner)
+void PlanDialog::replan(Change change)
 {
-    m_planner = std::move(planner);
+    replan([fixed = std::move(change)](const Consent&) { return fixed; });
+}
+
+void PlanDialog::replan(Describer describer)
+{
+    m_describer = std::move(describer);
     // An override was given for what was on show, and must not carry over to other checkpoints.
     for (const auto& [why, box] : m_overrides) {
         const QSignalBlocker quiet(box);
@@ -123,61 +132,63 @@ void PlanDialog::startPlanning()
     }
     m_ui->applyButton->setEnabled(false);
     m_progressTimer.start();
-    m_job.start(
-        JobKind::Reading, [planner = m_planner, consent](Job& job) { return planner(consent, job.task); },
-        [this](Result<Plan> plan) { showPlan(std::move(plan)); });
+    const auto makePlan = [&client = m_session.client(), change = m_describer(consent),
+                           settings = m_session.planSettings(), dryRun = m_isStanding](Job& job) -> Result<Preview> {
+        if (!change)
+            return Failure(change.error());
+        return client.ask(PlanRequest{.change = *change, .settings = settings, .dryRun = dryRun}, job.task);
+    };
+    m_job.start(JobKind::Reading, makePlan, [this](Result<Preview> plan) { showPlan(std::move(plan)); });
 }
 
 void PlanDialog::showProgress()
 {
-    const auto job = m_jobs.foremost();
+    const auto job = m_session.jobs().foremost();
     m_ui->summary->setText(job && !job->progress.activity.empty() ? shown(job->progress.activity) + "…"
                                                                   : tr("Planning…"));
     m_ui->progress->show();
 }
 
-void PlanDialog::showPlan(Result<Plan> plan)
+void PlanDialog::showPlan(Result<Preview> plan)
 {
     m_progressTimer.stop();
     m_ui->progress->hide();
     showNotes(plan);
-    m_plan = plan ? std::move(*plan) : Plan();
+    m_plan = plan ? std::move(*plan) : Preview();
     showConsents();
     m_ui->planTable->setRows(planRows(m_plan, m_base));
-    m_ui->summary->setText(plan ? shown(summarize(m_plan)) : tr("Nothing will be changed."));
+    m_ui->summary->setText(plan ? shown(m_plan.summary) : tr("Nothing will be changed."));
     const bool isPrune = m_plan.operation == Operation::Prune && !m_isStanding;
     m_ui->applyButton->setText(m_plan.permanent && isPrune ? tr("Delete for Good") : m_verb);
-    m_ui->applyButton->setEnabled(plan && (m_isStanding || !m_plan.isEmpty()) && !m_plan.refusal);
+    m_ui->applyButton->setEnabled(plan && (m_isStanding || m_plan.changesAnything) && !m_plan.refusal);
     theme::setTone(m_ui->applyButton, m_plan.permanent ? Tone::Bad : Tone::Plain);
     Q_EMIT planned(m_plan);
 }
 
-void PlanDialog::showNotes(const Result<Plan>& plan)
+void PlanDialog::showNotes(const Result<Preview>& plan)
 {
     constexpr int most = 4;
     QStringList notes;
-    for (const std::string& note :
-         plan ? plan->notes : std::vector{Error{{}, nameOf(plan.error().path), plan.error().cause}.text()})
-        notes << shown(note);
+    if (!plan)
+        notes << shown(Error{{}, nameOf(plan.error().path), plan.error().cause}.text());
+    for (const Notice& note : plan ? plan->notes : std::vector<Notice>())
+        notes << shown(note.text);
     m_ui->notes->setToolTip(asToolTip(notes.size() > most ? notes.join('\n') : QString()));
     if (notes.size() > most)
         notes = notes.first(most - 1) << tr("There are %1 more such notes.").arg(notes.size() - most + 1);
     m_ui->notes->setText(notes.join('\n'));
     m_ui->notes->setVisible(!notes.isEmpty());
-    theme::setTone(m_ui->notes,
-                   plan && plan->overrides.empty() && plan->shortBytes == 0 && !notes.join('\n').contains("Warning:")
-                       ? Tone::Plain
-                       : Tone::Warning);
+    theme::setTone(m_ui->notes, plan && !needsCare(*plan) ? Tone::Plain : Tone::Warning);
 }
 
 void PlanDialog::showConsents()
 {
-    m_ui->permanent->setVisible(!m_isStanding && (m_plan.removes() || m_ui->permanent->isChecked()));
+    m_ui->permanent->setVisible(!m_isStanding && (m_plan.mayBePermanent || m_ui->permanent->isChecked()));
     for (const Why why : m_plan.overrides) {
         if (m_overrides.contains(why))
             continue;
         auto* box = new QCheckBox(overrideLabel(why), this);
-        box->setObjectName("override-" + shown(nameOf(why)));
+        box->setObjectName("override-" + shown(overrideNameOf(why)));
         connect(box, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
         m_ui->overrides->addWidget(box, int(m_overrides.size() / 3), int(m_overrides.size() % 3));
         m_overrides[why] = box;

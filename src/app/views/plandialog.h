@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/plan.h"
-#include "app/jobs/jobrunner.h"
+#include "api/values/preview.h"
+#include "app/session.h"
 
 #include <QDialog>
 #include <QTimer>
@@ -26,11 +26,11 @@ class PlanDialog : public QDialog {
     Q_OBJECT
 
 public:
-    /// Runs on a worker, so it holds values only.
-    using Planner = std::function<Result<Plan>(const Consent&, Task&)>;
+    /// The change as the dialog's options now describe it.
+    using Describer = std::function<Result<Change>(const Consent&)>;
 
     /// `verb` labels the button. Paths are shown from `base`.
-    PlanDialog(JobRunner& jobs, const QString& title, const QString& verb, Path base, QWidget* parent);
+    PlanDialog(Session& session, const QString& title, const QString& verb, Path base, QWidget* parent);
     ~PlanDialog() override;
 
     /// Above the plan.
@@ -39,7 +39,9 @@ public:
     void addRules(QWidget* form, QWidget* preview);
     void setScope(const QString& title, Path base);
     /// Withdraws the plan on show, and makes a new one.
-    void replan(Planner planner);
+    void replan(Describer describer);
+    /// For a change that no consent alters.
+    void replan(Change change);
 
     /// For a plan that is only the first of many: it can be agreed to even if it is empty, and is not made permanent
     /// here.
@@ -48,24 +50,24 @@ public:
     void addItemAction(const QString& text, const std::function<void(const std::vector<PlanItem>&)>& act);
 
 Q_SIGNALS:
-    void planned(const cairn::Plan& plan);
-    void approved(const cairn::Plan& plan);
+    void planned(const cairn::Preview& plan);
+    void approved(const cairn::Preview& plan);
 
 private:
-    void showPlan(Result<Plan> plan);
+    void showPlan(Result<Preview> plan);
     void showProgress();
-    void showNotes(const Result<Plan>& plan);
+    void showNotes(const Result<Preview>& plan);
     void showConsents();
     void startPlanning();
 
     std::unique_ptr<Ui::PlanDialog> m_ui;
-    JobRunner& m_jobs;
+    Session& m_session;
     LatestJob m_job;
     QString m_verb;
     Path m_base;
     QTimer m_progressTimer;
-    Planner m_planner;
-    Plan m_plan;
+    Describer m_describer;
+    Preview m_plan;
     std::map<Why, QCheckBox*> m_overrides;
     bool m_isStanding = false;
 };

@@ -94,10 +94,10 @@ void PruneOptions::enableFields()
     enableWith(m_ui->runCount->isEnabled() ? m_ui->keepRuns : m_ui->keepBest, {m_ui->metric, m_ui->direction});
 }
 
-Result<WatchOptions> PruneOptions::options() const
+Result<WatchRequest> PruneOptions::options() const
 {
     constexpr std::array<std::int64_t, 3> secondsIn{60, 3600, 86400};
-    WatchOptions options;
+    WatchRequest options;
     RetentionRules& rules = options.rules;
     if (m_ui->keepLast->isChecked())
         rules.keepLast = m_ui->lastCount->value();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "workspace/watch.h"
+#include "api/requests.h"
 
 #include <QWidget>
 
@@ -23,7 +23,7 @@ public:
     ~PruneOptions() override;
 
     /// Fails if a size cannot be read. The trash limit is for a watch.
-    Result<WatchOptions> options() const;
+    Result<WatchRequest> options() const;
     bool appliesToAllRuns() const;
     /// Applies to all runs. `thins` stands for keeping the last few.
     void presetForFolder(bool thins, bool leftovers);

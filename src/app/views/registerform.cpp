@@ -10,7 +10,7 @@
 
 namespace cairn::app {
 
-RegisterForm::RegisterForm(const RegisterOptions& initial, QWidget* parent)
+RegisterForm::RegisterForm(const RegisterRequest& initial, QWidget* parent)
     : QWidget(parent)
     , m_ui(std::make_unique<Ui::RegisterForm>())
     , m_winsChance(QRandomGenerator::global()->bounded(5) == 0) // drawn once, so that editing is no way to draw again
@@ -42,10 +42,11 @@ RegisterForm::RegisterForm(const RegisterOptions& initial, QWidget* parent)
 
 RegisterForm::~RegisterForm() = default;
 
-Result<RegisterOptions> RegisterForm::options() const
+Result<RegisterRequest> RegisterForm::options() const
 {
-    RegisterOptions options{m_ui->registry->path(), m_ui->modelName->text().trimmed().toStdString(),
-                            m_ui->modelType->text().trimmed().toStdString()};
+    RegisterRequest options{.registry = m_ui->registry->path(),
+                            .model = m_ui->modelName->text().trimmed().toStdString(),
+                            .type = m_ui->modelType->text().trimmed().toStdString()};
     for (std::size_t i = 0; i < m_metrics.size(); ++i) {
         const std::string text = m_metrics[i]->text().trimmed().toStdString();
         if (const auto value = parseNumber(text))

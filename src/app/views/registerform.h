@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/deriving.h"
+#include "api/changes.h"
 
 #include <QWidget>
 
@@ -18,11 +18,11 @@ class RegisterForm : public QWidget {
     Q_OBJECT
 
 public:
-    RegisterForm(const RegisterOptions& initial, QWidget* parent);
+    RegisterForm(const RegisterRequest& initial, QWidget* parent);
     ~RegisterForm() override;
 
     /// Fails if a metric is not a number.
-    Result<RegisterOptions> options() const;
+    Result<RegisterRequest> options() const;
 
 Q_SIGNALS:
     void changed();

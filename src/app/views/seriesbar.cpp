@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/seriesbar.h"
 
-#include "actions/protection.h"
 #include "app/strings.h"
 
 #include <QGridLayout>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/run.h"
+#include "api/values/run.h"
 
 #include <QWidget>
 

@@ -101,8 +101,8 @@ void TensorPanel::showTensor()
     m_ui->histogram->setMessage(tr("Counting…"));
     m_counting->start(
         JobKind::Background,
-        [&workspace = m_session->workspace(), which = std::pair(m_checkpoint, tensor->name),
-         device = m_session->device()](Job& job) { return workspace.distribution({which}, device, job.task); },
+        [&client = m_session->client(), which = TensorAddress{m_checkpoint, tensor->name},
+         device = m_session->device()](Job& job) { return client.ask(DistributionRequest{{which}, device}, job.task); },
         [this, facts](Result<Distribution> distribution) {
             if (!distribution)
                 return m_ui->histogram->setMessage(shown(distribution.error().cause));

@@ -82,20 +82,19 @@ std::optional<DType> WeightsForm::dtype() const
     return dtypeNamed(m_ui->dtype->currentText().toStdString());
 }
 
-ExportOptions WeightsForm::exportOptions() const
+ExportRequest WeightsForm::exportOptions() const
 {
     const int format = m_ui->format->currentIndex();
-    return {m_ui->destination->path(),
-            format > 0 ? std::optional(TensorFormat(format - 1)) : std::nullopt,
-            dtype(),
-            model(),
-            {},
-            m_extras};
+    return {.folder = m_ui->destination->path(),
+            .format = format > 0 ? std::optional(TensorFormat(format - 1)) : std::nullopt,
+            .dtype = dtype(),
+            .model = model(),
+            .extras = m_extras};
 }
 
-AverageOptions WeightsForm::averageOptions() const
+AverageRequest WeightsForm::averageOptions() const
 {
-    AverageOptions options{m_ui->destination->path(), dtype(), model()};
+    AverageRequest options{.file = m_ui->destination->path(), .dtype = dtype(), .model = model()};
     if (const auto pick = Pick(m_ui->pick->currentIndex()); pick != Pick::Selection)
         (pick == Pick::Best ? options.best : options.last) = m_ui->count->value();
     return options;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "actions/deriving.h"
+#include "api/changes.h"
 
 #include <QWidget>
 
@@ -23,8 +23,8 @@ public:
 
     void setModels(const std::vector<std::string>& models);
 
-    ExportOptions exportOptions() const;
-    AverageOptions averageOptions() const;
+    ExportRequest exportOptions() const;
+    AverageRequest averageOptions() const;
 
 Q_SIGNALS:
     void changed();

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "catalog/inference/names.h"
 #include "catalog/inference/parts.h"
 #include "catalog/inference/vocabulary.h"
-#include "catalog/names.h"
 #include "codec/wrapper.h"
 
 #include <algorithm>

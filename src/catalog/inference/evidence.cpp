@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "catalog/inference/kinship.h"
-#include "catalog/names.h"
+#include "catalog/inference/names.h"
 #include "formats/roles.h"
 
 #include <algorithm>
@@ -92,7 +92,7 @@ private:
         for (std::size_t i = m_members.size() - std::min(m_members.size(), mostRead);
              m_opensSaves && i < m_members.size(); ++i) {
             const Checkpoint& save = *m_members[i];
-            if (save.isUnusable() || save.hasFinding("incomplete"))
+            if (save.isUnusable() || save.hasFinding(FindingCode::Incomplete))
                 continue;
             m_sound.push_back(&save);
             m_facts.push_back(CAIRN_TRY(m_opener.read(save)));

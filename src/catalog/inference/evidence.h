@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/opener.h"
+#include "catalog/scan/opener.h"
 
 namespace cairn {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/names.h"
+#include "catalog/inference/names.h"
 
 namespace cairn {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/inference/kinship.h"
 
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 #include "formats/roles.h"
 #include "formats/tensorreader.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "catalog/storedfacts.h"
+#include "catalog/contents/storedfacts.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "formats/roles.h"

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "catalog/inference/makeup.h"
+#include "catalog/inference/names.h"
 #include "catalog/inference/vocabulary.h"
-#include "catalog/names.h"
 #include "formats/open.h"
 #include "formats/roles.h"
 

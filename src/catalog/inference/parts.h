@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/discovery.h"
+#include "catalog/scan/discovery.h"
 
 // All that a trainer wrote at one step is one save.
 

@@ -4,8 +4,8 @@
 #include "catalog/inference/parts.h"
 #include "catalog/inference/siblings.h"
 #include "catalog/inference/vocabulary.h"
-#include "catalog/linkedlogs.h"
-#include "catalog/links.h"
+#include "catalog/scan/linkedlogs.h"
+#include "catalog/scan/links.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "catalog/foldertree.h"
 #include "catalog/inference/fields.h"
+#include "catalog/scan/foldertree.h"
 
 namespace cairn {
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "catalog/inference/names.h"
 #include "catalog/inference/parts.h"
 #include "catalog/inference/vocabulary.h"
 #include "catalog/layouts/layout.h"
-#include "catalog/names.h"
 #include "formats/roles.h"
 
 #include <algorithm>

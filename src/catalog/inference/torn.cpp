@@ -171,9 +171,9 @@ bool markIfUnfinished(Checkpoint& save)
 void markIncomplete(Checkpoint& save, std::string_view because)
 {
     save.resumable = false;
-    if (!save.hasFinding("incomplete"))
+    if (!save.hasFinding(FindingCode::Incomplete))
         save.findings.push_back(
-            {Verdict::Ok, "incomplete", fmt::format("training cannot resume from it: {}", because)});
+            {Verdict::Ok, FindingCode::Incomplete, fmt::format("training cannot resume from it: {}", because)});
 }
 
 void markTornSaves(Run& run)

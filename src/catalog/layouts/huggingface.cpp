@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
-#include "catalog/storedpaths.h"
+#include "catalog/scan/storedpaths.h"
 #include "codec/wrapper.h"
 #include "formats/open.h"
 #include "metrics/logs.h"

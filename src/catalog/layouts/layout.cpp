@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/inference/torn.h"
-#include "catalog/storedpaths.h"
+#include "catalog/scan/storedpaths.h"
 #include "metrics/logs.h"
 
 #include <set>

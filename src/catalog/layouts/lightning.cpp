@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
+#include "catalog/contents/storedfacts.h"
 #include "catalog/layouts/layout.h"
-#include "catalog/storedfacts.h"
-#include "catalog/storedpaths.h"
+#include "catalog/scan/storedpaths.h"
 #include "formats/roles.h"
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/layouts/layout.h"
-#include "catalog/storedpaths.h"
+#include "catalog/scan/storedpaths.h"
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
@@ -245,8 +245,8 @@ private:
             } else if (checkpoint.isOriginal()) {
                 checkpoint.series = "files with no entry";
                 checkpoint.superseded = true;
-                checkpoint.findings.push_back(
-                    {Verdict::Ok, "unlisted", "the registry has no entry for it, so the trainer does not know of it"});
+                checkpoint.findings.push_back({Verdict::Ok, FindingCode::Unlisted,
+                                               "the registry has no entry for it, so the trainer does not know of it"});
             }
         }
     }

@@ -53,8 +53,8 @@ public:
             return false;
         for (Checkpoint& save : saves) {
             if (!save.hasFile("model_index.json"))
-                save.findings.push_back(
-                    {Verdict::Corrupt, "missing-file", "model_index.json is missing: the save did not finish"});
+                save.findings.push_back({Verdict::Corrupt, FindingCode::MissingFile,
+                                         "model_index.json is missing: the save did not finish"});
         }
         replaceCheckpoints(holding, std::move(saves));
         return true;

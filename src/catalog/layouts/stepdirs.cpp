@@ -57,7 +57,8 @@ private:
             return withoutForeignSuffixes(name) == *model;
         };
         if (model && !checkpoint.hasFile(*model) && std::ranges::none_of(checkpoint.files, standsForModel))
-            checkpoint.findings.push_back({Verdict::Corrupt, "missing-weights", *model + ": the weights are missing"});
+            checkpoint.findings.push_back(
+                {Verdict::Corrupt, FindingCode::MissingWeights, *model + ": the weights are missing"});
         for (const std::string_view part : {"optimizer", "scheduler"}) {
             if (const auto file = stringAt(files, part))
                 requireForResuming(checkpoint, {*file});

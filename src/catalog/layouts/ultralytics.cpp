@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/layouts/layout.h"
 
-#include "catalog/parameters.h"
+#include "catalog/scan/parameters.h"
 
 #include <algorithm>
 

@@ -110,7 +110,7 @@ Result<Trailer> readTrailer(ByteSource& file)
     CAIRN_TRY(requireRange(file, headerSize, trailerSize));
     const std::string bytes = CAIRN_TRY(file.readString(file.size() - trailerSize, trailerSize));
     if (!bytes.ends_with(magic))
-        return corrupt(file.path(), "truncated: the pack breaks off after {} bytes, without its index", file.size());
+        return truncated(file.path(), "the pack breaks off after {} bytes, without its index", file.size());
     return Trailer{loadLittle<std::uint64_t>(bytes), loadLittle<std::uint64_t>(bytes, 8), idAt(bytes, 16)};
 }
 

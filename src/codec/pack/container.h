@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytesource.h"
+#include "base/suffixes.h"
 
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@ namespace cairn::pack {
 
 inline constexpr std::string_view magic{"\x89"
                                         "CAIRN\r\n"};
-inline constexpr std::string_view suffix = ".cairn";
+inline constexpr std::string_view suffix = packSuffix;
 inline constexpr std::uint64_t headerSize = 16;
 inline constexpr std::uint64_t entrySize = 24;
 inline constexpr std::uint64_t trailerSize = 44;

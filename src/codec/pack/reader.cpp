@@ -21,7 +21,10 @@ Result<T> about(const Path& name, Result<T> result)
     const std::string pack = ".cairn/packs/" + nameOf(result.error().path);
     if (result.failedAs(ErrorKind::NotFound))
         return Failure(Error{ErrorKind::Corrupt, name, "the data that it needs, " + pack + ", is missing", true});
-    return fail(result.error().kind, name, "{}, in {}", result.error().cause, pack);
+    return Failure(Error{.kind = result.error().kind,
+                         .path = name,
+                         .cause = fmt::format("{}, in {}", result.error().cause, pack),
+                         .isTruncation = result.error().isTruncation});
 }
 
 Result<FileSystem*> fileSystemOf(const ByteSource& file)

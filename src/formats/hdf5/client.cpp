@@ -51,8 +51,7 @@ Failure failureFor(const std::string& said, ByteSource& file)
     const std::string cause = printable(said.substr(0, 200));
     if (const std::size_t stored = cause.find("stored_eof = ");
         cause.starts_with("truncated") && stored != std::string::npos)
-        return corrupt(file.path(), "truncated: it ends after {} of its {} bytes", file.size(),
-                       cause.substr(stored + 13));
+        return truncated(file.path(), "it ends after {} of its {} bytes", file.size(), cause.substr(stored + 13));
     if (contains(cause, "required filter"))
         return fail(ErrorKind::Unsupported, file.path(), "it is compressed with a plugin of HDF5 ({})", cause);
     const bool hasOldestFormat = file.head(9).value_or("").ends_with('\0');

@@ -42,7 +42,7 @@ private:
     {
         const std::string name = stringAt(dataset, "name").value_or("");
         if (dataset.contains("external")) {
-            m_contents.remarks.push_back({m_source->path(), "external",
+            m_contents.remarks.push_back({m_source->path(), FindingCode::External,
                                           fmt::format("'{}' is kept in another file, which is not followed", name),
                                           true});
             return m_allowance.spend(KiB + name.size());

@@ -191,8 +191,8 @@ private:
         if (!stored)
             return zerosSource(bytes, m_zarr.folder);
         if (m_layout.compression.empty() && stored->size < bytes)
-            return corrupt(stored->file, "truncated: a chunk of tensor '{}' lacks {} bytes", m_tensor.name,
-                           bytes - stored->size);
+            return truncated(stored->file, "a chunk of tensor '{}' lacks {} bytes", m_tensor.name,
+                             bytes - stored->size);
         if (m_layout.compression.empty() && stored->isOpen)
             return stored->open();
         const auto decoder = m_layout.compression == "zstd" ? zstdDecoder : gzipDecoder;

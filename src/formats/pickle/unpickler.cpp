@@ -290,7 +290,7 @@ private:
         std::string_view text = CAIRN_TRY(std::move(found));
         CAIRN_TRY(m_allowance.spend(text.size()));
         if (!text.ends_with('\n'))
-            return corrupt(m_in.path(), "truncated: its pickle breaks off after {} bytes", m_in.position());
+            return truncated(m_in.path(), "its pickle breaks off after {} bytes", m_in.position());
         text.remove_suffix(1);
         return text;
     }

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+cairn_layer(api
+    SOURCES json.cpp requests.cpp
+            pipe/connection.cpp pipe/messages.cpp pipe/server.cpp
+    USES base values
+    PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "api/client.h"
+
+namespace cairn {
+
+/// Answers the requests that come on the descriptor `input`, several at once, until it ends and all are answered.
+/// A stop, or an `output` that nobody reads any more, cancels them instead. It fails if there was no handshake.
+Result<> serve(Client& service, int input, int output, const Task& task);
+
+} // namespace cairn

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "api/values/assessment.h"
+#include "api/values/comparison.h"
+#include "api/values/device.h"
+#include "base/bytesource.h"
+
+namespace cairn {
+
+// The requests that change nothing. Paths go in as the user gave them, and come out absolute. Each request names its
+// `Reply`, and its `Part` if results come before the end.
+
+struct Location {
+    Path path;   ///< absolute, and free of links other than the mounts of a run
+    Path folder; ///< the same, but a file stands for the folder that it is in
+
+    CAIRN_FIELDS(path, folder)
+};
+
+struct LocateRequest {
+    static constexpr std::string_view tag = "locate";
+    using Reply = Location;
+
+    Path path;
+
+    CAIRN_FIELDS(path)
+};
+
+struct FoundRun {
+    Run run;
+    std::optional<Assessment> assessment;
+
+    CAIRN_FIELDS(run, assessment)
+};
+
+struct ScanEnd {
+    std::vector<Error> problems; ///< outside any run
+
+    CAIRN_FIELDS(problems)
+};
+
+/// Finds the runs beneath a folder. Each comes as a part as soon as it is read, in no particular order.
+struct ScanRequest {
+    static constexpr std::string_view tag = "scan";
+    using Reply = ScanEnd;
+    using Part = FoundRun;
+
+    Path folder;
+    Depth depth = Depth::Shallow;
+    bool assesses = false;
+    Path layouts; ///< if given, only the runs that the layouts in this file find
+
+    CAIRN_FIELDS(folder, depth, assesses, layouts)
+};
+
+struct LoadedRun {
+    RunData data;
+    std::optional<Assessment> assessment;
+
+    CAIRN_FIELDS(data, assessment)
+};
+
+/// The run that a path is, or is part of, with its history.
+struct RunRequest {
+    static constexpr std::string_view tag = "run";
+    using Reply = LoadedRun;
+
+    Path path;
+    Depth depth = Depth::Shallow;
+    bool assesses = false;
+
+    CAIRN_FIELDS(path, depth, assesses)
+};
+
+/// One checkpoint of a run, with its pin and note.
+struct CheckpointRequest {
+    static constexpr std::string_view tag = "checkpoint";
+    using Reply = Checkpoint;
+
+    Path path;
+
+    CAIRN_FIELDS(path)
+};
+
+struct ChangedFolders {
+    std::string token;         ///< for the next request
+    std::vector<Path> folders; ///< in which something is new, gone or changed
+
+    CAIRN_FIELDS(token, folders)
+};
+
+/// What has changed beneath a folder. It opens no file, so it is cheap enough to poll.
+struct ChangedRequest {
+    static constexpr std::string_view tag = "changed";
+    using Reply = ChangedFolders;
+
+    Path folder;
+    std::string since;              ///< the token of an earlier reply; if the service has forgotten it, all has changed
+    std::int64_t recentSeconds = 0; ///< with no token, what was written this recently has changed
+
+    CAIRN_FIELDS(folder, since, recentSeconds)
+};
+
+/// The best checkpoint of a run, or of all the runs in a folder. It is validated if there is an engine.
+struct BestRequest {
+    static constexpr std::string_view tag = "best";
+    using Reply = Pick;
+
+    Path path;
+    MetricChoice metric;
+
+    CAIRN_FIELDS(path, metric)
+};
+
+/// Ranks runs as a BestRequest does, but validates nothing: it passes over only what is known to be unusable.
+struct LeaderboardRequest {
+    static constexpr std::string_view tag = "leaderboard";
+    using Reply = Ranking;
+
+    Path folder;
+    /// If given, these runs as they were last assessed, in place of a new scan of the folder.
+    std::optional<std::vector<Path>> runs;
+    MetricChoice metric;
+
+    CAIRN_FIELDS(folder, runs, metric)
+};
+
+struct LatestRequest {
+    static constexpr std::string_view tag = "latest";
+    using Reply = Pick;
+
+    Path path;
+    bool valid = false; ///< pass over damaged, incomplete and non-finite checkpoints
+    std::string device = "auto";
+
+    CAIRN_FIELDS(path, valid, device)
+};
+
+/// The checkpoint saved at a step.
+struct FindRequest {
+    static constexpr std::string_view tag = "find";
+    using Reply = Pick;
+
+    Path path;
+    std::int64_t step = 0;
+
+    CAIRN_FIELDS(path, step)
+};
+
+/// By the path of each run from the folder, or a registry's name for it.
+struct StatisticsRequest {
+    static constexpr std::string_view tag = "stats";
+    using Reply = std::map<std::string, ModelStatistics>;
+
+    Path folder;
+
+    CAIRN_FIELDS(folder)
+};
+
+/// What the plans for a whole folder would free. It opens each checkpoint, but reads only samples of their data.
+struct SavingsRequest {
+    static constexpr std::string_view tag = "savings";
+    using Reply = Savings;
+
+    Path folder;
+
+    CAIRN_FIELDS(folder)
+};
+
+struct FreeSpaceRequest {
+    static constexpr std::string_view tag = "free-space";
+    using Reply = std::uint64_t;
+
+    Path folder;
+
+    CAIRN_FIELDS(folder)
+};
+
+struct InspectRequest {
+    static constexpr std::string_view tag = "inspect";
+    using Reply = Inspection;
+
+    Path path;
+    bool statistics = false;
+    bool sha256 = false;
+    std::string device = "auto";
+
+    CAIRN_FIELDS(path, statistics, sha256, device)
+};
+
+/// The names by which a ModelChoice can pick among a checkpoint's models.
+struct ModelsRequest {
+    static constexpr std::string_view tag = "models";
+    using Reply = std::vector<std::string>;
+
+    Path checkpoint;
+
+    CAIRN_FIELDS(checkpoint)
+};
+
+/// Reads every byte, whatever is remembered. Each result also comes as a part, so a stop loses none that is finished.
+struct ValidateRequest {
+    static constexpr std::string_view tag = "validate";
+    using Reply = std::vector<Validation>;
+    using Part = Validation;
+
+    std::vector<Path> paths;
+    std::string device = "auto";
+    std::vector<std::string> requiredKeys; ///< a checkpoint that lacks one is corrupt
+
+    CAIRN_FIELDS(paths, device, requiredKeys)
+};
+
+struct CompareRequest {
+    static constexpr std::string_view tag = "compare";
+    using Reply = Comparison;
+
+    Path a;
+    Path b;
+    std::string device = "auto";
+
+    CAIRN_FIELDS(a, b, device)
+};
+
+struct TensorAddress {
+    Path checkpoint;
+    std::string name;
+
+    CAIRN_FIELDS(checkpoint, name)
+};
+
+struct DistributionRequest {
+    static constexpr std::string_view tag = "distribution";
+    using Reply = Distribution;
+
+    std::vector<TensorAddress> tensors;
+    std::string device = "auto";
+
+    CAIRN_FIELDS(tensors, device)
+};
+
+struct DriftRequest {
+    static constexpr std::string_view tag = "drift";
+    using Reply = Drift;
+
+    Path run;
+    std::string device = "auto";
+
+    CAIRN_FIELDS(run, device)
+};
+
+/// Bytes of a file, valid only during the call that hands them over.
+struct Block {
+    Bytes bytes;
+    std::shared_ptr<const std::string> storage; ///< if they came through a pipe
+};
+
+/// The original of a compressed file, or a plain file as it is. It stops before any part of a pack that is damaged.
+/// The reply is the number of bytes.
+struct ContentsRequest {
+    static constexpr std::string_view tag = "contents";
+    using Reply = std::uint64_t;
+    using Part = Block;
+
+    Path file;
+
+    CAIRN_FIELDS(file)
+};
+
+/// Loads LibTorch.
+struct DevicesRequest {
+    static constexpr std::string_view tag = "devices";
+    using Reply = EngineInfo;
+
+    CAIRN_FIELDS()
+};
+
+} // namespace cairn

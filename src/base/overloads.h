@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+namespace cairn {
+
+/// Several lambdas as one, for std::visit().
+template <typename... Lambdas>
+struct Overloads : Lambdas... {
+    using Lambdas::operator()...;
+};
+
+template <typename... Lambdas>
+Overloads(Lambdas...) -> Overloads<Lambdas...>;
+
+} // namespace cairn

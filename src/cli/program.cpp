@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cli/program.h"
+
+#include "cli/commandline.h"
+#include "cli/console.h"
+
+#include <csignal>
+#include <malloc.h>
+
+namespace cairn::cli {
+namespace {
+
+/// The first interrupt asks the work to stop cleanly; a second one kills it, which is safe too.
+std::stop_token stopOnInterrupt()
+{
+    static std::stop_source source; // nothing registers a callback, so requesting a stop only sets an atomic flag
+    struct sigaction action{};
+    action.sa_handler = [](int) { source.request_stop(); };
+    action.sa_flags = int(SA_RESETHAND) | SA_RESTART;
+    ::sigaction(SIGINT, &action, nullptr);
+    ::sigaction(SIGTERM, &action, nullptr);
+    return source.get_token();
+}
+
+/// Otherwise the buffers for each file go back to the system, and are faulted in again for the next.
+void keepFreedBuffers()
+{
+#ifdef M_TRIM_THRESHOLD
+    // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet
+    ::mallopt(M_MMAP_THRESHOLD, int(4 * MiB));
+    ::mallopt(M_TRIM_THRESHOLD, int(16 * MiB));
+    // NOLINTEND(concurrency-mt-unsafe)
+#endif
+}
+
+} // namespace
+
+int runProgram(Client& client, int argc, char** argv)
+{
+    keepFreedBuffers();
+    const auto parsed = parseCommandLine(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed))
+        return *status;
+    const auto& [command, flags] = std::get<Invocation>(parsed);
+
+    Console console;
+    Task task(stopOnInterrupt(), [&](const Progress& progress) { console.showProgress(progress); });
+    for (const Path& path : flags.operands) {
+        if (const auto real = client.ask(LocateRequest{path}, task))
+            console.addSpelling(path, real->path);
+    }
+    const auto syntax = checkDeviceSyntax(flags.settings.device);
+    const Result<int> status = syntax ? command({client, flags, console, task}) : Failure(syntax.error());
+    console.clearProgress();
+    if (!status) {
+        console.warn(status.error());
+        if (flags.json)
+            console.writeJson(toJson(FailureDocument{console.documentOf(status.error())}));
+    }
+    if (std::fflush(stdout) != 0) {
+        console.warn(systemFailure(errno, {}, "cannot write the output").value());
+        return 1;
+    }
+    return status.value_or(status.failedAs(ErrorKind::Usage) ? usageStatus : 1);
+}
+
+} // namespace cairn::cli

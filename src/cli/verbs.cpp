@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cli/options.h"
+
+namespace cairn::cli {
+namespace {
+
+void declareReading(Grammar& grammar)
+{
+    grammar.beginGroup("Reading");
+    {
+        const auto [app, given] = grammar.verb("scan", scan, "List the runs beneath a folder, with their checkpoints");
+        grammar.addOperand(app, "DIR", {&given.folder});
+        addDeep(app, given.depth);
+    }
+    {
+        const auto [app, given] = grammar.verb("history", history, "Show the metrics that a run logged");
+        grammar.addOperand(app, "RUN", {&given.path});
+    }
+    {
+        const auto [app, given] = grammar.verb("inspect", inspect, "List the values and tensors of a checkpoint");
+        grammar.addOperand(app, "PATH", {&given.path});
+        app.add_flag("--stats", given.statistics, "Add each tensor's range, mean and norm");
+        app.add_flag("--sha256", given.sha256, "Add a hash of each tensor's elements");
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] =
+            grammar.verb("validate", validate, "Check files, checkpoints or runs for damage and NaN");
+        grammar.addOperands(app, "PATH", given.paths);
+        addList(app, "--require", "KEY", given.requiredKeys,
+                "Count a checkpoint without this key as corrupt; may be repeated");
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] = grammar.verb("compare", compare, "Measure how the tensors of two checkpoints differ");
+        grammar.addOperand(app, "A_AND_B", {&given.a, &given.b});
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] = grammar.verb("best", best, "Print the path of the best checkpoint");
+        grammar.addOperand(app, "RUN", {&given.path});
+        addMetric(app, given.metric);
+    }
+    {
+        const auto [app, given] = grammar.verb("latest", latest, "Print the path of the newest checkpoint");
+        grammar.addOperand(app, "RUN", {&given.path});
+        app.add_flag("--valid", given.valid, "Pass over damaged, incomplete and NaN checkpoints");
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] = grammar.verb("find", find, "Print the path of the checkpoint saved at a step");
+        grammar.addOperand(app, "RUN", {&given.path});
+        app.add_option("--step", given.step)->required();
+    }
+    {
+        const auto [app, given] =
+            grammar.verb("stats", stats, "Count and size the checkpoints of each run, and name its best");
+        grammar.addOperand(app, "DIR", {&given.folder});
+    }
+    {
+        const auto [app, given] =
+            grammar.verb("cat", cat, "Write the original of a compressed file to standard output");
+        grammar.addOperand(app, "FILE", {&given.file});
+    }
+    grammar.verb("devices", devices, "Show the LibTorch version and its devices");
+    {
+        CLI::App& layout = grammar.family("layout", "Try a layout that you have declared");
+        const auto [app, given] = grammar.verb("check", scan, "Show what it finds in a folder, as scan would", &layout);
+        addDeep(app, given.depth);
+        grammar.addOperand(app, "FILE", {&given.layouts});
+        grammar.addOperand(app, "DIR", {&given.folder});
+    }
+}
+
+void declareRemoving(Grammar& grammar)
+{
+    grammar.beginGroup("Removing");
+    {
+        const auto [app, given] =
+            grammar.change("prune", prune, "Move the checkpoints that no rule keeps to the trash");
+        grammar.addOperand(app, "DIR", {&given.folder});
+        addRules(app, given.rules);
+        grammar.addDevice(app);
+        addParsed(app, "--free", "SIZE", given.rules.freeBytes, parseSize,
+                  "Remove only what it takes to free that much, such as 200GB");
+        addCount(app, "--keep-runs", given.rules.keepRuns, 1,
+                 "Remove the checkpoints of all but the best N finished runs");
+        app.add_flag("--force", given.rules.confirmsRuns,
+                     "Confirm that --keep-runs may remove the best and newest of the others");
+        addPermanent(app, given.rules.permanent);
+    }
+    {
+        const auto [app, given] = grammar.change("remove", remove, "Move these checkpoints to the trash");
+        grammar.addOperands(app, "CHECKPOINT", given.checkpoints);
+        addOverrides(app, given.overrides);
+        addPermanent(app, given.permanent);
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] =
+            grammar.change("watch", watch, "Keep pruning a folder while it trains, deleting at once");
+        grammar.addOperand(app, "DIR", {&given.request.folder});
+        addRules(app, given.request.rules);
+        grammar.addDevice(app);
+        addParsed(app, "--trash-limit", "SIZE", given.request.trashLimit, parseSize,
+                  "Use a trash of at most this size, rather than delete at once");
+        addParsed(app, "--interval", "DURATION", given.interval, parseDuration,
+                  "The time between looks; 30s unless given");
+        app.add_flag("--once", given.once, "Look once and stop, as from cron");
+        app.add_flag("--permanent", given.request.rules.permanent, "Delete at once, which is the default")
+            ->excludes("--trash-limit");
+    }
+    {
+        const auto [app, given] = grammar.change("trash", trash, "List the trash, empty it, or bring items back");
+        grammar.addOperand(app, "DIR", {&given.folder});
+        app.add_flag("--empty", given.empties, "Delete it for good");
+        addList(app, "--restore", "PATH", given.restored, "Bring back an item, by its listed path; may be repeated")
+            ->excludes("--empty");
+    }
+    {
+        const auto [app, given] =
+            grammar.change("orphans", orphans, "List packed data whose checkpoint is no longer there, or delete it");
+        grammar.addOperands(app, "PATH", given.request.paths);
+        app.add_flag("--delete", given.deletes, "Delete it for good");
+    }
+}
+
+void declareChanging(Grammar& grammar)
+{
+    grammar.beginGroup("Changing");
+    {
+        const auto [app, given] = grammar.change("promote", promote, "Make a checkpoint the best of its run");
+        grammar.addOperand(app, "CHECKPOINT", {&given.checkpoint});
+        app.add_flag("--force", given.force,
+                     "Allow weights that are not finite, and deleting the only copy of the previous best");
+        grammar.addDevice(app);
+        addText(app, "--note", "TEXT", given.note, "Why, for the run's record of promotions");
+        addPermanent(app, given.permanent, "Delete the previous best at once, with no undo");
+    }
+    {
+        const auto [app, given] = grammar.change("pin", pin, "Protect a checkpoint from every rule, at once");
+        grammar.addOperands(app, "CHECKPOINT", given.request.checkpoints, true);
+        app.add_flag("--copy", given.copy, "Also copy it out of the reach of the trainer's own rotation");
+    }
+    {
+        const auto [app, given] = grammar.change("note", note, "Show a checkpoint's note, or set it at once");
+        grammar.addOperand(app, "CHECKPOINT", {&given.checkpoint});
+        addText(app, "TEXT", "TEXT", given.text, "The new note; an empty one removes it");
+    }
+    {
+        const auto [app, given] = grammar.change("unpin", pin, "Take a pin away, at once");
+        grammar.addOperands(app, "CHECKPOINT", given.request.checkpoints, true);
+        given.request.pinned = false;
+    }
+    {
+        const auto [app, given] =
+            grammar.change("compress", compress, "Replace tensor files by verified compressed ones");
+        grammar.addOperands(app, "PATH", given.request.paths);
+        app.add_option("--format", given.format, "gzip, the default, is for any program; pack is smaller and faster")
+            ->type_name("")
+            ->check(CLI::IsMember({"gzip", "pack"}));
+        app.add_flag("--delta", given.delta, "Pack each checkpoint against its neighbour in the run");
+        app.add_option("--level", given.request.level, "Of gzip, from fastest to smallest")
+            ->type_name("")
+            ->check(CLI::Range(minGzipLevel, maxGzipLevel))
+            ->capture_default_str();
+        app.add_flag("--force", given.request.force, "Include protected checkpoints");
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] = grammar.change("restore", restore, "Unpack compressed checkpoints");
+        grammar.addOperands(app, "PATH", given.paths);
+    }
+    {
+        const auto [app, given] = grammar.change("strip", strip, "Drop optimizer, scheduler and random state");
+        grammar.addOperands(app, "CHECKPOINT", given.paths);
+        app.add_flag("--force", given.force, "Include protected checkpoints");
+        addPermanent(app, given.permanent);
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] =
+            grammar.change("rank", rank, "Make a run remember what to rank by, at once; with no metric, forget it");
+        grammar.addOperand(app, "RUN", {&given.run});
+        addMetric(app, given.metric);
+    }
+    {
+        const auto [app, given] =
+            grammar.change("mark", mark, "Settle whether rules may thin a checkpoint's series, at once");
+        grammar.addOperands(app, "CHECKPOINT", given.checkpoints);
+        addChoice(app, "--as", given.areSaves, {{"saves", true}, {"never", false}, {"auto", std::nullopt}},
+                  "saves of one run, never to be pruned, or as the evidence says")
+            ->required();
+    }
+    {
+        const auto [app, given] = grammar.change("undo", undo, "Take back the latest change beneath a folder");
+        grammar.addOperand(app, "DIR", {&given.folder});
+    }
+    {
+        const auto [app, given] = grammar.change(
+            "repair", repair, "Put back backups, drop records of files that are gone, and move pins after their files");
+        grammar.addOperand(app, "DIR", {&given.folder});
+        addPermanent(app, given.permanent, "Delete at once a damaged checkpoint that its backup replaces");
+        grammar.addDevice(app);
+    }
+}
+
+void declareDeriving(Grammar& grammar)
+{
+    grammar.beginGroup("Making new checkpoints");
+    {
+        const auto [app, given] =
+            grammar.change("export", exportWeights, "Write a folder with the weights alone, for inference");
+        grammar.addOperand(app, "CHECKPOINT", {&given.request.checkpoint});
+        addText(app, "--to", "DIR", given.request.folder, "A new or empty folder")->required();
+        grammar.addDevice(app);
+        addChoice(app, "--format", given.request.format,
+                  {{"pt", TensorFormat::Torch}, {"safetensors", TensorFormat::Safetensors}},
+                  "By default pt, or safetensors for Hugging Face");
+        addWeightsOptions(app, given.dtype, given.request.model);
+        addText(app, "--name", "NAME", given.request.name, "Of the weights file, without its extension");
+        addList(app, "--add", "FILE", given.request.extras, "Also copy this file; may be repeated");
+    }
+    {
+        const auto [app, given] =
+            grammar.change("average", average, "Write the mean of the weights of several checkpoints");
+        grammar.addOperands(app, "CHECKPOINT", given.request.paths);
+        addText(app, "--to", "FILE", given.request.file, "A new file; safetensors if it is named so")->required();
+        grammar.addDevice(app);
+        addCount(app, "--best", given.request.best, 2, "Take the best N of the run that is named");
+        addCount(app, "--last", given.request.last, 2, "Take the last N of the run that is named");
+        addMetric(app, given.request.metric);
+        addWeightsOptions(app, given.dtype, given.request.model);
+    }
+    {
+        const auto [app, given] = grammar.change("incremental", incremental,
+                                                 "Leave out of checkpoints the tensors that an earlier full one has");
+        grammar.addOperands(app, "PATH", given.paths);
+        addCount(app, "--full-every", given.fullEvery, 1, "Keep a full file every N epochs; 10 by default");
+        app.add_flag("--force", given.force, "Include protected checkpoints");
+        addPermanent(app, given.permanent);
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] =
+            grammar.change("standalone", standAlone, "Turn incremental checkpoints into full ones");
+        grammar.addOperands(app, "PATH", given.paths);
+        addPermanent(app, given.permanent);
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] =
+            grammar.change("register", registerFile, "Copy a checkpoint into a registry, with its score");
+        grammar.addOperand(app, "FILE", {&given.request.checkpoint});
+        addText(app, "--to", "DIR", given.request.registry,
+                "The folder of the registry, which is created if there is none")
+            ->required();
+        grammar.addDevice(app);
+        addText(app, "--model", "NAME", given.request.model, "The name of the model")->required();
+        addText(app, "--type", "NAME", given.request.type, "The type of the model; by default its name");
+        addList(app, "--metric", "NAME=VALUE", given.metrics,
+                "A metric to score; may be repeated. By default, the checkpoint's own.");
+        addCount(app, "--epoch", given.request.epoch, 0, "By default the checkpoint's own");
+        addCount(app, "--limit", given.request.limit, 1, "Rotate out all but the N highest scores");
+        app.add_flag("--force", given.request.force, "Save it whatever its score");
+        app.add_flag("--chance", given.chance, "Like the trainer, save one in five of those that the rule skips");
+        addPermanent(app, given.request.permanent, "Delete at once what is rotated out, with no undo");
+    }
+    {
+        const auto [app, given] =
+            grammar.change("publish", publish, "Upload a checkpoint to W&B with your own wandb program");
+        grammar.addOperand(app, "CHECKPOINT", {&given.checkpoint});
+        addText(app, "--model", "NAME", given.model, "The artifact is NAME_checkpoint; by default the run's name");
+        addText(app, "--project", "[ENTITY/]PROJECT", given.project, "By default that of wandb's settings");
+        grammar.addDevice(app);
+    }
+}
+
+} // namespace
+
+void declareVerbs(Grammar& grammar)
+{
+    declareReading(grammar);
+    declareRemoving(grammar);
+    declareChanging(grammar);
+    declareDeriving(grammar);
+    grammar.beginGroup("For other programs");
+    grammar.verb("serve", serve, "Answer requests as lines of JSON, on standard input and output");
+}
+
+} // namespace cairn::cli

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "api/values/preview.h"
+#include "journal/step.h"
+#include "journal/treestate.h"
+
+namespace cairn {
+
+/// What a watch notes about a run before it removes anything.
+struct Memo {
+    Path file;
+    std::string text;
+};
+
+/// A preview, and the steps that carry it out. Making one changes nothing. A planner leaves the preview's words, its
+/// id and the actions of its items to describePlan().
+struct Plan : Preview {
+    explicit Plan(Operation what = Operation::Prune) { operation = what; }
+
+    std::vector<RunChange> changes;
+    std::int64_t settleSeconds = 0; ///< checked again by the disk's own clock when it is applied
+    std::uint64_t writtenBytes = 0; ///< for new files that replace nothing; about
+    std::vector<Mount> mounts;      ///< items go by the paths in their runs, and steps by those behind these
+    std::vector<Path> strays;       ///< folders that a trainer reads strictly, whose `.cairn/` is moved out afterwards
+    std::vector<Memo> memos;
+
+    bool isEmpty() const { return changes.empty(); }
+    /// Whether each item is rewritten under its own name.
+    bool rewritesInPlace() const
+    {
+        return operation == Operation::Strip || operation == Operation::Increment || operation == Operation::StandAlone;
+    }
+    /// Whether it takes something away, and so could be permanent.
+    bool removes() const;
+    /// Joins it to any other change in the same home, so that one lock and one journal entry serve both.
+    void add(RunChange change);
+    void note(NoticeCode code, std::string text) { notes.push_back({code, std::move(text)}); }
+};
+
+/// Makes the change depend on `path` staying as it is now, be that present or absent.
+Result<> expect(FileSystem& fs, RunChange& change, const Path& path);
+/// Makes the change depend on the checkpoint staying as it was when it was scanned.
+Result<> expect(FileSystem& fs, RunChange& change, const Checkpoint& checkpoint);
+
+/// Makes the change depend on the run's pins, promotion and ranking.
+Result<> expectState(FileSystem& fs, RunChange& change, const Run& run);
+
+} // namespace cairn

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "operations/context.h"
+#include "policy/retention.h"
+
+namespace cairn {
+
+/// Adds to a plan the items and steps that carry out the judgements, the rewriting of the trainers' records, and the
+/// bytes that it all frees.
+Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& context, Plan& plan);
+
+} // namespace cairn

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "analysis/inspect.h"
+#include "analysis/layers.h"
+#include "codec/wrapper.h"
+#include "engine/engine.h"
+#include "formats/models.h"
+#include "service/answers.h"
+#include "service/selecting.h"
+
+namespace cairn {
+
+Result<Inspection> answer(Workspace& workspace, const InspectRequest& request, Task& task)
+{
+    const Checkpoint checkpoint = CAIRN_TRY(workspace.locator.checkpoint(request.path, task));
+    // A device that was asked for by name must exist, even if no statistics are.
+    std::unique_ptr<Calculator> calculator;
+    if (request.statistics || (request.device != "auto" && request.device != "cpu"))
+        calculator = CAIRN_TRY(openCalculator(request.device, task));
+    return inspectCheckpoint(workspace.fs, checkpoint, request.statistics ? calculator.get() : nullptr, request.sha256,
+                             task);
+}
+
+Result<std::vector<std::string>> answer(Workspace& workspace, const ModelsRequest& request, Task& task)
+{
+    const Checkpoint checkpoint = CAIRN_TRY(workspace.locator.checkpoint(request.checkpoint, task));
+    return modelsIn(CAIRN_TRY(openCheckpoint(workspace.fs, checkpoint, task)));
+}
+
+Result<std::vector<Validation>> answer(Workspace& workspace, const ValidateRequest& request, Task& task,
+                                       const Receiver<Validation>& receiver)
+{
+    const std::vector<Checkpoint> checkpoints = CAIRN_TRY(workspace.locator.checkpoints(request.paths, task));
+    task.describe("Loading LibTorch");
+    const auto calculator = CAIRN_TRY(openCalculator(request.device, task));
+    std::uint64_t bytes = 0;
+    for (const Checkpoint& checkpoint : checkpoints)
+        bytes += checkpoint.bytes;
+    task.begin(bytes);
+
+    std::vector<Validation> results;
+    for (const Checkpoint& checkpoint : checkpoints) {
+        results.push_back(CAIRN_TRY(workspace.validations.read(checkpoint, *calculator, request.requiredKeys, task)));
+        CAIRN_TRY(receiver(results.back()));
+    }
+    return results;
+}
+
+Result<Comparison> answer(Workspace& workspace, const CompareRequest& request, Task& task)
+{
+    const Checkpoint first = CAIRN_TRY(workspace.locator.checkpoint(request.a, task));
+    const Checkpoint second = CAIRN_TRY(workspace.locator.checkpoint(request.b, task));
+    task.describe("Loading LibTorch");
+    return compareCheckpoints(workspace.fs, first, second, *CAIRN_TRY(openCalculator(request.device, task)), task);
+}
+
+Result<Distribution> answer(Workspace& workspace, const DistributionRequest& request, Task& task)
+{
+    std::vector<std::pair<Checkpoint, std::string>> located;
+    located.reserve(request.tensors.size());
+    for (const auto& [path, name] : request.tensors)
+        located.emplace_back(CAIRN_TRY(workspace.locator.checkpoint(path, task)), name);
+    return distributionOf(workspace.fs, located, *CAIRN_TRY(openCalculator(request.device, task)), task);
+}
+
+Result<Drift> answer(Workspace& workspace, const DriftRequest& request, Task& task)
+{
+    const Run run = CAIRN_TRY(loadRun(workspace, request.run, Depth::Deep, task)).run;
+    task.describe("Loading LibTorch");
+    return driftOf(workspace.fs, run, *CAIRN_TRY(openCalculator(request.device, task)), task);
+}
+
+Result<std::uint64_t> answer(Workspace& workspace, const ContentsRequest& request, Task& task,
+                             const Receiver<Block>& receiver)
+{
+    const SourcePtr source = CAIRN_TRY(workspace.fs.open(request.file));
+    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+    std::uint64_t total = 0;
+    const auto pass = [&](Bytes bytes) {
+        total += bytes.size();
+        return receiver({bytes});
+    };
+    CAIRN_TRY(wrapper ? forEachUnwrappedBlock(source, *wrapper, task, pass) : forEachBlock(*source, task, pass));
+    return total;
+}
+
+Result<EngineInfo> answer(Workspace&, const DevicesRequest&, Task&)
+{
+    return infoOf(*CAIRN_TRY(loadEngine()));
+}
+
+} // namespace cairn

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/text.h"
+#include "policy/leaderboard.h"
+#include "policy/ranking.h"
+#include "service/answers.h"
+#include "service/selecting.h"
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+Result<std::vector<std::shared_ptr<const Run>>> entrantsOf(Workspace& workspace, const LeaderboardRequest& request,
+                                                           Task& task)
+{
+    std::vector<std::shared_ptr<const Run>> entrants;
+    const auto addNew = [&](Run run) {
+        assessRun(workspace, run);
+        entrants.push_back(std::make_shared<const Run>(std::move(run)));
+    };
+    if (!request.runs) {
+        for (Run& run : CAIRN_TRY(scanSome(workspace, request.folder, task)).runs)
+            addNew(std::move(run));
+        return entrants;
+    }
+    for (const Path& path : *request.runs) {
+        if (auto known = workspace.roster.find(path))
+            entrants.push_back(std::move(known));
+        else
+            addNew(CAIRN_TRY(loadRun(workspace, path, Depth::Headers, task)).run);
+    }
+    return entrants;
+}
+
+} // namespace
+
+Result<Pick> answer(Workspace& workspace, const BestRequest& request, Task& task)
+{
+    std::vector<Run> runs = CAIRN_TRY(scanSome(workspace, request.path, task)).runs;
+    std::vector<Error> passedOver;
+    for (;;) {
+        Pick pick = CAIRN_TRY(bestAmong(rivalsIn(runs), request.metric));
+        Run& run = *std::ranges::find_if(runs, [&](const Run& each) { return each.find(pick.path) != nullptr; });
+        const auto validation = workspace.validations.recent(*run.find(pick.path), "cpu", task);
+        CAIRN_TRY(task.check());
+        if (const auto faults = validation ? faultsOf(*validation) : std::vector<Finding>(); !faults.empty())
+            passedOver.push_back({ErrorKind::Corrupt, pick.path, gravestMessage(faults)});
+        // One that wins though it is known to be unusable was promoted by force.
+        if (!validation || !markFaults(run, *validation)) {
+            std::ranges::move(passedOver, std::back_inserter(pick.warnings));
+            return pick;
+        }
+    }
+}
+
+Result<Ranking> answer(Workspace& workspace, const LeaderboardRequest& request, Task& task)
+{
+    const auto runs = CAIRN_TRY(entrantsOf(workspace, request, task));
+    Rivals rivals(runs.size());
+    std::ranges::transform(runs, rivals.begin(), &std::shared_ptr<const Run>::get);
+    std::ranges::sort(rivals, naturalLess, [](const Run* run) { return std::string_view(run->path.native()); });
+    return rankRuns(rivals, request.metric);
+}
+
+Result<Pick> answer(Workspace& workspace, const LatestRequest& request, Task& task)
+{
+    const Run found = CAIRN_TRY(loadRun(workspace, request.path, Depth::Newest, task)).run;
+    if (!request.valid && !found.latest.empty())
+        return Pick{found.latest, "newest"};
+    std::vector<const Checkpoint*> candidates;
+    for (const Checkpoint& checkpoint : found.checkpoints) {
+        if (checkpoint.isOriginal() && checkpoint.path != found.latest)
+            candidates.push_back(&checkpoint);
+    }
+    if (const Checkpoint* newest = found.find(found.latest))
+        candidates.push_back(newest);
+    for (; !candidates.empty(); candidates.pop_back()) {
+        const Validation validation = CAIRN_TRY(workspace.validations.recent(*candidates.back(), request.device, task));
+        if (validation.isSound() || canBeReliedOn(*candidates.back(), validation))
+            return Pick{validation.path, "newest that is sound"};
+    }
+    return fail(ErrorKind::NotFound, request.path, "none of its checkpoints is sound");
+}
+
+Result<Pick> answer(Workspace& workspace, const FindRequest& request, Task& task)
+{
+    return pickAtStep(CAIRN_TRY(loadRun(workspace, request.path, Depth::Deep, task)).run, request.step);
+}
+
+} // namespace cairn

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "api/requests.h"
+#include "operations/planners.h"
+#include "service/selecting.h"
+
+namespace cairn {
+
+/// Plans one change, and touches nothing.
+Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task);
+
+/// Finds what a request is aimed at, has its operation plan for that, and adds what is true of every plan.
+class Planner {
+public:
+    Planner(Workspace& workspace, const PlanSettings& settings, Task& task);
+
+    /// From now on it validates nothing, and takes what is not known to be damaged to be sound.
+    void presumeSoundness();
+
+    // In changing.cpp.
+    Result<Plan> plan(const PruneRequest& request);
+    Result<Plan> plan(const RemoveRequest& request);
+    Result<Plan> plan(const RepairRequest& request);
+    Result<Plan> plan(const PromoteRequest& request);
+    Result<Plan> plan(const KeepRequest& request);
+    Result<Plan> plan(const CompressRequest& request);
+    Result<Plan> plan(const RestoreRequest& request);
+    Result<Plan> plan(const DropOrphansRequest& request);
+    Result<Plan> plan(const StripRequest& request);
+    Result<Plan> plan(const PinRequest& request);
+    Result<Plan> plan(const NoteRequest& request);
+    Result<Plan> plan(const MarkRequest& request);
+    Result<Plan> plan(const RankRequest& request);
+    Result<Plan> plan(const UndoRequest& request);
+    Result<Plan> plan(const EmptyTrashRequest& request);
+    Result<Plan> plan(const PutBackRequest& request);
+
+    // In deriving.cpp. A checkpoint here may also be one file of a checkpoint folder.
+    Result<Plan> plan(ExportRequest request);
+    Result<Plan> plan(AverageRequest request);
+    Result<Plan> plan(const IncrementRequest& request);
+    Result<Plan> plan(const StandAloneRequest& request);
+    Result<Plan> plan(RegisterRequest request);
+    Result<Plan> plan(const PublishRequest& request);
+
+private:
+    using ForSelections = std::function<Result<Plan>(const std::vector<Selection>&, const PlanContext&)>;
+
+    /// Tells the context of all that may refer to the checkpoints of the selections, which `given` were made from.
+    void addLinks(const std::vector<Selection>& selections, const std::vector<Path>& given);
+    /// Plans for the selections that a change may reach, and lists the others as passed over.
+    Result<Plan> planFor(std::vector<Selection> selections, const std::vector<Path>& given,
+                         const ForSelections& operation);
+    Result<Plan> planForPaths(const std::vector<Path>& paths, const ForSelections& operation);
+    /// `given` are the paths that the plan was aimed at.
+    Result<Plan> complete(Result<Plan> plan, const std::vector<const Run*>& runs, const std::vector<Path>& given) const;
+
+    Workspace& m_workspace;
+    FileSystem& m_fs;
+    const Locator& m_locator;
+    Task& m_task;
+    PlanContext m_context;
+};
+
+/// The line of a plan for a run that the change may not reach.
+PlanItem itemBehindLink(const Run& run, const Path& link);
+
+} // namespace cairn
