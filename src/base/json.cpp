@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/json.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 #include <algorithm>
@@ -84,6 +85,8 @@ Result<std::string> quoteConstants(std::string_view text, const Path& path)
 
 Result<Json> parseJson(std::string_view text, const Path& path)
 {
+    if (hasUtf16Mark(text))
+        return corrupt(path, "it is saved as UTF-16; save it as UTF-8");
     const std::string quoted = CAIRN_TRY(quoteConstants(text, path));
     try {
         Json value = Json::parse(quoted.empty() ? text : std::string_view(quoted));

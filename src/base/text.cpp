@@ -3,6 +3,7 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -31,23 +32,15 @@ std::string_view takeWord(std::string_view& text)
     return word;
 }
 
-/// The length of the valid UTF-8 sequence that starts `text`, or 0.
-std::size_t sequenceLength(std::string_view text)
+constexpr bool isControl(char32_t point)
 {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    if (lead < 0x80)
-        return 1;
-    const std::size_t length = std::countl_one(lead);
-    if (length < 2 || length > 4 || text.size() < length)
-        return 0;
-    std::uint32_t point = lead & (0x7fU >> length);
-    for (std::size_t i = 1; i < length; ++i) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (text[i] & 0x3f);
-    }
-    constexpr std::array<std::uint32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-    return point < smallest[length] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000) ? 0 : length;
+    return point < 0x20 || (point >= 0x7f && point < 0xa0);
+}
+
+void appendEscaped(std::string& text, std::string_view bytes)
+{
+    for (const char byte : bytes)
+        text += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
 }
 
 std::string_view takeDigits(std::string_view& text)
@@ -181,40 +174,29 @@ std::optional<std::int64_t> wholeNumber(double value)
 
 bool isUtf8(std::string_view text)
 {
-    while (!text.empty()) {
-        const std::size_t length = sequenceLength(text);
-        if (length == 0)
-            return false;
-        text.remove_prefix(length);
-    }
-    return true;
+    return utf8::is_valid(text.begin(), text.end());
 }
 
 void appendUtf8(std::string& text, std::uint32_t codePoint)
 {
-    const int trailing = int(codePoint >= 0x80) + int(codePoint >= 0x800) + int(codePoint >= 0x10000);
-    text += static_cast<char>(trailing == 0 ? codePoint : 0xff80U >> trailing | codePoint >> (6 * trailing));
-    for (int rest = trailing - 1; rest >= 0; --rest)
-        text += static_cast<char>(0x80 | (codePoint >> (6 * rest) & 0x3f));
+    utf8::unchecked::append(codePoint, std::back_inserter(text)); // Python's strings may hold half of a UTF-16 pair
 }
 
 std::string printable(std::string_view text)
 {
     const std::size_t plain = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
     std::string result(text.substr(0, plain));
-    text.remove_prefix(plain);
-    while (!text.empty()) {
-        const std::size_t length = sequenceLength(text);
-        const auto lead = static_cast<unsigned char>(text[0]);
-        const bool control =
-            lead < 0x20 || lead == 0x7f || (length == 2 && lead == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
-        if (length == 0 || control) {
-            result += lead == '\n' ? "\\n" : fmt::format("\\x{:02x}", lead);
-            text.remove_prefix(1);
-        } else {
-            result += text.substr(0, length);
-            text.remove_prefix(length);
+    for (auto at = text.begin() + plain; at != text.end();) {
+        const auto invalid = utf8::find_invalid(at, text.end());
+        while (at != invalid) {
+            const auto start = at;
+            if (isControl(utf8::next(at, invalid)))
+                appendEscaped(result, {start, at});
+            else
+                result.append(start, at);
         }
+        if (invalid != text.end())
+            appendEscaped(result, {invalid, ++at});
     }
     return result;
 }

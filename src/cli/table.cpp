@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/table.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 #include <algorithm>
 
 namespace cairn::cli {
-namespace {
-
-std::size_t widthOf(const std::string& text)
-{
-    return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
-}
-
-} // namespace
 
 Table::Table(const std::vector<std::string>& headings)
     : m_rows(1)
@@ -39,7 +32,8 @@ std::string Table::text(std::string_view indent) const
     for (std::size_t row = 1; row < m_rows.size(); ++row) {
         for (std::size_t column = 0; column < widths.size(); ++column) {
             if (!m_rows[row][column].empty())
-                widths[column] = std::max({widths[column], widthOf(m_rows[row][column]), widthOf(m_rows[0][column])});
+                widths[column] =
+                    std::max({widths[column], characterCount(m_rows[row][column]), characterCount(m_rows[0][column])});
         }
     }
     std::string text;
@@ -48,7 +42,7 @@ std::string Table::text(std::string_view indent) const
         for (std::size_t column = 0; column < widths.size(); ++column) {
             if (widths[column] == 0)
                 continue;
-            const std::string padding(widths[column] - widthOf(row[column]), ' ');
+            const std::string padding(widths[column] - characterCount(row[column]), ' ');
             line.append(m_alignsRight[column] ? padding + row[column] : row[column] + padding).append("  ");
         }
         text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/jsonvalues.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "formats/foreign.h"
 #include "formats/readers.h"
@@ -49,8 +50,9 @@ std::uint64_t jsonTreeBytes(std::string_view text)
 
 bool looksLikeJson(std::string_view head)
 {
-    std::string_view text = head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0);
-    text = trimmed(text.substr(0, text.find_last_not_of('\0') + 1)); // a save that did not finish may end in zeros
+    const std::string decoded = decodeText(head, {}).value_or("");
+    const std::size_t end = decoded.find_last_not_of('\0') + 1; // a save that did not finish may end in zeros
+    const std::string_view text = trimmed(std::string_view(decoded).substr(0, end));
     const bool isBinary =
         std::ranges::any_of(text, [](char c) { return isControlCharacter(c) && c != '\n' && c != '\r' && c != '\t'; });
     return (text.starts_with('{') || text.starts_with('[')) && !isBinary;
@@ -68,7 +70,7 @@ Result<Json> readJsonDocument(ByteSource& source, Allowance& allowance, const Ta
         return fail(ErrorKind::Unsupported, source.path(), "it is larger than the limit of {} bytes", maxHeaderBytes);
     CAIRN_TRY(allowance.require(2 * source.size())); // the text grows as it is read
     CAIRN_TRY(allowance.spend(source.size()));
-    const std::string text = CAIRN_TRY(source.head(maxHeaderBytes));
+    const std::string text = CAIRN_TRY(textHead(source, maxHeaderBytes));
     CAIRN_TRY(allowance.spend(jsonTreeBytes(text)));
     CAIRN_TRY(allowance.require(jsonScratchBytes(text)));
     auto document = parseJson(text, source.path());

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "formats/shards.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "codec/wrapper.h"
@@ -14,7 +15,8 @@ namespace {
 /// `shards` are all those of one name.
 std::vector<Path> unlistedIn(FileSystem& fs, const Path& indexFile, std::vector<Path> shards)
 {
-    const Json index = readJsonFile(fs, indexFile).value_or(Json());
+    const std::string text = readTextFile(fs, indexFile, maxHeaderBytes).value_or("");
+    const Json index = parseJson(text, indexFile).value_or(Json());
     std::set<std::string> listed;
     for (const Json& shard : member(index, "weight_map"))
         listed.insert(shard.is_string() ? shard.get<std::string>() : "");

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "metrics/readers.h"
@@ -78,8 +79,8 @@ Result<History> readRecordLines(ByteSource& source, const Task& task, const std:
 
 Result<History> readJsonLinesLog(ByteSource& source, const Task& task)
 {
-    if (trimmed(CAIRN_TRY(source.head(64))).starts_with('[') && source.size() <= largestArray) {
-        if (const auto records = parseJson(CAIRN_TRY(source.head(largestArray)), source.path()))
+    if (trimmed(CAIRN_TRY(textHead(source, 64))).starts_with('[') && source.size() <= largestArray) {
+        if (const auto records = parseJson(CAIRN_TRY(textHead(source, largestArray)), source.path()))
             return historyFromRecords(*records, source.path());
     }
     return readRecordLines(source, task, [](Json&) {});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "metrics/logs.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "metrics/readers.h"
 #include "metrics/rowtable.h"
@@ -44,7 +45,7 @@ bool namedAsMmengineLog(const Path& file, std::string_view name)
 /// A `.log` file may also be CSV, as Keras's is.
 Result<History> readJsonOrCsvLog(ByteSource& source, const Task& task)
 {
-    const std::string head = CAIRN_TRY(source.head(256));
+    const std::string head = CAIRN_TRY(textHead(source, 256));
     const std::size_t end = std::min(head.find_first_of(",;\t"), head.size());
     const std::string_view rest = trimmed(std::string_view(head).substr(std::min(end + 1, head.size())));
     // A number after "epoch" makes it a line of text, and no header.
@@ -223,7 +224,7 @@ bool isLog(FileSystem& fs, const Path& file)
     const auto source = fs.open(file);
     if (source.failedAs(ErrorKind::Unreadable))
         return true; // it may be the only record of which checkpoint is best
-    const auto head = source ? (*source)->head(64 * KiB) : std::string();
+    const auto head = source ? textHead(**source, 64 * KiB) : std::string();
     if (!head)
         return false;
     if (trimmed(*head).starts_with('[') && containsAny(*head, {R"("step")", R"("epoch")"}))

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "base/bytereader.h"
+#include "base/encoding.h"
 
 #include <optional>
 
 namespace cairn {
 
-/// The lines of a text file as people save it: UTF-8 or UTF-16, with or without a BOM, with LF, CRLF or CR.
+/// The lines of a text file as a TextDecoder reads it, ending in LF, CRLF or CR.
 class TextLines {
 public:
     static constexpr std::uint64_t longestLine = 64 * MiB;
 
     explicit TextLines(ByteSource& source)
-        : m_source(source)
-        , m_in(source)
+        : m_in(source)
+        , m_decoder(source.path())
     {
     }
 
@@ -26,14 +27,10 @@ public:
     bool isUnfinished() const { return m_unfinished; }
 
 private:
-    enum class Encoding { Utf8, Utf16Little, Utf16Big };
-
-    Result<> detectEncoding();
     Result<> readMore();
 
-    ByteSource& m_source;
     ByteReader m_in;
-    Encoding m_encoding = Encoding::Utf8;
+    TextDecoder m_decoder;
     std::string m_text; ///< as UTF-8
     std::size_t m_used = 0;
     std::size_t m_number = 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/inference/parts.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "catalog/inference/makeup.h"
 #include "catalog/inference/names.h"
@@ -192,7 +193,8 @@ private:
         for (const Path& place : {folder, folder.parent_path(), folder / "logs", folder.parent_path() / "logs"}) {
             for (const Path& log : m_tree.logsIn(place)) {
                 const auto source = m_tree.fs().open(log);
-                const Terms logged = termsOf(nameOf(log) + ' ' + (source ? (*source)->head(4 * KiB).value_or("") : ""));
+                const Terms logged =
+                    termsOf(nameOf(log) + ' ' + (source ? textHead(**source, 4 * KiB).value_or("") : ""));
                 const auto isLogged = [&](const std::string& term) { return logged.contains(term); };
                 if (std::ranges::any_of(terms, isLogged) || logged.contains("fold") || logged.contains("seed"))
                     return true;

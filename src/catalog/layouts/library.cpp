@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "base/encoding.h"
 #include "base/userfolders.h"
 #include "catalog/layouts/declaration.h"
 #include "catalog/layouts/layout.h"
@@ -68,7 +69,7 @@ Result<std::vector<const Declaration*>> readLayouts(FileSystem& fs, const Path& 
     // Scans on any thread point at these, so they are kept, once for each text.
     static std::mutex mutex;
     static std::map<std::string, std::vector<Declaration>> known;
-    const std::string text = CAIRN_TRY(readFile(fs, file, largestLayoutFile));
+    const std::string text = CAIRN_TRY(readTextFile(fs, file, largestLayoutFile));
     const std::scoped_lock lock(mutex);
     if (!known.contains(text))
         known.emplace(text, CAIRN_TRY(parseDeclarations(text, file)));

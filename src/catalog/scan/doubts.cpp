@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scan/doubts.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "catalog/inference/names.h"
 #include "catalog/layouts/layout.h"
@@ -22,7 +23,7 @@ bool hasNoRows(FileSystem& fs, const TreeEntry& log)
     const bool hasHeading = isOneOf(extension, {"csv", "tsv"});
     if ((!hasHeading && !isOneOf(extension, {"jsonl", "ndjson", "json"})) || log.info.size > KiB)
         return false;
-    const std::string text = readFile(fs, log.path, KiB).value_or("");
+    const std::string text = readTextFile(fs, log.path, KiB).value_or("");
     return hasHeading ? trimmed(text).find_first_of("\r\n") == std::string_view::npos : trimmed(text).empty();
 }
 

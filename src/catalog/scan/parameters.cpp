@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scan/parameters.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "formats/open.h"
 
@@ -55,7 +56,7 @@ Values readFileOfValues(FileSystem& fs, const Path& file, const Task& task)
     Values values;
     try {
         int budget = 4 * maxParameters;
-        if (const YAML::Node root = YAML::Load(readFile(fs, file, maxFileBytes).value_or("")); root.IsMap())
+        if (const YAML::Node root = YAML::Load(readTextFile(fs, file, maxFileBytes).value_or("")); root.IsMap())
             flatten(root, {}, 0, budget, values);
     } catch (const YAML::Exception&) {
         values.clear();
@@ -69,7 +70,7 @@ Values fromMlflow(FolderTree& tree, const Path& run)
     if (!tree.find(run, "params") || !tree.find(run, "meta.yaml"))
         return values;
     for (const TreeEntry& file : tree.filesUnder(run / "params")) {
-        if (const auto text = readFile(tree.fs(), file.path, 4 * KiB))
+        if (const auto text = readTextFile(tree.fs(), file.path, 4 * KiB))
             values.push_back({relativePath(file.path, run / "params"), scalarOf(trimmed(*text))});
     }
     return values;

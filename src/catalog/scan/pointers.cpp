@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scan/pointers.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "catalog/scan/storedpaths.h"
 #include "formats/roles.h"
@@ -62,10 +63,7 @@ bool mayBePointer(const DirEntry& entry)
 
 Result<Pointer> readPointer(FileSystem& fs, const Path& file)
 {
-    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-    std::string text = CAIRN_TRY(readFile(fs, file, largestPointer));
-    if (text.starts_with(byteOrderMark))
-        text.erase(0, byteOrderMark.size());
+    const std::string text = CAIRN_TRY(readTextFile(fs, file, largestPointer));
     Pointer pointer;
     if (text.find('\0') != std::string::npos || addFields(text, pointer))
         return pointer;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scan/sidescores.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/inference/vocabulary.h"
@@ -73,7 +74,7 @@ void addSideScores(FileSystem& fs, Run& run)
         const Path file = scoreFileOf(checkpoint);
         if (file.empty())
             continue;
-        const auto text = readFile(fs, file, largestScoreFile);
+        const auto text = readTextFile(fs, file, largestScoreFile);
         if (text.failedAs(ErrorKind::Unreadable))
             run.hold(text.error());
         const bool isYaml = file.extension() == ".yaml" || file.extension() == ".yml";

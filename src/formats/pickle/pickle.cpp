@@ -2,6 +2,7 @@
 #include "formats/pickle/pickle.h"
 
 #include "base/bytereader.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "codec/decodedsource.h"
 #include "formats/allowance.h"
@@ -30,22 +31,23 @@ public:
     {
         std::size_t count = 0;
         while (count < out.size() && m_reader.remaining() > 0) {
-            const std::string_view text = CAIRN_TRY(m_reader.take(std::min(out.size() - count, m_reader.remaining())));
-            char lead = 0;
-            for (const char c : text) {
-                if (lead == 0 && (c & 0x80) != 0)
-                    lead = c;
-                else
-                    out[count++] = lead == 0 ? c : joined(std::exchange(lead, 0), c);
-            }
-            if (lead != 0)
-                out[count++] = joined(lead, CAIRN_TRY(m_reader.number<char>()));
+            std::string text(CAIRN_TRY(m_reader.take(std::min(out.size() - count, m_reader.remaining()))));
+            if (!endsWithWholeCharacter(text))
+                text += CAIRN_TRY(m_reader.number<char>());
+            const auto bytes = toLatin1(text);
+            if (!bytes)
+                return corrupt(m_text->path(), "the text that stands for bytes in its pickle is damaged");
+            count += bytes->copy(out.data() + count, out.size() - count);
         }
         return count;
     }
 
 private:
-    static char joined(char lead, char trail) { return static_cast<char>((lead & 0x03) << 6 | (trail & 0x3f)); }
+    /// Each is one or two bytes long.
+    static bool endsWithWholeCharacter(std::string_view text)
+    {
+        return isUtf8(text.substr(text.size() - 1)) || (text.size() > 1 && isUtf8(text.substr(text.size() - 2)));
+    }
 
     SourcePtr m_text;
     ByteReader m_reader;
