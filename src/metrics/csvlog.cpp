@@ -52,11 +52,55 @@ bool isHeader(const Cells& cells)
 /// Whether `text` is digits in groups of three, as "1,234,567" is for a comma.
 bool isGrouped(std::string_view text, char mark)
 {
+    if (text.size() <= 4 || text[text.size() - 4] != mark)
+        return false;
     const auto groups = split(text.substr(text.starts_with('-') ? 1 : 0), mark);
-    return groups.size() > 1 && groups[0].size() <= 3 && !groups[0].starts_with('0')
+    return groups[0].size() <= 3 && !groups[0].starts_with('0')
            && std::ranges::all_of(groups, [&](const std::string_view& group) {
                   return parseInteger(group) && (&group == groups.data() || group.size() == 3);
               });
+}
+
+/// As "1,234" could for a comma, and "0,234" or "1,234,567" could not.
+bool couldBeDecimalOrThousands(std::string_view cell, char mark)
+{
+    return isGrouped(cell, mark) && std::ranges::count(cell, mark) == 1;
+}
+
+/// Without a percent sign or the spaces and apostrophes that group digits, and with a plain minus.
+std::string withoutOrnaments(std::string_view cell)
+{
+    std::string text = replaceAll(cell.substr(0, cell.size() - (cell.ends_with('%') ? 1 : 0)), "\xe2\x88\x92", "-");
+    for (const std::string_view grouping : {" ", "\xe2\x80\xaf", "'"})
+        text = replaceAll(text, grouping, "");
+    return text;
+}
+
+/// Depends on no other cell. "1,234" is thousands in a step or epoch, and in a file separated by commas.
+/// "1.234" is thousands only in a step or epoch of a file separated by semicolons.
+std::optional<double> numberIn(std::string_view cell, char separator, bool isAxis)
+{
+    if (const auto plain = parseNumber(cell)) {
+        const bool pointGroups = separator == ';' && isAxis && isGrouped(cell, '.');
+        return pointGroups ? parseNumber(replaceAll(cell, ".", "")) : plain;
+    }
+    if (cell.starts_with("tensor(") || cell.starts_with("np.float")) { // printed by Python, not converted
+        cell.remove_prefix(cell.find('(') + 1);
+        return parseNumber(cell.substr(0, cell.find_first_of(",)")));
+    }
+    if (isAxis && contains(cell, "/")) // "3/10"
+        return parseNumber(trimmed(cell.substr(0, cell.find('/'))));
+    const std::string text = withoutOrnaments(cell);
+    const std::size_t comma = text.rfind(',');
+    const std::size_t point = text.rfind('.');
+    if (comma == std::string::npos)
+        return parseNumber(text);
+    const bool isDecimalComma = !isAxis && separator != ',' && couldBeDecimalOrThousands(text, ',');
+    if (!isDecimalComma && isGrouped(text.substr(0, point), ','))
+        return parseNumber(replaceAll(text, ",", ""));
+    if (point != std::string::npos && !isGrouped(text.substr(0, comma), '.'))
+        return std::nullopt;
+    return parseNumber(replaceAll(replaceAll(text, ".", ""), ",", "."));
 }
 
 class CsvReader {
@@ -80,6 +124,7 @@ public:
                 addRow(cells);
         }
         History history = CAIRN_TRY(std::move(m_table).finish(m_path));
+        noteDoubtfulMark();
         for (const Column& column : m_columns) {
             if (column.hasNumbers && !column.firstText.empty())
                 note(column.firstText);
@@ -152,7 +197,7 @@ private:
         }
         // A row with text for its step, such as a total, would otherwise be taken for part of the row before it.
         for (std::size_t i = 0; i < cells.size(); ++i) {
-            if (m_columns[i].isAxis && !isBlank(cells[i]) && !number(cells[i], true)) {
+            if (m_columns[i].isAxis && !isBlank(cells[i]) && !numberIn(cells[i], m_separator, true)) {
                 note(fmt::format("line {} has '{}' for its step or epoch, and was left out", m_lines.number(),
                                  cells[i].substr(0, 40)));
                 return;
@@ -163,7 +208,9 @@ private:
             Column& column = m_columns[i];
             if (isBlank(cells[i]))
                 continue;
-            if (const auto value = number(cells[i], column.isAxis)) {
+            if (const auto value = numberIn(cells[i], m_separator, column.isAxis)) {
+                if (!column.isAxis)
+                    recordMarks(cells[i]);
                 m_table.set(column.id, *value);
                 column.hasNumbers = true;
                 continue;
@@ -180,38 +227,36 @@ private:
         return isOneOf(cell, {"", "-", "NA", "N/A", "n/a", "#N/A", "None", "null", "NULL"});
     }
 
-    std::optional<double> number(std::string_view cell, bool isAxis)
+    /// Gathers what noteDoubtfulMark() needs. None of it bears on how a cell is read.
+    void recordMarks(std::string_view cell)
     {
-        if (const auto plain = parseNumber(cell)) {
-            if (m_separator != ';' || !isGrouped(cell, '.') || !(isAxis || m_decimalCommas))
-                return plain;
-            return parseNumber(replaceAll(cell, ".", ""));
+        const auto place = [&] { return fmt::format("line {}: '{}'", m_lines.number(), cell); };
+        if (m_separator != ',') {
+            if (m_firstDoubtfulPoint.empty() && couldBeDecimalOrThousands(cell, '.'))
+                m_firstDoubtfulPoint = place();
+            if (m_hasDecimalCommas)
+                return;
         }
-        if (cell.starts_with("tensor(") || cell.starts_with("np.float")) { // printed by Python, not converted
-            cell.remove_prefix(cell.find('(') + 1);
-            return parseNumber(cell.substr(0, cell.find_first_of(",)")));
+        const bool hasLoneComma = std::ranges::count(cell, ',') == 1 && !containsAny(cell, {".", "("});
+        if (!hasLoneComma)
+            return;
+        if (!couldBeDecimalOrThousands(withoutOrnaments(cell), ','))
+            m_hasDecimalCommas = true;
+        else if (m_firstDoubtfulComma.empty())
+            m_firstDoubtfulComma = place();
+    }
+
+    /// Tells of a number such as "1,234" or "1.234" unless the rest of the file agrees with how it was read.
+    void noteDoubtfulMark()
+    {
+        if (!m_firstDoubtfulComma.empty()) {
+            if (m_separator == ',')
+                note(m_firstDoubtfulComma + " could have a decimal comma, but was read as thousands");
+            else if (m_separator != ';' && !m_hasDecimalCommas)
+                note(m_firstDoubtfulComma + " could be thousands, but was read with a decimal comma");
         }
-        if (isAxis && contains(cell, "/")) // "3/10"
-            return parseNumber(trimmed(cell.substr(0, cell.find('/'))));
-        std::string text = replaceAll(cell.substr(0, cell.size() - (cell.ends_with('%') ? 1 : 0)), "\xe2\x88\x92", "-");
-        for (const std::string_view grouping : {" ", "\xe2\x80\xaf", "'"})
-            text = replaceAll(text, grouping, "");
-        const std::size_t comma = text.rfind(',');
-        const std::size_t point = text.rfind('.');
-        if (comma == std::string::npos)
-            return parseNumber(text);
-        if (isGrouped(text.substr(0, point), ',')
-            && (point != std::string::npos || isAxis || (m_separator != ';' && !m_decimalCommas))) {
-            if (point == std::string::npos && !isAxis)
-                note(fmt::format("line {}: '{}' could have a decimal comma, but was read as thousands",
-                                 m_lines.number(), text));
-            return parseNumber(replaceAll(text, ",", ""));
-        }
-        if (point != std::string::npos && !isGrouped(text.substr(0, comma), '.'))
-            return std::nullopt;
-        const auto value = parseNumber(replaceAll(replaceAll(text, ".", ""), ",", "."));
-        m_decimalCommas = m_decimalCommas || value;
-        return value;
+        if (!m_firstDoubtfulPoint.empty() && m_hasDecimalCommas)
+            note(m_firstDoubtfulPoint + " could be thousands, but was read with a decimal point");
     }
 
     /// One note is enough to send the user to the file.
@@ -225,9 +270,11 @@ private:
     TextLines m_lines;
     RowTable m_table;
     char m_separator = ',';
-    bool m_decimalCommas = false;
     std::vector<Column> m_columns;
     std::string m_note;
+    std::string m_firstDoubtfulComma;
+    std::string m_firstDoubtfulPoint;
+    bool m_hasDecimalCommas = false;
 };
 
 } // namespace
