@@ -3,6 +3,7 @@
 
 #include "api/pipe/messages.h"
 #include "base/bytereader.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "catalog/inference/names.h"
 #include "codec/checksums.h"

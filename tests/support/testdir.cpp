@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "codec/gzipwriter.h"
 #include "service/service.h"
 #include "support/dice.h"
 
