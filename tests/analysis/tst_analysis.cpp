@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "analysis/pipeline.h"
+#include "analysis/validate.h"
 #include "base/text.h"
 #include "formats/sources.h"
 #include "formats/tensorwriter.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codec/checksums.h"
+#include "codec/gzipwriter.h"
 #include "codec/piecewisecrc.h"
 #include "codec/wrapper.h"
 #include "support/testdir.h"
