@@ -148,7 +148,7 @@ private Q_SLOTS:
     {
         const Json released = must(readJsonFile(realFileSystem(), sourcePath("tests/fixtures/protocol-v1.json")));
         const Json present = namesOfTheProtocol();
-        QVERIFY2(!released.empty(), present.dump().c_str());
+        QVERIFY(released.contains("request"));
         for (const auto& [type, names] : released.items()) {
             for (const Json& name : names)
                 QVERIFY2(std::ranges::count(member(present, type), name) > 0, (type + ' ' + name.dump()).c_str());

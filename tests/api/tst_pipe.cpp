@@ -126,7 +126,8 @@ private Q_SLOTS:
     {
         QTest::addColumn<QByteArray>("message");
         QTest::addColumn<QString>("complaint");
-        QTest::newRow("no JSON") << QByteArray("\xff\xfe{") << "JSON is damaged";
+        QTest::newRow("no JSON") << QByteArray("\xff{") << "JSON is damaged";
+        QTest::newRow("UTF-16") << QByteArray("\xff\xfe{") << "UTF-16";
         QTest::newRow("no object") << QByteArray("3") << "needs an 'id'";
         QTest::newRow("no request") << QByteArray(R"({"id": 5})") << "an 'id' and a 'request'";
         QTest::newRow("an option outside the request")

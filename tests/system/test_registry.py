@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 import unittest
 from pathlib import Path
 
@@ -84,6 +85,12 @@ class Registering(RegistryTest):
         self.assertEqual(self.scores(), [10, 40, 5])
         self.cairn("trash", self.base, "--restore", reply["remove"][0]["path"], "--yes")
         self.assertEqual(self.scores(), [10, 40, 5, 30])
+
+    def test_a_new_name_follows_those_that_ran_ahead_of_the_clock(self):
+        self.register("--yes", reward=1)
+        ahead = time.strftime("m_%Y%m%d_%H%M%S.pt", time.localtime(time.time() + 300))
+        shutil.copy(SAMPLE, self.base / "m" / ahead)
+        self.assertGreater(Path(self.register(reward=2)["output"]).name, ahead)
 
     def test_another_file_of_that_name_is_left_alone(self):
         self.base.mkdir(parents=True)

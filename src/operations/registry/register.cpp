@@ -127,26 +127,42 @@ private:
         return plain;
     }
 
+    std::string idAt(Timestamp time) const
+    {
+        const std::string second = formatLocalTime(time).substr(0, 19);
+        return m_request.model + '_' + replaceAll(replaceAll(replaceAll(second, "-", ""), ":", ""), "T", "_");
+    }
+
+    /// Names have only seconds, so saves in quick succession run ahead of the clock. The new one goes after them all,
+    /// since a gap among them may be the name of one in the trash.
+    Timestamp nextFreeTime(const Path& folder) const
+    {
+        constexpr Timestamp lookAhead = 600 * nanosPerSecond;
+        FolderTree tree(m_fs);
+        std::set<std::string> ids;
+        for (const RegistryEntry& entry : m_entries)
+            ids.insert(entry.id);
+        const Timestamp start = now();
+        Timestamp free = start;
+        for (Timestamp time = start; time < start + lookAhead || time == free; time += nanosPerSecond) {
+            const std::string id = idAt(time);
+            if (ids.contains(id) || tree.find(folder, id + ".pt"))
+                free = time + nanosPerSecond;
+        }
+        return free;
+    }
+
     Result<> addEntry(std::uint64_t bytes)
     {
         const Path folder = m_request.registry / m_request.model;
-        FolderTree tree(m_fs);
-        std::string created;
-        std::string id;
-        // Names have only seconds, so a second save within one takes the next that is free.
-        for (Timestamp time = now();
-             id.empty() || tree.find(folder, id + ".pt") || std::ranges::count(m_entries, id, &RegistryEntry::id) > 0;
-             time += nanosPerSecond) {
-            created = formatLocalTime(time);
-            id = m_request.model + '_'
-                 + replaceAll(replaceAll(replaceAll(created.substr(0, 19), "-", ""), ":", ""), "T", "_");
-        }
+        const Timestamp time = nextFreeTime(folder);
+        const std::string id = idAt(time);
         const Path file = folder / (id + ".pt");
         Json entry{{"checkpoint_id", id},
                    {"model_name", m_request.model},
                    {"model_type", m_request.type.empty() ? m_request.model : m_request.type},
                    {"file_path", file.native()},
-                   {"created_at", created},
+                   {"created_at", formatLocalTime(time)},
                    {"file_size_mb", double(bytes) / MiB},
                    {"performance_score", score()}};
         for (const char* name : {"accuracy", "loss", "val_accuracy", "val_loss", "reward", "pnl", "epoch",
