@@ -34,8 +34,11 @@ struct ApplyRequest {
     using Reply = Outcome;
 
     PlanId plan;
+    /// Plan again, and refuse if a checkpoint that would go has gained protection, as from a new link or score. A
+    /// caller that has only just planned can do without.
+    bool rechecks = true;
 
-    CAIRN_FIELDS(plan)
+    CAIRN_FIELDS(plan, rechecks)
 };
 
 /// What one look at the folder did.

@@ -160,7 +160,7 @@ Result<int> carryOut(const Context& context, Change change, bool agreed, Fields 
     const bool applies = agreed && !plan.refusal;
     Outcome outcome{.items = plan.items, .skipped = plan.skipped, .error = agreed ? plan.refusal : std::nullopt};
     if (applies)
-        outcome = CAIRN_TRY(client.ask(ApplyRequest{plan.id}, task));
+        outcome = CAIRN_TRY(client.ask(ApplyRequest{.plan = plan.id, .rechecks = false}, task));
 
     if (flags.json) {
         Json json = fields(console, plan, outcome.items);

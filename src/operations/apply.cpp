@@ -186,6 +186,8 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
         CAIRN_TRY(checkSettled(fs, change, plan.settleSeconds, editors.back().diskLag()));
         newestId = std::max(newestId, editors.back().newestId());
     }
+    if (plan.recheck)
+        CAIRN_TRY(plan.recheck(task));
     for (const Mount& mount : plan.mounts)
         CAIRN_TRY(noteLodger(fs, mount));
     outcome.id = plan.operation == Operation::Undo ? plan.detailsAs<UndoDetails>().id : newOperationId(newestId);

@@ -24,6 +24,8 @@ struct Plan : Preview {
     std::vector<Mount> mounts;      ///< items go by the paths in their runs, and steps by those behind these
     std::vector<Path> strays;       ///< folders that a trainer reads strictly, whose `.cairn/` is moved out afterwards
     std::vector<Memo> memos;
+    /// If set, it has the last word once the runs are locked.
+    std::function<Result<>(Task&)> recheck;
 
     bool isEmpty() const { return changes.empty(); }
     /// Whether each item is rewritten under its own name.

@@ -184,9 +184,11 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
     const std::vector<PlanItem>& items = outcome.items;
     if (plan.isEmpty() && !onlyAnnotates(plan.operation))
         return nothingToDo(plan.operation);
-    if (items.empty() && outcome.error)
-        return plan.operation == Operation::Undo || plan.operation == Operation::EmptyTrash ? "It did not finish."
-                                                                                            : "Nothing was changed.";
+    if (items.empty() && outcome.error) {
+        const bool hasBegun = !outcome.id.empty();
+        const bool rollsBack = plan.operation != Operation::Undo && plan.operation != Operation::EmptyTrash;
+        return hasBegun && !rollsBack ? "It did not finish." : "Nothing was changed.";
+    }
     switch (plan.operation) {
     default:
         return summarizeDerived(plan, items, true);

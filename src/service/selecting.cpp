@@ -119,6 +119,8 @@ Result<Selection> selectInOneRun(const Workspace& workspace, const std::vector<P
     std::vector<Selection> selections = CAIRN_TRY(selectWhole(workspace, checkpoints, depth, task));
     if (selections.size() != 1)
         return fail(ErrorKind::Usage, {}, "the checkpoints must all be of one run");
+    std::set<Path> named;
+    std::erase_if(selections[0].paths, [&](const Path& path) { return !named.insert(path).second; });
     return std::move(selections[0]);
 }
 

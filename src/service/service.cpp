@@ -39,6 +39,29 @@ private:
     std::shared_ptr<Workspace> m_workspace;
 };
 
+bool goesByProtections(Operation operation)
+{
+    return operation == Operation::Prune || operation == Operation::Compress || operation == Operation::Strip
+           || operation == Operation::Increment;
+}
+
+/// Protection can come from anywhere in the folder, so only a new plan shows that the old one still holds.
+Result<> requireStillPlanned(Workspace& workspace, const PlanRequest& request, const std::vector<Path>& items,
+                             Task& task)
+{
+    const Plan fresh = CAIRN_TRY(makePlan(workspace, request.change, request.settings, task));
+    if (fresh.refusal)
+        return Failure(*fresh.refusal);
+    std::set<Path> planned;
+    for (const PlanItem& item : fresh.items)
+        planned.insert(item.path);
+    for (const Path& item : items) {
+        if (!planned.contains(item))
+            return fail(ErrorKind::Refused, item, "a new plan would leave it alone, so nothing was done");
+    }
+    return {};
+}
+
 } // namespace
 
 Result<Preview> answer(Workspace& workspace, const PlanRequest& request, Task& task)
@@ -48,12 +71,22 @@ Result<Preview> answer(Workspace& workspace, const PlanRequest& request, Task& t
     Plan plan = CAIRN_TRY(makePlan(workspace, request.change, request.settings, task));
     if (request.dryRun)
         return static_cast<Preview&&>(plan);
+    if (goesByProtections(plan.operation) && !plan.isEmpty()) {
+        std::vector<Path> items(plan.items.size());
+        std::ranges::transform(plan.items, items.begin(), &PlanItem::path);
+        plan.recheck = [&workspace, request, items = std::move(items)](Task& later) {
+            return requireStillPlanned(workspace, request, items, later);
+        };
+    }
     return workspace.plans.add(std::move(plan));
 }
 
 Result<Outcome> answer(Workspace& workspace, const ApplyRequest& request, Task& task)
 {
-    return applyPlan(workspace.fs, CAIRN_TRY(workspace.plans.take(request.plan)), task);
+    Plan plan = CAIRN_TRY(workspace.plans.take(request.plan));
+    if (!request.rechecks)
+        plan.recheck = nullptr;
+    return applyPlan(workspace.fs, plan, task);
 }
 
 std::unique_ptr<Client> makeService(std::shared_ptr<Workspace> workspace)

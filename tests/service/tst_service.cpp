@@ -190,6 +190,41 @@ private Q_SLOTS:
             "a");
     }
 
+    void aHeldPlanSparesWhatHasSinceGainedProtection_data()
+    {
+        QTest::addColumn<bool>("isLinked");
+        QTest::newRow("a link from another folder") << true;
+        QTest::newRow("a better score") << false;
+    }
+
+    void aHeldPlanSparesWhatHasSinceGainedProtection()
+    {
+        QFETCH(bool, isLinked);
+        const TestDir dir;
+        dir.writeRun("run", {3, 2, 1});
+        const Preview preview = must(m_service.ask(PlanRequest{pruneOf(dir)}, m_task));
+        if (isLinked)
+            dir.link("deploy/model.pt", "../run/step_1.pt");
+        else
+            dir.write("run/log.csv", "step,val_loss\n1,0.5\n2,2\n3,1\n");
+        const Snapshot before = dir.snapshot();
+        const Outcome outcome = must(m_service.ask(ApplyRequest{preview.id}, m_task));
+        VERIFY_CONTAINS(outcome.error.value().text(), "step_1.pt: a new plan would leave it alone");
+        QCOMPARE(dir.snapshot(), before);
+    }
+
+    void whatTheCommandLineCannotSayIsCheckedToo()
+    {
+        const TestDir dir;
+        dir.writeRun(".", {2, 1});
+        const Path first = dir / "step_1.pt";
+        const auto planOf = [&](const Change& change) { return m_service.ask(PlanRequest{change}, m_task); };
+        VERIFY_CONTAINS(errorOf(planOf(PruneRequest{dir.path(), {.keepNewerThan = -5}})), "cannot be negative");
+        const RegisterRequest negative{.checkpoint = first, .registry = dir / "models", .model = "m", .epoch = -4};
+        VERIFY_CONTAINS(errorOf(planOf(negative)), "cannot be negative");
+        QCOMPARE(must(planOf(KeepRequest{{first, first}})).items.size(), 1U);
+    }
+
     /// A program may leave out any member, which no front end does.
     void everyRequestSurvivesItsDefaults()
     {

@@ -12,6 +12,8 @@ Result<> checkRules(const RetentionRules& rules)
         return wrong("the number of steps between kept checkpoints must be at least 1");
     if (!(rules.keepEveryEpochs.value_or(1) >= 1e-6))
         return wrong("the number of epochs between kept checkpoints must be above 0");
+    if (rules.keepNewerThan.value_or(0) < 0)
+        return wrong("the age of the checkpoints to keep cannot be negative");
     if (rules.keepRuns.value_or(1) < 1)
         return wrong("at least one run must be kept");
     if (rules.freeBytes && rules.fitBytes)

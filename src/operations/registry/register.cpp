@@ -86,6 +86,8 @@ private:
             return fail(ErrorKind::Usage, {}, "the model needs a name that can be a folder's, in valid UTF-8");
         if (m_request.limit == 0U)
             return fail(ErrorKind::Usage, {}, "the limit must be 1 or more");
+        if (m_request.epoch.value_or(0) < 0)
+            return fail(ErrorKind::Usage, {}, "the epoch cannot be negative");
         if (!std::isfinite(score()))
             return fail(ErrorKind::Refused, m_source.path,
                         "its metrics give the score {}, which a registry cannot rank", formatNumber(score()));
