@@ -76,7 +76,9 @@ std::vector<Finding> importFindings(const Contents& contents, const Path& folder
                 {Verdict::Warning, FindingCode::RunsCode,
                  fmt::format("{}: loading it in Python would run {}; load it only if you trust its source", where,
                              listed(run))});
-        if (!needed.empty())
+        // The Trainer writes its arguments for the record, and loads its checkpoints without them.
+        const bool isNeverLoaded = nameOf(file) == "training_args.bin" && !contents.tensors.empty();
+        if (!needed.empty() && !isNeverLoaded)
             findings.push_back({Verdict::Ok, FindingCode::NeedsClasses,
                                 fmt::format("{}: it loads only with weights_only=False, where Python can import {}",
                                             where, listed(needed))});

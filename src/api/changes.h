@@ -55,8 +55,9 @@ struct PromoteRequest {
     bool permanent = false; ///< delete the previous best
     std::string note;
     bool givesUpOnlyCopy = false; ///< lets a permanent promotion delete a previous best that exists nowhere else
+    bool weightsOnly = false;     ///< leave optimizer, scheduler and random state out of the copy
 
-    CAIRN_FIELDS(checkpoint, force, permanent, note, givesUpOnlyCopy)
+    CAIRN_FIELDS(checkpoint, force, permanent, note, givesUpOnlyCopy, weightsOnly)
 };
 
 /// Copies checkpoints of one run into its `cairn-kept/`, where no trainer's rotation looks.
@@ -261,9 +262,25 @@ struct PublishRequest {
     CAIRN_FIELDS(checkpoint, model, project)
 };
 
+/// Runs the user's command on checkpoints, and records the scores that it prints. docs/evaluating.md has the rules.
+struct EvaluateRequest {
+    static constexpr std::string_view tag = "evaluate";
+
+    std::vector<Path> paths;
+    std::string command;
+    std::size_t jobs = 1;                ///< at once
+    std::optional<std::int64_t> timeout; ///< in seconds, for each
+    bool again = false;                  ///< even where these weights have a result of this command
+    bool unscoredOnly = false;
+    bool retries = true;                 ///< include those on which this command has failed
+    std::optional<Timestamp> savedAfter; ///< by the clock of their disk
+
+    CAIRN_FIELDS(paths, command, jobs, timeout, again, unscoredOnly, retries, savedAfter)
+};
+
 using Change = std::variant<PruneRequest, RemoveRequest, RepairRequest, PromoteRequest, KeepRequest, CompressRequest,
                             RestoreRequest, DropOrphansRequest, StripRequest, PinRequest, NoteRequest, MarkRequest,
                             RankRequest, UndoRequest, EmptyTrashRequest, PutBackRequest, ExportRequest, AverageRequest,
-                            IncrementRequest, StandAloneRequest, RegisterRequest, PublishRequest>;
+                            IncrementRequest, StandAloneRequest, RegisterRequest, PublishRequest, EvaluateRequest>;
 
 } // namespace cairn

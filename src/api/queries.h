@@ -4,6 +4,7 @@
 #include "api/values/assessment.h"
 #include "api/values/comparison.h"
 #include "api/values/device.h"
+#include "api/values/sample.h"
 #include "base/bytesource.h"
 
 namespace cairn {
@@ -69,8 +70,19 @@ struct RunRequest {
     Path path;
     Depth depth = Depth::Shallow;
     bool assesses = false;
+    std::optional<std::size_t> mostPoints; ///< if set, longer curves are thinned() to about this many
 
-    CAIRN_FIELDS(path, depth, assesses)
+    CAIRN_FIELDS(path, depth, assesses, mostPoints)
+};
+
+/// Finds the images, texts, sounds and videos of a run. It decodes none.
+struct SamplesRequest {
+    static constexpr std::string_view tag = "samples";
+    using Reply = SampleList;
+
+    Path run;
+
+    CAIRN_FIELDS(run)
 };
 
 /// One checkpoint of a run, with its pin and note.
@@ -264,8 +276,10 @@ struct ContentsRequest {
     using Part = Block;
 
     Path file;
+    std::uint64_t offset = 0;
+    std::optional<std::uint64_t> length; ///< if set, only that many bytes from `offset`, as they are stored
 
-    CAIRN_FIELDS(file)
+    CAIRN_FIELDS(file, offset, length)
 };
 
 /// Loads LibTorch.

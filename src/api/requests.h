@@ -79,6 +79,6 @@ using Request =
     std::variant<LocateRequest, ScanRequest, RunRequest, CheckpointRequest, ChangedRequest, BestRequest,
                  LeaderboardRequest, LatestRequest, FindRequest, StatisticsRequest, SavingsRequest, FreeSpaceRequest,
                  InspectRequest, ModelsRequest, ValidateRequest, CompareRequest, DistributionRequest, DriftRequest,
-                 ContentsRequest, DevicesRequest, PlanRequest, ApplyRequest, WatchRequest>;
+                 ContentsRequest, DevicesRequest, PlanRequest, ApplyRequest, WatchRequest, SamplesRequest>;
 
 } // namespace cairn

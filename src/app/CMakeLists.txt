@@ -3,11 +3,12 @@ set(CMAKE_AUTOMOC ON)
 
 # State, jobs and models, with no widgets.
 cairn_layer(models SOURCES
-    poller.cpp session.cpp settings.cpp theme.cpp watcher.cpp
+    poller.cpp session.cpp settings.cpp sweep.cpp theme.cpp watcher.cpp
     jobs/jobrunner.cpp
     models/checkpointmodel.cpp models/comparisonrows.cpp models/csvexport.cpp models/health.cpp models/leaderboard.cpp
     models/plot.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp models/tensortree.cpp
-    models/trace.cpp models/treemap.cpp
+    models/chart.cpp models/chartboard.cpp models/historyloader.cpp models/runfacts.cpp models/runfilter.cpp
+    models/samplegrid.cpp models/samplestore.cpp models/sweepaxes.cpp models/trace.cpp models/treemap.cpp
     USES api base
     PUBLIC Qt6::Widgets
     PRIVATE Qt6::Svg)
@@ -18,7 +19,7 @@ qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
 file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
 qt_wrap_ui(form_headers ${forms})
 add_library(cairn_views STATIC ${form_headers}
-    changes.cpp commands.cpp derivations.cpp mainwindow.cpp preferences.cpp windowactions.cpp
+    changes.cpp commands.cpp derivations.cpp evaluations.cpp mainwindow.cpp preferences.cpp windowactions.cpp
     pages/comparepage.cpp pages/diskpage.cpp pages/emptypage.cpp pages/overviewpage.cpp pages/runpage.cpp
     plots/annotations.cpp plots/histogramview.cpp plots/layerviews.cpp plots/metricplot.cpp plots/plotcanvas.cpp
     plots/plotcard.cpp plots/runplot.cpp plots/sharebar.cpp plots/treemapview.cpp
@@ -27,7 +28,11 @@ add_library(cairn_views STATIC ${form_headers}
     views/plandialog.cpp
     views/problemsbar.cpp views/pruneoptions.cpp views/registerform.cpp views/runsidebar.cpp views/seriesbar.cpp
     views/summarycard.cpp
-    views/tableview.cpp views/tensorpanel.cpp views/weightsform.cpp)
+    views/tableview.cpp views/tensorpanel.cpp views/weightsform.cpp
+    pages/chartspage.cpp pages/configurationpage.cpp pages/samplespage.cpp
+    plots/chartgrid.cpp plots/chartpicture.cpp plots/strokes.cpp plots/sweepplots.cpp
+    views/chartlegend.cpp views/columnchooser.cpp views/evaluateform.cpp views/parts.cpp views/promoteform.cpp
+    views/sampleviews.cpp views/sweeppanel.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 

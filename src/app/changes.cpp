@@ -5,11 +5,11 @@
 #include "app/strings.h"
 #include "app/views/compressoptions.h"
 #include "app/views/plandialog.h"
+#include "app/views/promoteform.h"
 #include "app/views/pruneoptions.h"
 
 #include <QCheckBox>
 #include <QInputDialog>
-#include <QLineEdit>
 
 #include <algorithm>
 
@@ -109,20 +109,17 @@ void Changes::promote()
 {
     PlanDialog* dialog =
         openPlan(tr("Promote %1 to best").arg(describeSelection()), tr("Promote"), m_session.currentRunPath());
-    auto* note = new QLineEdit(dialog);
-    note->setObjectName("promotionNote");
-    note->setPlaceholderText(tr("Why this one? An optional note for the run's record"));
-    note->setAccessibleName(tr("Note"));
-    dialog->addOptions(note);
-    const auto replan = [dialog, note, path = m_session.selection().at(0)] {
-        dialog->replan([path, text = note->text().toStdString()](const Consent& consent) {
-            return PromoteRequest{.checkpoint = path,
-                                  .permanent = consent.permanent,
-                                  .note = text,
-                                  .givesUpOnlyCopy = consent.overrides.contains(Why::Copy)};
+    auto* form = new PromoteForm(m_session.current()->run, *m_session.selected().at(0), dialog);
+    dialog->addOptions(form);
+    const auto replan = [dialog, form] {
+        dialog->replan([chosen = form->request()](const Consent& consent) {
+            PromoteRequest request = chosen;
+            request.permanent = consent.permanent;
+            request.givesUpOnlyCopy = consent.overrides.contains(Why::Copy);
+            return request;
         });
     };
-    connect(note, &QLineEdit::textChanged, dialog, replan);
+    connect(form, &PromoteForm::changed, dialog, replan);
     replan();
 }
 

@@ -66,7 +66,10 @@ void MainWindow::connectPages()
 {
     m_ui->sidebar->attach(m_session, m_actions->pages());
     m_ui->overviewPage->attach(m_session);
+    m_ui->chartsPage->attach(m_session);
     m_ui->runPage->attach(m_session);
+    m_ui->samplesPage->attach(m_session, {m_ui->pinAction, m_ui->promoteAction});
+    m_ui->configurationPage->attach(m_session);
     m_ui->inspector->attach(m_session);
     m_ui->comparePage->attach(m_session);
     m_ui->diskPage->attach(m_session);
@@ -81,6 +84,7 @@ void MainWindow::connectPages()
     connect(m_ui->emptyPage, &EmptyPage::folderChosen, &m_session, &Session::open);
     connect(m_ui->overviewPage, &OverviewPage::validationRequested, m_ui->validateFolderAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, true); });
+    connect(m_ui->overviewPage, &OverviewPage::exportRequested, m_ui->exportAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::comparisonRequested, m_ui->comparePage, &ComparePage::compare);
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
     connect(m_ui->runPage, &RunPage::pruneRequested, m_ui->pruneAction, &QAction::trigger);
@@ -104,15 +108,14 @@ void MainWindow::connectMenus()
     forCheckpoints->setObjectName("contextMenu");
     forCheckpoints->addActions(m_ui->checkpointMenu->actions());
     forCheckpoints->addSeparator();
-    forCheckpoints->addActions({m_ui->pruneAction, m_ui->undoAction, m_ui->copyPathAction, m_ui->showInFolderAction});
-    forCheckpoints->addSeparator();
-    forCheckpoints->addActions({m_ui->exportPlotAction, m_ui->exportTableAction});
-    connect(m_ui->runPage, &RunPage::menuRequested, this,
-            [forCheckpoints](const QPoint& position) { forCheckpoints->popup(position); });
+    forCheckpoints->addActions({m_ui->copyPathAction, m_ui->showInFolderAction});
+    const auto popUpForCheckpoints = [forCheckpoints](const QPoint& position) { forCheckpoints->popup(position); };
+    connect(m_ui->runPage, &RunPage::menuRequested, this, popUpForCheckpoints);
+    connect(m_ui->samplesPage, &SamplesPage::menuRequested, this, popUpForCheckpoints);
 
     auto* forRuns = new QMenu(this);
-    forRuns->addActions(
-        {m_ui->validateRunAction, m_ui->overlayAction, m_ui->pruneAction, m_ui->compressAction, m_ui->watchAction});
+    forRuns->addActions({m_ui->validateRunAction, m_ui->evaluateAction, m_ui->overlayAction, m_ui->pruneAction,
+                         m_ui->compressAction, m_ui->watchAction});
     forRuns->addSeparator();
     forRuns->addActions({m_ui->copyPathAction, m_ui->showInFolderAction});
     const auto popUp = [this, forRuns](const QPoint& position) {

@@ -34,6 +34,12 @@ void Preferences::attach(QMenu& themes, QMenu& recent)
     connect(&m_session, &Session::folderChanged, this, [this, &recent] {
         m_settings.addRecentFolder(m_session.folder());
         fillRecent(recent);
+        saveView();
+        restoreView();
+    });
+    connect(&m_session, &Session::currentChanged, this, [this] {
+        if (m_session.current() && m_session.folder() == m_folder)
+            m_view.currentRun = m_session.currentRunPath();
     });
 
     if (!m_window.restoreGeometry(m_settings.layout("window")))
@@ -50,8 +56,25 @@ void Preferences::fillRecent(QMenu& menu)
     menu.setEnabled(!menu.isEmpty());
 }
 
+void Preferences::saveView()
+{
+    m_view.choices = m_session.sweep().choices();
+    if (!m_folder.empty())
+        m_settings.setViewOf(m_folder, m_view);
+}
+
+void Preferences::restoreView()
+{
+    m_folder = m_session.folder();
+    m_view = m_settings.viewOf(m_folder);
+    m_session.preferRun(m_view.currentRun);
+    m_session.sweep().setFilter({});
+    m_session.sweep().change([this](SweepChoices& choices) { choices = m_view.choices; });
+}
+
 void Preferences::saveLayout()
 {
+    saveView();
     m_settings.setLayout("window", m_window.saveGeometry());
     for (const QSplitter* splitter : m_window.findChildren<QSplitter*>())
         m_settings.setLayout(splitter->objectName(), splitter->saveState());

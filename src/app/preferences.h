@@ -9,7 +9,7 @@ class QMenu;
 
 namespace cairn::app {
 
-/// Ties the Settings to the window: its layout, its theme and its recent folders.
+/// Ties the Settings to the window: its layout, its theme, its recent folders and how each was left.
 class Preferences : public QObject {
     Q_OBJECT
 
@@ -23,10 +23,14 @@ public:
 
 private:
     void fillRecent(QMenu& menu);
+    void saveView();
+    void restoreView();
 
     Session& m_session;
     QMainWindow& m_window;
     Settings m_settings;
+    Path m_folder; ///< that `m_view` is of
+    FolderView m_view;
 };
 
 } // namespace cairn::app

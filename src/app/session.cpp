@@ -162,7 +162,8 @@ void Session::update(const std::shared_ptr<RunSummary>& run)
         m_validations[validation.path] = validation;
     Q_EMIT runUpdated(*run);
     announceSoon();
-    if (m_currentPath.empty())
+    const bool isPreferred = run->path == m_preferredRun && m_isNewFolder && m_page == Page::Overview;
+    if (m_currentPath.empty() || isPreferred)
         showRun(run->path);
 }
 
@@ -230,6 +231,17 @@ void Session::showRun(const Path& run)
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
     loadCurrent(true);
+}
+
+void Session::showOnly(const std::set<Path>& runs)
+{
+    m_sweep.change([&](SweepChoices& choices) {
+        choices.hiddenRuns.clear();
+        for (const auto& [path, run] : m_runs) {
+            if (!runs.contains(path))
+                choices.hiddenRuns.insert(path);
+        }
+    });
 }
 
 void Session::reveal(const Path& run, const Path& checkpoint)

@@ -3,7 +3,7 @@
 
 #include "api/client.h"
 #include "app/jobs/jobrunner.h"
-#include "app/theme.h"
+#include "app/sweep.h"
 
 #include <QTimer>
 
@@ -28,7 +28,7 @@ using RunSummaries = std::map<Path, std::shared_ptr<const RunSummary>>;
 /// How many checkpoints of a run have a health of each tone.
 using HealthCounts = std::map<Tone, std::size_t>;
 
-enum class Page { Overview, Review, Compare, Disk };
+enum class Page { Overview, Charts, Review, Samples, Configuration, Compare, Disk };
 
 /// What the window is looking at: the folder, its runs, the current run and the selection, which every view shares.
 /// It lives on the UI thread and fills itself through jobs.
@@ -42,6 +42,8 @@ public:
     /// For use inside jobs only: every call of it may block.
     Client& client() const { return m_client; }
     JobRunner& jobs() { return m_jobs; }
+    Sweep& sweep() { return m_sweep; }
+    const Sweep& sweep() const { return m_sweep; }
 
     void open(const Path& folder);
     /// Scans again, keeping the current run and the selection.
@@ -64,6 +66,10 @@ public:
     void showPage(Page page);
 
     void showRun(const Path& run);
+    /// Makes it the current run once the scan of a new folder finds it, unless the user has gone on by then.
+    void preferRun(const Path& run) { m_preferredRun = run; }
+    /// Hides all other runs from the charts.
+    void showOnly(const std::set<Path>& runs);
     /// Goes to the review of a run, with one of its checkpoints selected.
     void reveal(const Path& run, const Path& checkpoint = {});
     const Path& currentRunPath() const { return m_currentPath; }
@@ -144,6 +150,7 @@ private:
     LatestJob m_load{m_jobs};
     LatestJob m_reload{m_jobs};
     QTimer m_announcement;
+    Sweep m_sweep;
 
     Path m_folder;
     bool m_scanning = false;
@@ -153,6 +160,7 @@ private:
     std::map<Path, Path> m_shownPaths; ///< of the runs behind links
     std::set<Path> m_stale;
     Path m_currentPath;
+    Path m_preferredRun;
     std::shared_ptr<const RunData> m_current;
     std::map<Path, std::shared_ptr<const RunData>> m_overlays;
     std::map<Path, std::size_t> m_colors;

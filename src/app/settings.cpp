@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/settings.h"
 
+#include "api/json.h"
+#include "base/digest.h"
+
 #include <QUrl>
 
 #include <algorithm>
@@ -15,6 +18,13 @@ constexpr int mostRecentFolders = 8;
 QStringList themeNames()
 {
     return {"system", "light", "dark"};
+}
+
+QString keyOfFolder(const Path& folder)
+{
+    FastDigest digest;
+    digest.add(folder.native());
+    return "folders/" + QString::fromStdString(digest.hex());
 }
 
 } // namespace
@@ -62,6 +72,27 @@ void Settings::addRecentFolder(const Path& folder)
     folders.removeAll(encoded);
     folders.prepend(encoded);
     set("recent", QStringList(folders.mid(0, mostRecentFolders)));
+}
+
+FolderView Settings::viewOf(const Path& folder) const
+{
+    const Json json = parseJson(m_store.value(keyOfFolder(folder)).toString().toStdString(), {}).value_or(Json());
+    return json::Reader(json::Reader::UnknownKeys::Ignored).read<FolderView>(json).value_or(FolderView());
+}
+
+void Settings::setViewOf(const Path& folder, const FolderView& view)
+{
+    set(keyOfFolder(folder), QString::fromStdString(json::Writer()(view).dump()));
+}
+
+QString Settings::evaluationCommand() const
+{
+    return m_store.value("evaluation_command").toString();
+}
+
+void Settings::setEvaluationCommand(const QString& command)
+{
+    set("evaluation_command", command);
 }
 
 QByteArray Settings::layout(const QString& name) const

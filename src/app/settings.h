@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "app/theme.h"
-#include "base/path.h"
+#include "app/sweep.h"
 
 #include <QSettings>
 
 namespace cairn::app {
+
+/// How the user left a folder.
+struct FolderView {
+    SweepChoices choices;
+    Path currentRun;
+
+    CAIRN_FIELDS(choices, currentRun)
+};
 
 /// What the window remembers between launches. docs/state.md describes the file.
 class Settings {
@@ -20,6 +27,12 @@ public:
     /// The latest first.
     std::vector<Path> recentFolders() const;
     void addRecentFolder(const Path& folder);
+
+    FolderView viewOf(const Path& folder) const;
+    void setViewOf(const Path& folder, const FolderView& view);
+
+    QString evaluationCommand() const;
+    void setEvaluationCommand(const QString& command);
 
     /// What a widget's saveState() or saveGeometry() gave.
     QByteArray layout(const QString& name) const;

@@ -12,6 +12,7 @@
 #include <QWidget>
 
 #include <array>
+#include <cmath>
 
 namespace cairn::app::theme {
 namespace {
@@ -125,9 +126,32 @@ QColor tint(Tone tone)
 
 QColor curveColor(std::size_t index)
 {
+    constexpr std::size_t count = Swatches().size();
+    if (index >= 2 * count) {
+        constexpr std::size_t goldenAngle = 137;
+        const int lightness = (dark ? 140 : 85) + int(index % 3) * 25;
+        return QColor::fromHsl(int(index * goldenAngle % 360), 170, lightness);
+    }
+    if (index >= count)
+        return pick(index - count, {0x7b3fc4, 0xc4183c, 0x86a800, 0x8a5a2b, 0x006d77, 0xe83ecf, 0x9aa1ab},
+                    {0xa984f5, 0xff5c72, 0x9fd84a, 0xc2976a, 0x1f98a3, 0xf55ce0, 0x7f8894});
     // After the palette of Okabe and Ito.
-    return pick(index % Swatches().size(), {0x1f63c6, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x39434f},
+    return pick(index, {0x1f63c6, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x39434f},
                 {0x5c9df5, 0xf0802b, 0x2bc49a, 0xe08fbd, 0xf0e442, 0x9ad8f7, 0xd5dae0});
+}
+
+QColor rampColor(double share)
+{
+    const double place = std::clamp(share, 0.0, 1.0) * double(Swatches().size() - 1);
+    const auto stop = [](double index) {
+        return pick(std::size_t(index), {0x4b2a8c, 0x2f55b8, 0x1b84b8, 0x14a08a, 0x62ad3a, 0xc9a216, 0xe8701a},
+                    {0x8f6cf0, 0x5c8af5, 0x3fb0e0, 0x2bc4a8, 0x86d15a, 0xe8cb3a, 0xff9440});
+    };
+    const QColor low = stop(std::floor(place));
+    const QColor high = stop(std::ceil(place));
+    const auto part = float(place - std::floor(place));
+    return QColor::fromRgbF(std::lerp(low.redF(), high.redF(), part), std::lerp(low.greenF(), high.greenF(), part),
+                            std::lerp(low.blueF(), high.blueF(), part));
 }
 
 QColor withAlpha(QColor color, int alpha)

@@ -34,8 +34,10 @@ bool isDark();
 /// For text, strong enough to be read on the surface and on the tint.
 QColor color(Tone tone);
 QColor tint(Tone tone);
-/// Distinct under the common kinds of colour blindness.
+/// No two are the same, and the first seven stay distinct under the common kinds of colour blindness.
 QColor curveColor(std::size_t index);
+/// For a quantity, from 0 to 1.
+QColor rampColor(double share);
 
 QColor withAlpha(QColor color, int alpha);
 /// For axes, legends and badges.

@@ -60,7 +60,8 @@ WindowActions::WindowActions(Ui::MainWindow& ui, Session& session, Commands& com
 
 QList<QAction*> WindowActions::pages() const
 {
-    return {m_ui.overviewAction, m_ui.reviewAction, m_ui.comparePageAction, m_ui.diskAction};
+    return {m_ui.overviewAction,      m_ui.chartsAction,      m_ui.reviewAction, m_ui.samplesAction,
+            m_ui.configurationAction, m_ui.comparePageAction, m_ui.diskAction};
 }
 
 void WindowActions::connectCommands()
@@ -83,6 +84,7 @@ void WindowActions::connectCommands()
     bind(m_ui.exportTableAction, *this, [this] {
         const std::map<Page, TableView*> tables{{Page::Overview, &m_ui.overviewPage->table()},
                                                 {Page::Review, &m_ui.runPage->table()},
+                                                {Page::Configuration, &m_ui.configurationPage->table()},
                                                 {Page::Compare, &m_ui.comparePage->table()}};
         m_commands.exportTable(tables.at(m_session.page())->rowsModel());
     });
@@ -100,7 +102,9 @@ void WindowActions::connectChanges()
     bind(m_ui.compressAction, m_changes, &Changes::compress, "compress");
     bind(m_ui.restoreAction, m_changes, &Changes::restore, "restore");
     bind(m_ui.stripAction, m_changes, &Changes::strip);
-    bind(m_ui.exportAction, m_derivations, &Derivations::exportWeights);
+    bind(m_ui.evaluateAction, m_evaluations, &Evaluations::open, "evaluate");
+    bind(m_ui.evaluationLogAction, m_evaluations, &Evaluations::showLog);
+    bind(m_ui.exportAction, m_derivations, &Derivations::exportWeights, "export");
     bind(m_ui.averageAction, m_derivations, &Derivations::average);
     bind(m_ui.incrementAction, m_derivations, &Derivations::makeIncremental);
     bind(m_ui.standAloneAction, m_derivations, &Derivations::makeStandAlone);
@@ -122,7 +126,7 @@ void WindowActions::connectChanges()
 void WindowActions::connectPages()
 {
     auto* group = new QActionGroup(this);
-    for (int page = 0; const char* icon : {"overview", "run", "compare", "disk"}) {
+    for (int page = 0; const char* icon : {"overview", "charts", "run", "samples", "options", "compare", "disk"}) {
         bind(group->addAction(pages().at(page)), *this, [this, page] { m_session.showPage(Page(page)); }, icon);
         ++page;
     }
@@ -153,12 +157,13 @@ void WindowActions::update()
     bar(m_ui.refreshAction, unless(!m_session.folder().empty(), tr("Open a folder first.")));
     for (QAction* action : pages() + QList{m_ui.copyPathAction, m_ui.showInFolderAction, m_ui.overlayAction})
         bar(action, noRun);
-    for (QAction* action :
-         {m_ui.pruneAction, m_ui.undoAction, m_ui.trashAction, m_ui.repairAction, m_ui.validateFolderAction})
+    for (QAction* action : {m_ui.pruneAction, m_ui.undoAction, m_ui.trashAction, m_ui.repairAction,
+                            m_ui.validateFolderAction, m_ui.evaluateAction})
         bar(action, busy);
     bar(m_ui.exportPlotAction,
         either(noRun, unless(m_session.page() == Page::Review, tr("Go to the review of a run first."))));
-    bar(m_ui.exportTableAction, either(noRun, unless(m_session.page() != Page::Disk, tr("This page has no table."))));
+    const bool hasTable = !std::set{Page::Charts, Page::Samples, Page::Disk}.contains(m_session.page());
+    bar(m_ui.exportTableAction, either(noRun, unless(hasTable, tr("This page has no table."))));
     pages().at(int(m_session.page()))->setChecked(true);
     m_ui.overlayAction->setChecked(m_session.overlays().contains(m_session.currentRunPath()));
     updateSelectionActions(busy);
@@ -188,6 +193,8 @@ void WindowActions::updateSelectionActions(const QString& busy)
     for (QAction* action : {m_ui.pinAction, m_ui.keepAction, m_ui.removeAction})
         bar(action, either(busy, unless(!selected.empty(), tr("Select checkpoints first."))));
     bar(m_ui.compareAction, either(busy, unless(selected.size() == 2, tr("Select two checkpoints first, with Ctrl."))));
+    bar(m_ui.evaluationLogAction,
+        unless(selected.size() == 1 && selected[0]->evaluation, tr("Select one evaluated checkpoint first.")));
     bar(m_ui.restoreAction, either(busy, unless(anyCompressed, tr("Nothing here is compressed."))));
     m_ui.pinAction->setText(!selected.empty() && std::ranges::all_of(selected, &Checkpoint::pinned) ? tr("Unp&in")
                                                                                                     : tr("P&in"));

@@ -3,6 +3,7 @@
 
 #include "app/commands.h"
 #include "app/derivations.h"
+#include "app/evaluations.h"
 
 class QAction;
 class QShortcut;
@@ -45,6 +46,7 @@ private:
     Changes& m_changes;
     Derivations m_derivations{m_session, m_changes};
     QWidget& m_window;
+    Evaluations m_evaluations{m_session, m_changes, &m_window};
     std::map<QAction*, Obstacle> m_obstacles;
     bool m_wasChanging = false;
 };

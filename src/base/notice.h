@@ -27,6 +27,7 @@ enum class NoticeCode {
     Weights,
     Promotion,
     Registration,
+    RunsCommand,
 
     // Why it does less than was asked.
     RunOnHold,

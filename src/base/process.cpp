@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/process.h"
 
+#include "base/descriptor.h"
+#include "base/processid.h"
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -15,8 +15,21 @@
 namespace cairn {
 namespace {
 
-/// Returns an `errno` value, or 0.
-int spawn(std::vector<std::string> command, int output, pid_t& child)
+struct OutputPipe {
+    Descriptor reading;
+    Descriptor writing;
+};
+
+Result<OutputPipe> makeOutputPipe(const Path& program)
+{
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+        return systemFailure(errno, program, "cannot start");
+    return OutputPipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+/// The child leads a process group of its own. The descriptors are closed here, so that only it holds them.
+Result<pid_t> spawn(std::vector<std::string> command, Descriptor output, Descriptor errors)
 {
     std::vector<char*> arguments;
     for (std::string& argument : command)
@@ -25,30 +38,95 @@ int spawn(std::vector<std::string> command, int output, pid_t& child)
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-        ::posix_spawn_file_actions_adddup2(&actions, output, stream);
-    const int code = ::posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+    ::posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
+    sigset_t usual;
+    ::sigemptyset(&usual);
+    ::sigaddset(&usual, SIGPIPE); // which Cairn may be ignoring
+    posix_spawnattr_t attributes;
+    ::posix_spawnattr_init(&attributes);
+    ::posix_spawnattr_setsigdefault(&attributes, &usual);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    pid_t child = 0;
+    const int code = ::posix_spawn(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+    ::posix_spawnattr_destroy(&attributes);
     ::posix_spawn_file_actions_destroy(&actions);
-    return code;
+    if (code != 0)
+        return systemFailure(code, command[0], "cannot start");
+    return child;
 }
 
-/// Whether anything came within the time.
-bool readSome(int from, std::string& output, int milliseconds)
-{
-    constexpr std::size_t mostKept = 16384;
-    std::array<char, 4096> buffer{};
-    pollfd waiting{from, POLLIN, 0};
-    if (::poll(&waiting, 1, milliseconds) <= 0)
-        return false;
-    const ssize_t count = ::read(from, buffer.data(), buffer.size());
-    if (count <= 0) {
-        ::poll(nullptr, 0, milliseconds); // it has closed its output, but may not have ended
-        return false;
+class RunningProgram {
+public:
+    RunningProgram(pid_t child, int output, int errors, const Listener& listener)
+        : m_child(child)
+        , m_streams{{{output, POLLIN, 0}, {errors, POLLIN, 0}}}
+        , m_listener(listener)
+    {
     }
-    output.append(buffer.data(), count);
-    output.erase(0, output.size() - std::min(output.size(), mostKept));
-    return true;
-}
+
+    /// It is left a zombie, so that its number cannot pass to another process or group.
+    bool hasEnded() const
+    {
+        siginfo_t info{};
+        return ::waitid(P_PID, m_child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+    }
+
+    /// Whether anything came within the time.
+    bool listen(int milliseconds)
+    {
+        if (::poll(m_streams.data(), m_streams.size(), milliseconds) <= 0)
+            return false;
+        std::array<char, 16384> buffer{};
+        for (std::size_t i = 0; i < m_streams.size(); ++i) {
+            if (m_streams[i].revents == 0)
+                continue;
+            const ssize_t count = ::read(m_streams[i].fd, buffer.data(), buffer.size());
+            if (count > 0)
+                m_listener(Stream(i), {buffer.data(), std::size_t(count)});
+            else
+                m_streams[i].fd = -1;
+        }
+        return true;
+    }
+
+    /// Asks first, and kills whatever is left a little later. Launchers put their workers in groups of their own.
+    void end()
+    {
+        const std::vector<ProcessId> descendants = descendantsOf(m_child);
+        signalAll(descendants, SIGTERM);
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+        while (!hasEnded() && std::chrono::steady_clock::now() < deadline)
+            listen(20);
+        signalAll(descendantsOf(m_child), SIGKILL);
+        signalAll(descendants, SIGKILL);
+    }
+
+    /// The end of the program counts, not of its output, which a service that it started may hold open.
+    int finish()
+    {
+        constexpr int mostReads = 200;
+        int status = -1;
+        TEMP_FAILURE_RETRY(::waitpid(m_child, &status, 0));
+        for (int reads = 0; reads < mostReads && listen(0);)
+            ++reads;
+        return status;
+    }
+
+private:
+    void signalAll(const std::vector<ProcessId>& descendants, int signal) const
+    {
+        ::kill(-m_child, signal);
+        for (const ProcessId& process : descendants) {
+            if (livenessOf(process) == Liveness::Running)
+                ::kill(pid_t(process.pid), signal);
+        }
+    }
+
+    pid_t m_child;
+    std::array<pollfd, 2> m_streams; ///< in the order of Stream
+    const Listener& m_listener;
+};
 
 } // namespace
 
@@ -64,32 +142,38 @@ std::optional<Path> findProgram(std::string_view name)
     return std::nullopt;
 }
 
+Result<ProgramEnd> superviseProgram(const std::vector<std::string>& command, const Listener& listener,
+                                    std::optional<std::chrono::seconds> timeout, const Task& task)
+{
+    OutputPipe output = CAIRN_TRY(makeOutputPipe(command[0]));
+    OutputPipe errors = CAIRN_TRY(makeOutputPipe(command[0]));
+    const pid_t child = CAIRN_TRY(spawn(command, std::move(output.writing), std::move(errors.writing)));
+    RunningProgram program(child, output.reading.get(), errors.reading.get(), listener);
+    const auto start = std::chrono::steady_clock::now();
+    ProgramEnd end;
+    Result<> goesOn;
+    while (goesOn && !end.timedOut && !program.hasEnded()) {
+        goesOn = task.check();
+        end.timedOut = timeout && std::chrono::steady_clock::now() - start > *timeout;
+        program.listen(20);
+    }
+    if (!goesOn || end.timedOut)
+        program.end();
+    end.status = program.finish();
+    CAIRN_TRY(goesOn); // a program that is asked to end may still exit with 0
+    return end;
+}
+
 Result<ProgramResult> runProgram(const std::vector<std::string>& command, const Task& task)
 {
-    constexpr int patience = 50; // in turns of the loop, before a program that ignores the request to end is killed
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-        return systemFailure(errno, command[0], "cannot start");
-    pid_t child = 0;
-    const int code = spawn(command, ends[1], child);
-    ::close(ends[1]);
-    ProgramResult result;
-    int status = -1;
-    // The end of the program counts, not of its output, which a service that it started may hold open.
-    for (int turnsStopped = 0; code == 0 && ::waitpid(child, &status, WNOHANG) == 0;) {
-        if (!task.check() && turnsStopped++ % patience == 0)
-            ::kill(child, turnsStopped == 1 ? SIGTERM : SIGKILL);
-        readSome(ends[0], result.output, 100);
-    }
-    for (int turns = 0; turns < patience && readSome(ends[0], result.output, 0);)
-        ++turns;
-    ::close(ends[0]);
-    if (code != 0)
-        return systemFailure(code, command[0], "cannot start");
-    result.succeeded = status == 0;
-    if (!result.succeeded)
-        CAIRN_TRY(task.check());
-    return result;
+    constexpr std::size_t mostKept = 16384;
+    std::string output;
+    const auto keepEnd = [&](Stream, std::string_view text) {
+        output += text;
+        output.erase(0, output.size() - std::min(output.size(), mostKept));
+    };
+    const ProgramEnd end = CAIRN_TRY(superviseProgram(command, keepEnd, std::nullopt, task));
+    return ProgramResult{end.succeeded(), std::move(output)};
 }
 
 } // namespace cairn

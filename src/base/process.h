@@ -16,7 +16,22 @@ struct ProgramResult {
     std::string output; ///< the end of what it wrote to either stream
 };
 
-/// Runs `command[0]`, which is a path, with no shell and no input. A stop ends it.
+enum class Stream { Output, Errors };
+using Listener = std::function<void(Stream, std::string_view)>;
+
+struct ProgramEnd {
+    int status = 0; ///< as waitpid() gives it
+    bool timedOut = false;
+
+    bool succeeded() const { return status == 0 && !timedOut; }
+};
+
+/// Runs `command[0]`, which is a path, with no shell and no input. A stop or the timeout ends it and all that it
+/// started.
+Result<ProgramEnd> superviseProgram(const std::vector<std::string>& command, const Listener& listener,
+                                    std::optional<std::chrono::seconds> timeout, const Task& task);
+
+/// The same, with no timeout.
 Result<ProgramResult> runProgram(const std::vector<std::string>& command, const Task& task);
 
 } // namespace cairn

@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 #include <fstream>
+#include <map>
 #include <random>
 
 namespace cairn {
@@ -31,6 +32,7 @@ std::string linkText(const Path& link)
 }
 
 struct Status {
+    std::int64_t parent = 0;
     std::int64_t started = 0;
     bool hasEnded = false; ///< and only waits for its parent to notice
 };
@@ -39,6 +41,7 @@ std::optional<Status> statusOf(std::int64_t pid)
 {
     // The fields that follow the program's name, which may itself hold spaces and brackets. See proc(5).
     constexpr std::size_t stateField = 0;
+    constexpr std::size_t parentField = 1;
     constexpr std::size_t threadsField = 17;
     constexpr std::size_t startField = 19;
     const std::string text = textOf(fmt::format("/proc/{}/stat", pid));
@@ -49,7 +52,9 @@ std::optional<Status> statusOf(std::int64_t pid)
     const auto started = fields.size() > startField ? parseInteger(fields[startField]) : std::nullopt;
     if (!started)
         return std::nullopt;
-    return Status{.started = *started, .hasEnded = fields[stateField] == "Z" && fields[threadsField] == "1"};
+    return Status{.parent = parseInteger(fields[parentField]).value_or(0),
+                  .started = *started,
+                  .hasEnded = fields[stateField] == "Z" && fields[threadsField] == "1"};
 }
 
 std::string hostName()
@@ -88,6 +93,25 @@ const ProcessId& thisProcess()
 {
     static const ProcessId self = identify();
     return self;
+}
+
+std::vector<ProcessId> descendantsOf(std::int64_t pid)
+{
+    std::multimap<std::int64_t, ProcessId> children;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+        const std::int64_t other = parseInteger(nameOf(entry->path())).value_or(0);
+        if (const auto status = other > 0 ? statusOf(other) : std::nullopt)
+            children.emplace(status->parent,
+                             ProcessId{thisProcess().host, thisProcess().space, other, status->started});
+    }
+    std::vector<ProcessId> found;
+    for (std::size_t next = 0; next <= found.size(); ++next) {
+        const std::int64_t parent = next == 0 ? pid : found[next - 1].pid;
+        while (auto child = children.extract(parent))
+            found.push_back(std::move(child.mapped()));
+    }
+    return found;
 }
 
 Liveness livenessOf(const ProcessId& process)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace cairn {
 
@@ -15,6 +16,9 @@ struct ProcessId {
 };
 
 const ProcessId& thisProcess();
+
+/// Its children, and theirs, as far as /proc shows them.
+std::vector<ProcessId> descendantsOf(std::int64_t pid);
 
 enum class Liveness { Running, Ended, Unknown };
 

@@ -8,12 +8,13 @@ cairn_layer(catalog
             layouts/declaration.cpp layouts/huggingface.cpp layouts/layout.cpp layouts/library.cpp layouts/lightning.cpp
             layouts/matching.cpp layouts/pattern.cpp layouts/plain.cpp layouts/raytrain.cpp layouts/raytune.cpp
             layouts/registry.cpp layouts/rolling.cpp layouts/stepdirs.cpp layouts/ultralytics.cpp
+            samples/samplenames.cpp samples/samples.cpp
             scan/assemble.cpp scan/copies.cpp scan/curves.cpp scan/discovery.cpp scan/doubts.cpp scan/experiments.cpp
             scan/fingerprints.cpp scan/foldertree.cpp scan/footprint.cpp scan/linkedlogs.cpp scan/links.cpp
             scan/marks.cpp scan/opener.cpp scan/ordering.cpp scan/parameters.cpp scan/pointers.cpp scan/runfinder.cpp
             scan/runhistory.cpp scan/scanner.cpp scan/sidescores.cpp scan/statistics.cpp scan/storedpaths.cpp
-            scan/timeline.cpp scan/tracking.cpp scan/walk.cpp
-            state/lodgers.cpp state/packeddata.cpp state/packledger.cpp state/runstate.cpp
+            scan/evaluated.cpp scan/timeline.cpp scan/tracking.cpp scan/walk.cpp
+            state/evaluations.cpp state/lodgers.cpp state/packeddata.cpp state/packledger.cpp state/runstate.cpp
     USES base codec formats metrics policy
     PRIVATE PkgConfig::yaml)
 

@@ -66,6 +66,12 @@ struct WatchArguments {
     bool once = false;
 };
 
+struct EvaluateArguments {
+    EvaluateRequest request;
+    bool follows = false;
+    std::optional<std::int64_t> interval;
+};
+
 template <typename R>
 struct WeightsArguments {
     R request;
@@ -115,6 +121,7 @@ Result<int> average(const Context& context, const WeightsArguments<AverageReques
 Result<int> incremental(const Context& context, const IncrementRequest& request);
 Result<int> standAlone(const Context& context, const StandAloneRequest& request);
 Result<int> registerFile(const Context& context, const RegisterArguments& arguments);
+Result<int> evaluate(const Context& context, const EvaluateArguments& arguments);
 Result<int> publish(const Context& context, const PublishRequest& request);
 
 } // namespace cairn::cli

@@ -152,6 +152,11 @@ Json transcodeFields(const Console& console, const Preview& plan, const std::vec
     return toJson(document);
 }
 
+Json changeFields(const Console& console, const Preview& plan, const Outcome& outcome, bool wasApplied)
+{
+    return toJson(documentOf(console, plan, outcome, wasApplied));
+}
+
 Result<int> carryOut(const Context& context, Change change, bool agreed, Fields fields)
 {
     const auto& [client, flags, console, task] = context;
@@ -164,7 +169,7 @@ Result<int> carryOut(const Context& context, Change change, bool agreed, Fields 
 
     if (flags.json) {
         Json json = fields(console, plan, outcome.items);
-        json.update(toJson(documentOf(console, plan, outcome, applies)));
+        json.update(changeFields(console, plan, outcome, applies));
         console.writeJson(json);
     } else {
         printPlan(console, plan, outcome.items, outcome.skipped);

@@ -11,6 +11,9 @@ using Fields = Json (*)(const Console&, const Preview&, const std::vector<PlanIt
 
 Items documentsOf(const Console& console, const std::vector<PlanItem>& items);
 
+/// The members that the JSON of every change has.
+Json changeFields(const Console& console, const Preview& plan, const Outcome& outcome, bool wasApplied);
+
 /// Prints the plan of a change and, if the user agreed, applies it.
 Result<int> carryOut(const Context& context, Change change, bool agreed, Fields fields);
 /// For the verbs that act at once, and do not show their plan.

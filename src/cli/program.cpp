@@ -19,6 +19,9 @@ std::stop_token stopOnInterrupt()
     action.sa_flags = int(SA_RESETHAND) | SA_RESTART;
     ::sigaction(SIGINT, &action, nullptr);
     ::sigaction(SIGTERM, &action, nullptr);
+    // A closed terminal does not reach the programs that Cairn runs. Under nohup it is to be ignored.
+    if (struct sigaction hangUp{}; ::sigaction(SIGHUP, nullptr, &hangUp) == 0 && hangUp.sa_handler != SIG_IGN)
+        ::sigaction(SIGHUP, &action, nullptr);
     return source.get_token();
 }
 

@@ -135,7 +135,23 @@ void declareChanging(Grammar& grammar)
                      "Allow weights that are not finite, and deleting the only copy of the previous best");
         grammar.addDevice(app);
         addText(app, "--note", "TEXT", given.note, "Why, for the run's record of promotions");
+        app.add_flag("--weights-only", given.weightsOnly, "Leave the optimizer's state out of the copy");
         addPermanent(app, given.permanent, "Delete the previous best at once, with no undo");
+    }
+    {
+        const auto [app, given] = grammar.change("evaluate", evaluate, "Score checkpoints with a command of your own");
+        grammar.addOperands(app, "PATH", given.request.paths);
+        addText(app, "--command", "TEXT", given.request.command,
+                "With {checkpoint}, {step} and {out}. It prints its scores as a line of JSON.")
+            ->required();
+        addCount(app, "--jobs", given.request.jobs, 1, "How many run at once; 1 unless given");
+        addParsed(app, "--timeout", "DURATION", given.request.timeout, parseDuration, "End each that takes longer");
+        app.add_flag("--again", given.request.again, "Include those that have a result of this command");
+        app.add_flag("--unscored", given.request.unscoredOnly,
+                     "Only those that have no score, or just a training loss");
+        app.add_flag("--follow", given.follows, "Go on with each new checkpoint, until Ctrl+C");
+        addParsed(app, "--interval", "DURATION", given.interval, parseDuration,
+                  "The time between looks; 30s unless given");
     }
     {
         const auto [app, given] = grammar.change("pin", pin, "Protect a checkpoint from every rule, at once");

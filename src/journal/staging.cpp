@@ -64,6 +64,16 @@ Result<std::string> rewriteFile(FileSystem& fs, const SourcePtr& source, const C
     return digest;
 }
 
+/// What the umask, the group and any default ACL make of a new file there.
+Result<FileInfo> attributesOfNewFile(FileSystem& fs, const Path& path)
+{
+    CAIRN_TRY(makeFolders(fs, path.parent_path()));
+    CAIRN_TRY(CAIRN_TRY(fs.create(path))->finish());
+    const FileInfo info = CAIRN_TRY(fs.stat(path));
+    CAIRN_TRY(fs.remove(path));
+    return info;
+}
+
 std::string combined(const std::map<Path, std::string>& digests)
 {
     FastDigest all;
@@ -123,8 +133,13 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
     std::map<Path, std::string> digests;
     for (const CopiedFile& file : install.files) {
         const Path to = file.name.empty() ? staged : staged / file.name;
-        const SourcePtr source = file.from.empty() ? memorySource(file.text, step.path) : CAIRN_TRY(fs.open(file.from));
-        const FileInfo own = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
+        const std::string text = file.lateText ? CAIRN_TRY(file.lateText(fs, task)) : file.text;
+        const SourcePtr source = file.from.empty() ? memorySource(text, step.path) : CAIRN_TRY(fs.open(file.from));
+        FileInfo own = file.from.empty() ? like : CAIRN_TRY(statTarget(fs, file.from));
+        if (install.isOrdinary) {
+            const FileInfo fresh = CAIRN_TRY(attributesOfNewFile(fs, to));
+            std::tie(own.mode, own.owner, own.group) = std::tie(fresh.mode, fresh.owner, fresh.group);
+        }
         const bool unwraps = nameOf(file.name.empty() ? step.path : file.name) != nameOf(file.from);
         CAIRN_TRY(makeFolders(fs, to.parent_path()));
         digests[relativePath(to, staged)] = CAIRN_TRY(file.rewrite ? rewriteFile(fs, source, file, to, own, task)

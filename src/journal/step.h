@@ -15,8 +15,11 @@ struct CopiedFile {
     Path name; ///< within the copy; empty if the copy is this one file
     Path from;
     std::string text;
-    Rewriter rewrite;         ///< if set, it writes a checkpoint in place of the bytes of `from`
-    std::vector<Path> others; ///< that it takes from too, so that `from` alone cannot stand in for the copy
+    Rewriter rewrite;                   ///< if set, it writes a checkpoint in place of the bytes of `from`
+    std::vector<Path> others;           ///< that it takes from too, so that `from` alone cannot stand in for the copy
+    std::optional<std::uint64_t> bytes; ///< what `rewrite` writes, if that is known
+    /// If set, it gives the text once the files before this one have been written.
+    std::function<Result<std::string>(FileSystem& fs, Task& task)> lateText;
 };
 
 /// Moves the path to the trash, or in a permanent change deletes it.
@@ -30,6 +33,7 @@ struct InstallStep {
     Path source;                   ///< what it is a copy of
     std::string sourceState;       ///< stateOf(source)
     std::string digest;            ///< of the copy, once it is made
+    bool isOrdinary = false;       ///< its files get the owner and permissions of any new file; not journalled
 };
 
 /// Replaces the file at the path by `output`, which is its compressed or its plain form.

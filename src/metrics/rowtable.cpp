@@ -199,6 +199,20 @@ History RowTable::scoresOfNamedCheckpoints() const
     return history;
 }
 
+std::map<std::int64_t, double> RowTable::stepsBy(std::string_view column) const
+{
+    const std::vector<double> steps = axisValues(stepNames);
+    const std::vector<double> keys = axisValues({column});
+    std::map<std::int64_t, double> found;
+    double step = 0;
+    for (std::size_t row = 1; row < std::min(steps.size(), keys.size()); ++row) {
+        step = std::isnan(steps[row]) ? step : steps[row];
+        if (const auto key = wholeNumber(keys[row]))
+            found[*key] = step;
+    }
+    return found;
+}
+
 Result<History> RowTable::finish(const Path& path) &&
 {
     const std::vector<double> steps = axisValues(stepNames);

@@ -21,6 +21,9 @@ public:
     /// Text matters only in a column that says whether the row is from training or validation, or of which checkpoint.
     void setText(std::size_t column, std::string_view text);
 
+    /// For each whole number in that column, the step of its row.
+    std::map<std::int64_t, double> stepsBy(std::string_view column) const;
+
     /// Fails as Unsupported if no column counts steps or epochs, or names a checkpoint.
     Result<History> finish(const Path& path) &&;
 

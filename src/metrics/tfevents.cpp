@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/bytereader.h"
 #include "base/text.h"
-#include "codec/checksums.h"
+#include "metrics/eventrecords.h"
 #include "metrics/readers.h"
 
 #include <protozero/pbf_reader.hpp>
@@ -13,7 +13,6 @@ using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 using protozero::tag_and_type;
 
-constexpr std::uint64_t recordHeaderSize = 12;
 constexpr std::uint64_t largestRead = 16 * MiB; // a larger record is an image or a graph
 constexpr auto nested = pbf_wire_type::length_delimited;
 
@@ -189,13 +188,13 @@ Result<History> readEventLog(ByteSource& source, const Task& task)
     for (ByteReader in(source); in.remaining() >= recordHeaderSize;) {
         CAIRN_TRY(task.check());
         const std::uint64_t start = in.position();
-        const std::string_view header = CAIRN_TRY(in.take(recordHeaderSize));
-        const auto length = loadLittle<std::uint64_t>(header);
-        if (maskedCrc(crc32c(header.substr(0, 8))) != loadLittle<std::uint32_t>(header, 8)) {
+        const auto stated = eventLengthIn(CAIRN_TRY(in.take(recordHeaderSize)));
+        if (!stated) {
             note(start, "nothing after it can be read");
             break;
         }
-        if (in.remaining() < 4 || length > in.remaining() - 4)
+        const std::uint64_t length = *stated;
+        if (!isWholeRecord(length, in))
             break; // still being written
         if (length > largestRead) {
             CAIRN_TRY(in.skip(length + 4));

@@ -2,6 +2,7 @@
 #include "base/bytereader.h"
 #include "base/text.h"
 #include "codec/checksums.h"
+#include "metrics/media.h"
 #include "metrics/readers.h"
 #include "metrics/rowtable.h"
 
@@ -71,13 +72,11 @@ bool addRecord(const std::string& bytes, RowTable& table)
     }
 }
 
-} // namespace
-
-Result<History> readWandbLog(ByteSource& source, const Task& task)
+/// Returns where the first damage is, if there is any.
+Result<std::optional<std::uint64_t>> readWandbRows(ByteSource& source, RowTable& table, const Task& task)
 {
     if (source.size() >= headerSize && !CAIRN_TRY(source.head(4)).starts_with(":W&B"))
         return corrupt(source.path(), "it does not begin as a W&B log does");
-    RowTable table;
     std::optional<std::string> record; // none while passing over the rest of a damaged one
     std::optional<std::uint64_t> firstDamage;
     for (ByteReader in(source, headerSize); in.remaining() >= headerSize;) {
@@ -109,6 +108,22 @@ Result<History> readWandbLog(ByteSource& source, const Task& task)
             && !addRecord(*std::exchange(record, std::nullopt), table))
             firstDamage = firstDamage.value_or(start);
     }
+    return firstDamage;
+}
+
+} // namespace
+
+Result<std::map<std::int64_t, double>> readWandbSteps(ByteSource& source, const Task& task)
+{
+    RowTable table;
+    CAIRN_TRY(readWandbRows(source, table, task));
+    return table.stepsBy("_step");
+}
+
+Result<History> readWandbLog(ByteSource& source, const Task& task)
+{
+    RowTable table;
+    const auto firstDamage = CAIRN_TRY(readWandbRows(source, table, task));
     // The trainer's own step, where it logs one, is what its checkpoints are named by; `_step` counts calls.
     History history = CAIRN_TRY(std::move(table).finish(source.path()));
     if (firstDamage)

@@ -5,7 +5,8 @@ cairn_layer(operations
             compress/compress.cpp compress/neighbours.cpp compress/orphans.cpp compress/restore.cpp
             compress/transcoding.cpp
             derive/average.cpp derive/export.cpp derive/incremental.cpp derive/outputs.cpp derive/readme.cpp
-            derive/strip.cpp derive/weightsonly.cpp
+            derive/provenance.cpp derive/strip.cpp derive/weightsonly.cpp
+            evaluate/attempt.cpp evaluate/batch.cpp evaluate/command.cpp evaluate/evaluate.cpp
             promote/keep.cpp promote/promote.cpp
             recover/putback.cpp recover/repair.cpp recover/strays.cpp recover/trash.cpp recover/undo.cpp
             registry/publish.cpp registry/register.cpp

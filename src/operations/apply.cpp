@@ -7,6 +7,7 @@
 #include "journal/packs/keeper.h"
 #include "journal/runeditor.h"
 #include "journal/steptaker.h"
+#include "operations/evaluate/batch.h"
 #include "operations/planners.h"
 #include "operations/purposes.h"
 #include "operations/recover/strays.h"
@@ -242,13 +243,29 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     return {};
 }
 
+Result<> applyEvaluationBatch(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
+{
+    outcome.evaluations = runBatch(fs, *plan.evaluations, task);
+    std::set<Path> evaluated;
+    for (const Evaluation& evaluation : outcome.evaluations)
+        evaluated.insert(evaluation.path);
+    std::ranges::copy_if(plan.items, std::back_inserter(outcome.items),
+                         [&](const PlanItem& item) { return evaluated.contains(item.path); });
+    for (const EvaluationJob& job : plan.evaluations->jobs) {
+        if (outcome.folders.empty() || outcome.folders.back() != job.run)
+            outcome.folders.push_back(job.run);
+    }
+    return outcome.items.size() == plan.items.size() ? Result<>() : task.check();
+}
+
 } // namespace
 
 Outcome applyPlan(FileSystem& fs, const Plan& plan, Task& task)
 {
     Outcome outcome;
     outcome.skipped = plan.skipped;
-    if (const auto applied = applyAll(fs, plan, task, outcome); !applied)
+    const auto apply = plan.evaluations ? applyEvaluationBatch : applyAll;
+    if (const auto applied = apply(fs, plan, task, outcome); !applied)
         outcome.error = applied.error();
     for (const Path& folder : outcome.error ? std::vector<Path>() : plan.strays) {
         if (const Result<> moved = moveStateOut(fs, folder, task); !moved)

@@ -15,6 +15,8 @@ namespace {
 
 Result<std::uint64_t> sizeOfCopy(FileSystem& fs, const CopiedFile& file)
 {
+    if (file.bytes)
+        return *file.bytes;
     const SourcePtr source = file.from.empty() ? memorySource(file.text) : CAIRN_TRY(fs.open(file.from));
     const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
     std::uint64_t bytes = wrapper ? CAIRN_TRY(wrapper->innerSize(*source)) : source->size();

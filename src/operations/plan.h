@@ -7,6 +7,8 @@
 
 namespace cairn {
 
+struct EvaluationBatch;
+
 /// What a watch notes about a run before it removes anything.
 struct Memo {
     Path file;
@@ -24,10 +26,11 @@ struct Plan : Preview {
     std::vector<Mount> mounts;      ///< items go by the paths in their runs, and steps by those behind these
     std::vector<Path> strays;       ///< folders that a trainer reads strictly, whose `.cairn/` is moved out afterwards
     std::vector<Memo> memos;
+    std::shared_ptr<const EvaluationBatch> evaluations;
     /// If set, it has the last word once the runs are locked.
     std::function<Result<>(Task&)> recheck;
 
-    bool isEmpty() const { return changes.empty(); }
+    bool isEmpty() const { return changes.empty() && !evaluations; }
     /// Whether each item is rewritten under its own name.
     bool rewritesInPlace() const
     {

@@ -39,6 +39,10 @@ Result<Plan> planIncrements(const std::vector<Selection>& selections, const Incr
                             const PlanContext& context);
 Result<Plan> planStandAlone(const std::vector<Selection>& selections, bool permanent, const PlanContext& context);
 
+// evaluate/
+Result<Plan> planEvaluate(const std::vector<Selection>& selections, const EvaluateRequest& request,
+                          const PlanContext& context);
+
 // annotate/
 /// It has a note if the pin cannot stop a live trainer from deleting the checkpoint.
 Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool pinned, const PlanContext& context);

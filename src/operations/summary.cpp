@@ -59,6 +59,15 @@ std::string summarizeDerived(const Plan& plan, const std::vector<PlanItem>& item
     }
 }
 
+std::string summarizeEvaluations(const std::vector<Evaluation>& results)
+{
+    const auto failed =
+        std::size_t(std::ranges::count_if(results, [](const Evaluation& result) { return result.error.has_value(); }));
+    if (failed == 0)
+        return fmt::format("Evaluated {}.", countOf(results.size(), "checkpoint"));
+    return fmt::format("The evaluation failed for {} of {}.", failed, countOf(results.size(), "checkpoint"));
+}
+
 std::string summarizeIntent(const Plan& plan)
 {
     if (plan.isEmpty())
@@ -95,6 +104,8 @@ std::string summarizeIntent(const Plan& plan)
         return fmt::format("Brings {} back from the trash.", amount(plan.items, "item"));
     case Operation::Repair:
         return fmt::format("Makes {}.", countOf(plan.items.size(), "repair"));
+    case Operation::Evaluate:
+        return fmt::format("Runs the command on {}.", countOf(plan.items.size(), "checkpoint"));
     case Operation::Note:
         return "Changes a note.";
     case Operation::Rank:
@@ -160,6 +171,8 @@ ItemAction actionOn(const Plan& plan, const PlanItem& item)
         return plan.permanent ? ItemAction::Delete : ItemAction::Remove;
     case Operation::Publish:
         return ItemAction::Upload;
+    case Operation::Evaluate:
+        return ItemAction::Evaluate;
     case Operation::Pin:
         return ItemAction::Pin;
     case Operation::Unpin:
@@ -221,6 +234,8 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return fmt::format("Brought {} back from the trash.", countOf(items.size(), "item"));
     case Operation::Repair:
         return fmt::format("Made {}.", countOf(items.size(), "repair"));
+    case Operation::Evaluate:
+        return summarizeEvaluations(outcome.evaluations);
     case Operation::Note:
         return "The note was saved.";
     case Operation::Rank:

@@ -72,8 +72,10 @@ Result<Drift> answer(Workspace& workspace, const DriftRequest& request, Task& ta
 Result<std::uint64_t> answer(Workspace& workspace, const ContentsRequest& request, Task& task,
                              const Receiver<Block>& receiver)
 {
-    const SourcePtr source = CAIRN_TRY(workspace.fs.open(request.file));
-    const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source));
+    SourcePtr source = CAIRN_TRY(workspace.fs.open(request.file));
+    if (request.length)
+        source = CAIRN_TRY(sliceSource(source, request.offset, *request.length));
+    const Wrapper* wrapper = request.length ? nullptr : CAIRN_TRY(wrapperOf(*source));
     std::uint64_t total = 0;
     const auto pass = [&](Bytes bytes) {
         total += bytes.size();

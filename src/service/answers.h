@@ -16,6 +16,7 @@ Result<Location> answer(Workspace& workspace, const LocateRequest& request, Task
 Result<ScanEnd> answer(Workspace& workspace, const ScanRequest& request, Task& task,
                        const Receiver<FoundRun>& receiver);
 Result<LoadedRun> answer(Workspace& workspace, const RunRequest& request, Task& task);
+Result<SampleList> answer(Workspace& workspace, const SamplesRequest& request, Task& task);
 Result<Checkpoint> answer(Workspace& workspace, const CheckpointRequest& request, Task& task);
 Result<ChangedFolders> answer(Workspace& workspace, const ChangedRequest& request, Task& task);
 Result<StatisticsRequest::Reply> answer(Workspace& workspace, const StatisticsRequest& request, Task& task);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/layouts/declaration.h"
 #include "catalog/layouts/layout.h"
+#include "catalog/samples/samples.h"
 #include "catalog/scan/statistics.h"
 #include "policy/outlook.h"
 #include "policy/ranking.h"
@@ -90,7 +91,19 @@ Result<LoadedRun> answer(Workspace& workspace, const RunRequest& request, Task& 
     loaded.data = CAIRN_TRY(loadRun(workspace, request.path, request.depth, task));
     if (request.assesses)
         loaded.assessment = assessRun(workspace, loaded.data.run);
+    if (request.mostPoints) {
+        History& history = loaded.data.history;
+        for (auto& [name, series] : history.series)
+            series = thinned(series, *request.mostPoints);
+        history.epochs = thinned(history.epochs, *request.mostPoints);
+        history.times = thinned(history.times, *request.mostPoints);
+    }
     return loaded;
+}
+
+Result<SampleList> answer(Workspace& workspace, const SamplesRequest& request, Task& task)
+{
+    return findSamples(workspace.fs, CAIRN_TRY(loadRun(workspace, request.run, Depth::Headers, task)), task);
 }
 
 Result<Checkpoint> answer(Workspace& workspace, const CheckpointRequest& request, Task& task)

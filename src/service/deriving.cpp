@@ -122,6 +122,13 @@ Result<Plan> Planner::plan(RegisterRequest request)
     return complete(planRegister(origin, existing, request, m_context), {}, {});
 }
 
+Result<Plan> Planner::plan(const EvaluateRequest& request)
+{
+    return planForPaths(request.paths, [&](const auto& selections, const auto& context) {
+        return planEvaluate(selections, request, context);
+    });
+}
+
 Result<Plan> Planner::plan(const PublishRequest& request)
 {
     const Origin origin = CAIRN_TRY(originsOf(m_locator, m_fs, {request.checkpoint}, m_task))[0];

@@ -43,6 +43,7 @@ public:
     Result<Plan> plan(const StandAloneRequest& request);
     Result<Plan> plan(RegisterRequest request);
     Result<Plan> plan(const PublishRequest& request);
+    Result<Plan> plan(const EvaluateRequest& request);
 
 private:
     using ForSelections = std::function<Result<Plan>(const std::vector<Selection>&, const PlanContext&)>;

@@ -16,7 +16,7 @@ std::vector<Path> placesChangedBy(const R& request)
 {
     // An undo is itself for the interrupted change, and would otherwise take back the one before it. The others only
     // read their sources, which may be another user's.
-    if constexpr (OneOf<R, UndoRequest, ExportRequest, AverageRequest, RegisterRequest>)
+    if constexpr (OneOf<R, UndoRequest, ExportRequest, AverageRequest, RegisterRequest, EvaluateRequest>)
         return {};
     else if constexpr (requires { request.linkedRun; })
         return {request.folder, request.linkedRun};

@@ -37,6 +37,13 @@ bool isValidationMetric(std::string_view metric)
     return hasWord(metric, {"val", "valid", "validation", "eval", "evaluation", "dev"});
 }
 
+bool isTrainingMetric(std::string_view metric)
+{
+    if (isValidationMetric(metric) || hasWord(metric, {"test"}))
+        return false;
+    return hasWord(metric, {"train", "training", "loss"});
+}
+
 std::vector<std::string> byRelevance(std::vector<std::string> metrics)
 {
     const auto rank = [](const std::string& name) {

@@ -14,6 +14,8 @@ enum class Direction { Min, Max };
 std::optional<Direction> guessDirection(std::string_view metric);
 
 bool isValidationMetric(std::string_view metric);
+/// Whether it is measured on the batches that are trained on: `train/acc`, or a plain `loss`.
+bool isTrainingMetric(std::string_view metric);
 
 /// `metrics` with the likeliest to rank checkpoints by first: validation before training, then a loss before the rest.
 std::vector<std::string> byRelevance(std::vector<std::string> metrics);

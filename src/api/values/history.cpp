@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "api/values/history.h"
 
+#include "api/values/direction.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -76,6 +78,29 @@ double interpolate(const Series& series, double step)
         return after->value;
     const Point before = after[-1];
     return std::lerp(before.value, after->value, (step - before.step) / (after->step - before.step));
+}
+
+Series thinned(const Series& series, std::size_t most)
+{
+    if (series.size() <= most)
+        return series;
+    const std::size_t stretch = 2 * series.size() / std::max<std::size_t>(most, 2) + 1;
+    std::set<std::size_t> kept{0, series.size() - 1};
+    for (std::size_t first = 0; first < series.size(); first += stretch) {
+        std::size_t lowest = first;
+        std::size_t highest = first;
+        std::size_t gap = first;
+        for (std::size_t i = first; i < std::min(first + stretch, series.size()); ++i) {
+            lowest = isBetter(series[i].value, series[lowest].value, Direction::Min) ? i : lowest;
+            highest = isBetter(series[i].value, series[highest].value, Direction::Max) ? i : highest;
+            gap = std::isfinite(series[i].value) ? gap : i;
+        }
+        kept.insert({lowest, highest, std::isfinite(series[gap].value) ? lowest : gap});
+    }
+    Series points;
+    for (const std::size_t i : kept)
+        points.push_back(series[i]);
+    return points;
 }
 
 std::optional<double> stepAtEndOf(const Series& epochs, double epoch)

@@ -55,6 +55,8 @@ struct History {
 std::optional<double> valueAt(const Series& series, double step);
 /// Between its points on a straight line, and beyond its ends level. `series` is not empty.
 double interpolate(const Series& series, double step);
+/// About `most` of its points: both ends, and of each stretch the lowest, the highest and one that is not finite.
+Series thinned(const Series& series, std::size_t most);
 /// The last step that a history's `epochs` places in `epoch`.
 std::optional<double> stepAtEndOf(const Series& epochs, double epoch);
 

@@ -29,6 +29,7 @@ enum class Operation {
     Publish,
     DropOrphans,
     Mark,
+    Evaluate,
 };
 
 std::string_view nameOf(Operation operation);

@@ -72,6 +72,25 @@ struct PublishDetails {
     CAIRN_FIELDS(publication, command)
 };
 
+/// What the user's command made of one checkpoint.
+struct Evaluation {
+    Path path;
+    Metrics metrics;
+    std::optional<Error> error;
+    bool isReused = false; ///< these weights had a result of this command
+    Path log;
+
+    CAIRN_FIELDS(path, metrics, error, isReused, log)
+};
+
+struct EvaluateDetails {
+    static constexpr std::string_view tag = "evaluate";
+
+    std::vector<Evaluation> known; ///< of those that need no evaluating
+
+    CAIRN_FIELDS(known)
+};
+
 /// Names a plan to the service that made it. Empty for a plan that cannot be applied.
 using PlanId = std::string;
 
@@ -91,7 +110,7 @@ struct Preview {
     std::uint64_t shortBytes = 0; ///< by which a budget is missed
     std::set<Why> overrides;      ///< the protections that it breaks
     std::optional<Error> refusal; ///< why it may be shown but not applied: an override that was not given
-    std::variant<NoDetails, CompressDetails, UndoDetails, RegisterDetails, PublishDetails> details;
+    std::variant<NoDetails, CompressDetails, UndoDetails, RegisterDetails, PublishDetails, EvaluateDetails> details;
 
     /// The details, which are empty unless they are of this kind.
     template <typename Details>
@@ -112,11 +131,12 @@ struct Outcome {
     std::string summary;         ///< "Moved 5 items to the trash."
     std::vector<PlanItem> items; ///< those that changed, with their real sizes
     std::vector<PlanItem> skipped;
-    std::vector<Notice> warnings; ///< of work that is left to a later change
-    std::vector<Path> folders;    ///< whose runs may have changed
-    std::optional<Error> error;   ///< why it stopped; Cancelled if the user asked
+    std::vector<Notice> warnings;        ///< of work that is left to a later change
+    std::vector<Path> folders;           ///< whose runs may have changed
+    std::optional<Error> error;          ///< why it stopped; Cancelled if the user asked
+    std::vector<Evaluation> evaluations; ///< those that ended, well or not
 
-    CAIRN_FIELDS(id, summary, items, skipped, warnings, folders, error)
+    CAIRN_FIELDS(id, summary, items, skipped, warnings, folders, error, evaluations)
 };
 
 /// Those of `skipped` that the plan does not also list as kept.

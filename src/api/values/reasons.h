@@ -73,6 +73,7 @@ enum class ItemAction {
     Rewrite,
     Register,
     Upload,
+    Evaluate,
 };
 
 /// "Put back"

@@ -73,6 +73,14 @@ struct Publication {
     CAIRN_FIELDS(artifact, runId)
 };
 
+/// The latest evaluation of a checkpoint by the user's own command.
+struct LastEvaluation {
+    Path log;
+    std::string error; ///< empty if it succeeded
+
+    CAIRN_FIELDS(log, error)
+};
+
 struct Checkpoint {
     Path path;
     /// The other files and folders of the same save: a compressed twin, ranks, networks, state and markers.
@@ -106,6 +114,7 @@ struct Checkpoint {
     bool pinned = false;
     std::string note; ///< the user's
     std::optional<Publication> publication;
+    std::optional<LastEvaluation> evaluation;
     std::vector<Path>
         bases;   ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
     Path source; ///< what a copy was made from, if that is still there
@@ -133,7 +142,8 @@ struct Checkpoint {
 
     CAIRN_FIELDS(path, companions, isFolder, linkTarget, kind, series, basis, step, epoch, counter, counterIsIndex,
                  metrics, scoreFile, hasOwnScores, superseded, files, packs, bytes, modified, compressed, findings,
-                 resumable, optimizerBytes, mayLackTensors, isRolling, pinned, note, publication, bases, source)
+                 resumable, optimizerBytes, mayLackTensors, isRolling, pinned, note, publication, evaluation, bases,
+                 source)
 };
 
 /// Changes whenever a file of the checkpoint does.
@@ -200,6 +210,15 @@ struct Extremes {
     CAIRN_FIELDS(lowest, highest)
 };
 
+/// What a whole curve comes to. `min` and `max` are of its finite values, and NaN if it has none.
+struct CurveSummary {
+    double min = 0;
+    double max = 0;
+    double last = 0;
+
+    CAIRN_FIELDS(min, max, last)
+};
+
 struct RankingMetric {
     std::string name;
     Direction direction = Direction::Min;
@@ -252,7 +271,8 @@ struct Run {
     std::vector<Orphan> orphans;
     std::vector<TreeEntry> logs;
     bool logsAreBehind = false; ///< they end before several saves that were written earlier than they were
-    std::map<std::string, Extremes> extremes; ///< of the validation metrics, and of `metric`
+    std::map<std::string, Extremes> extremes;   ///< of the validation metrics, and of `metric`
+    std::map<std::string, CurveSummary> curves; ///< of every metric
 
     std::vector<Link> links;
     std::vector<Mount> mounts;
@@ -298,8 +318,8 @@ struct Run {
     std::vector<std::string> metricNames() const;
 
     CAIRN_FIELDS(path, home, layout, parameters, bytes, trashBytes, axis, epochsFromZero, stepsFromZero, modified,
-                 isUnfinished, checkpoints, evidence, leftovers, orphans, logs, logsAreBehind, extremes, links, mounts,
-                 via, strictFolders, annexes, insistsOnListedSaves, uploadsItsFolder, lostPins, holds, problems,
+                 isUnfinished, checkpoints, evidence, leftovers, orphans, logs, logsAreBehind, extremes, curves, links,
+                 mounts, via, strictFolders, annexes, insistsOnListedSaves, uploadsItsFolder, lostPins, holds, problems,
                  stateProblem, metric, ownMetric, metricIsChosen, directions, trend, promoted, trainerBest, best,
                  latest, whyBest, otherBests, missingBests, promotions)
 };

@@ -117,9 +117,22 @@ Rows sideBySideRows(const Side& a, const Side& b, const Comparison& comparison, 
 {
     const auto lines = std::make_shared<std::vector<ValueLine>>();
     addPaired(*lines, tr("metric"), asValues(a.metrics), asValues(b.metrics));
+    std::map<std::string, std::size_t> ranks;
+    std::vector<std::string> names;
+    for (const ValueLine& line : *lines)
+        names.push_back(line.value.name);
+    for (const std::string& name : byRelevance(names))
+        ranks.emplace(name, ranks.size());
+    std::ranges::sort(*lines, {}, [&](const ValueLine& line) { return ranks.at(line.value.name); });
     for (ValueLine& line : *lines)
         line.direction = guessDirection(line.value.name);
     addPaired(*lines, tr("config"), a.parameters, b.parameters);
+    // A run logs dozens of gauges, which would push the parameters out of sight.
+    constexpr std::size_t leadingMetrics = 4;
+    std::ranges::stable_sort(*lines, {}, [&](const ValueLine& line) {
+        const bool isMinor = line.kind == tr("metric") && ranks.at(line.value.name) >= leadingMetrics;
+        return std::pair(!line.differs, isMinor);
+    });
     const QString stored = tr("stored");
     for (const ValueDifference& value : comparison.values)
         lines->push_back({stored, value, true});

@@ -19,9 +19,11 @@ struct Side {
     QString name;
     Metrics metrics;
     std::vector<StoredValue> parameters;
+    Path run;
 };
 
-/// Metrics, configuration and stored values, with those that differ marked, and first within each kind.
+/// Metrics, configuration and stored values, with those that differ marked. The chief metrics and the
+/// parameters that differ lead.
 Rows sideBySideRows(const Side& a, const Side& b, const Comparison& comparison, const std::string& filter);
 
 } // namespace cairn::app

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/leaderboard.h"
 
+#include "app/models/runfilter.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
+#include "base/enumnames.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cairn::app {
 namespace {
@@ -14,113 +17,179 @@ struct Entry {
     QString name;
     Standing standing;
     Badge health;
-    std::vector<const Scalar*> parameters; ///< null where it has none of that name
 };
 
-/// Those that most runs have come first. A name or a folder differs without being a setting.
-std::vector<std::string> differingParameters(const RunSummaries& runs)
+struct BoardColumn {
+    Column heading;
+    std::function<Cell(const Entry&)> cell;
+};
+
+QString describeMetric(const RankingMetric& metric)
 {
-    constexpr std::size_t most = 12;
-    struct Tally {
-        const Scalar* first;
-        std::size_t runs = 0;
-        bool differs = false;
-    };
-    std::map<std::string_view, Tally> tallies;
-    for (const auto& [path, run] : runs) {
-        for (const StoredValue& parameter : run->parameters) {
-            Tally& tally = tallies.try_emplace(parameter.name, Tally{&parameter.value}).first->second;
-            ++tally.runs;
-            tally.differs = tally.differs || *tally.first != parameter.value;
-        }
-    }
-    std::vector<std::string> names;
-    for (const auto& [name, tally] : tallies) {
-        if (tally.differs && !hasWord(name, {"dir", "path", "id", "project"}) && !isOneOf(name, {"name", "run_name"}))
-            names.emplace_back(name);
-    }
-    std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return tallies.at(name).runs; });
-    names.resize(std::min(names.size(), most));
-    return names;
+    return shown(metric.name) + (metric.direction == Direction::Min ? " ↓" : " ↑");
 }
 
-bool passes(const Entry& entry, const QStringList& words)
+Cell nameCell(const Entry& entry)
 {
-    if (words.isEmpty())
-        return true;
-    QStringList facts{entry.name, shown(entry.run->layout), entry.health.text,
-                      now() < entry.run->liveUntil ? tr("training") : ""};
-    for (const StoredValue& parameter : entry.run->parameters)
-        facts << shown(parameter.name + "=" + formatScalar(parameter.value));
-    const QString all = facts.join('\n');
-    return std::ranges::all_of(words, [&](const QString& word) { return all.contains(word, Qt::CaseInsensitive); });
+    Cell cell{entry.name, {}, Tone::Plain, shown(entry.run->path.native())};
+    if (now() < entry.run->liveUntil)
+        cell.badges.append({tr("training"), Tone::Accent});
+    else if (entry.run->isUnfinished)
+        cell.badges.append({tr("interrupted"), Tone::Muted});
+    if (entry.standing.isPromoted)
+        cell.badges.append({tr("promoted"), Tone::Good});
+    if (entry.standing.isPromoted && !entry.run->promotions.empty())
+        cell.toolTip += '\n' + shown(describe(entry.run->promotions.back()));
+    return cell;
 }
 
-Cell parameterCell(const Scalar* value)
+Cell metricCell(const Entry& entry)
 {
-    if (!value)
-        return numberCell({});
-    if (const auto* number = std::get_if<double>(value))
-        return {shown(formatNumber(*number)), *number};
-    const auto* whole = std::get_if<std::int64_t>(value);
-    return {shown(formatScalar(*value)), whole ? std::optional<double>(*whole) : std::nullopt};
-}
-
-Cell metricCell(const std::optional<RankingMetric>& metric)
-{
-    if (!metric)
-        return {"–", {}, Tone::Muted};
-    return {shown(metric->name) + (metric->direction == Direction::Min ? " ↓" : " ↑"), {}, Tone::Muted};
+    return {entry.standing.metric ? describeMetric(*entry.standing.metric) : "–", {}, Tone::Muted};
 }
 
 /// The trend is of the run's own metric, which need not be the one that it is ranked by here.
-const Series& trendOf(const Entry& entry)
+Cell trendCell(const Entry& entry)
 {
-    static const Series none;
     const auto& own = entry.run->metric;
-    const auto& shownMetric = entry.standing.metric;
-    return own && shownMetric && own->name == shownMetric->name ? entry.run->trend : none;
+    Cell cell;
+    if (own && entry.standing.metric && own->name == entry.standing.metric->name) {
+        for (const Point point : entry.run->trend)
+            cell.sparkline.append({point.step, point.value});
+    }
+    return cell;
 }
 
-Cell cellOf(const Entry& entry, int column, std::uint64_t largest)
+Cell lastCell(const Entry& entry)
 {
-    const RunSummary& run = *entry.run;
-    const Series& trend = trendOf(entry);
-    Cell cell;
-    switch (column) {
-    case 0:
-        cell = {entry.name, {}, Tone::Plain, shown(run.path.native())};
-        if (now() < run.liveUntil)
-            cell.badges.append({tr("training"), Tone::Accent});
-        else if (run.isUnfinished)
-            cell.badges.append({tr("interrupted"), Tone::Muted});
-        if (entry.standing.isPromoted)
-            cell.badges.append({tr("promoted"), Tone::Good});
-        return cell;
-    case 1:
-        return metricCell(entry.standing.metric);
-    case 2:
-        return numberCell(entry.standing.score);
-    case 3:
-        return numberCell(std::optional<double>(entry.standing.step));
-    case 4:
-        return numberCell(trend.empty() ? std::nullopt : std::optional(trend.back().value));
-    case Leaderboard::trendColumn:
-        for (const Point point : trend)
-            cell.sparkline.append({point.step, point.value});
-        return cell;
-    case 6:
-        cell = bytesCell(run.bytesOnDisk());
-        cell.bar = double(run.bytesOnDisk()) / double(std::max<std::uint64_t>(largest, 1));
-        return cell;
-    case 7:
-        return entry.health.tone == Tone::Muted ? Cell{entry.health.text, double(Tone::Muted), Tone::Muted}
-                                                : badgeCell(entry.health.text, entry.health.tone);
-    case 8:
-        return ageCell(run.modified);
-    default:
-        return parameterCell(entry.parameters[column - Leaderboard::firstParameterColumn]);
+    const auto& metric = entry.standing.metric;
+    return numberCell(metric ? statisticOf(*entry.run, metric->name, Statistic::Last) : std::nullopt);
+}
+
+Cell healthCell(const Entry& entry)
+{
+    if (entry.health.tone == Tone::Muted)
+        return {entry.health.text, double(Tone::Muted), Tone::Muted};
+    return badgeCell(entry.health.text, entry.health.tone);
+}
+
+BoardColumn chosenColumn(const std::string& key)
+{
+    const std::string name = key.substr(key.find(':') + 1);
+    for (const Statistic statistic : {Statistic::Best, Statistic::Last, Statistic::Min, Statistic::Max}) {
+        if (key == columnKey(statistic, name))
+            return {{shown(enumName(statistic) + ' ' + name), tr("Of the whole curve"), true},
+                    [=](const Entry& entry) { return numberCell(statisticOf(*entry.run, name, statistic)); }};
     }
+    return {{shown(name), tr("A parameter of the run")}, [name](const Entry& entry) {
+                const Scalar* value = parameterOf(*entry.run, name);
+                return value ? Cell{shownValue(value), asNumber(*value)} : numberCell({});
+            }};
+}
+
+bool isEmptyCell(const Cell& cell)
+{
+    return cell.badges.isEmpty() && cell.sparkline.isEmpty() && (cell.text.isEmpty() || cell.text == "–");
+}
+
+/// If all are ranked by one metric, its name heads their scores, and needs no column.
+std::vector<BoardColumn> boardColumns(const std::vector<Entry>& entries, const std::vector<std::string>& chosen)
+{
+    std::set<QString> metrics;
+    std::uint64_t largest = 1;
+    for (const Entry& entry : entries) {
+        if (entry.standing.metric)
+            metrics.insert(describeMetric(*entry.standing.metric));
+        largest = std::max(largest, entry.run->bytesOnDisk());
+    }
+    const auto sizeCell = [largest](const Entry& entry) {
+        Cell cell = bytesCell(entry.run->bytesOnDisk());
+        cell.bar = double(entry.run->bytesOnDisk()) / double(largest);
+        return cell;
+    };
+    std::vector<BoardColumn> columns{{{tr("Run"), tr("Double-click a run to review it")}, nameCell}};
+    if (metrics.size() > 1)
+        columns.push_back(
+            {{tr("Metric"), tr("What the run is ranked by here: the metric that most runs use, if it has that")},
+             metricCell});
+    columns.push_back({{metrics.size() == 1 ? *metrics.begin() : tr("Best"),
+                        tr("The value of its best checkpoint, or of the promoted one"), true},
+                       [](const Entry& entry) { return numberCell(entry.standing.score); }});
+    columns.push_back({{tr("At"), tr("The step of that checkpoint, or its epoch"), true},
+                       [](const Entry& entry) { return numberCell(std::optional<double>(entry.standing.step)); }});
+    columns.push_back({{tr("Last"), tr("The last value that was logged"), true}, lastCell});
+    columns.push_back({{tr("Trend"), tr("The metric over the whole run")}, trendCell});
+    std::ranges::transform(chosen, std::back_inserter(columns), chosenColumn);
+    columns.push_back({{tr("Size"), tr("Of everything in the run, and of its trash"), true}, sizeCell});
+    columns.push_back({{tr("Health"), tr("Validate a run to have every byte of it checked")}, healthCell});
+    columns.push_back({{tr("Age"), tr("Since a checkpoint or a log was last written"), true, true},
+                       [](const Entry& entry) { return ageCell(entry.run->modified); }});
+    std::erase_if(columns, [&](const BoardColumn& column) {
+        return !entries.empty() && std::ranges::all_of(entries, isEmptyCell, column.cell);
+    });
+    return columns;
+}
+
+void addTotals(const FolderSnapshot& snapshot, Leaderboard& board)
+{
+    Tone gravest = Tone::Good;
+    for (const auto& [path, run] : snapshot.runs) {
+        board.checkpoints += run->checkpoints.size();
+        board.bytes += run->bytesOnDisk();
+        board.savings += run->savings;
+        for (const auto& [tone, count] : snapshot.health.at(path))
+            board.health[tone] += count;
+        if (const Tone tone = describeHealth(snapshot.health.at(path)).tone; tone > gravest)
+            std::tie(gravest, board.firstTroubled) = std::pair(tone, path);
+    }
+}
+
+void addChoices(const RunList& runs, const SweepChoices& choices, Leaderboard& board)
+{
+    constexpr std::size_t mostUnasked = 12;
+    board.parameters = differingParameters(runs);
+    for (std::size_t i = 0; i < std::min(board.parameters.size(), mostUnasked); ++i)
+        board.columns.push_back(columnKey({}, board.parameters[i]));
+    board.columns = choices.columns.value_or(board.columns);
+    std::set<std::string_view> others;
+    std::set<std::string_view> metrics;
+    for (const auto& run : runs) {
+        for (const StoredValue& parameter : run->parameters)
+            others.insert(parameter.name);
+        for (const auto& [name, curve] : run->curves)
+            metrics.insert(name);
+    }
+    for (const std::string& name : board.parameters)
+        others.erase(name);
+    board.parameters.insert(board.parameters.end(), others.begin(), others.end());
+    board.metrics = byRelevance({metrics.begin(), metrics.end()});
+}
+
+/// Only scores of one metric can share an axis.
+SweepAxes axesOf(const std::vector<Entry>& entries, const Ranking& ranking)
+{
+    constexpr std::size_t mostAxes = 8;
+    std::set<Path> rivals;
+    for (const Standing& standing : std::span(ranking.standings).first(ranking.rivals))
+        rivals.insert(standing.run);
+    SweepAxes axes;
+    RunList runs;
+    std::vector<std::optional<double>> scores;
+    for (const Entry& entry : entries) {
+        if (!rivals.contains(entry.run->path) || !std::isfinite(entry.standing.score.value_or(NAN)))
+            continue;
+        runs.push_back(entry.run);
+        scores.push_back(entry.standing.score);
+        axes.runs.push_back(entry.run->path);
+        axes.labels << entry.name + ": " + numberCell(entry.standing.score).text;
+    }
+    for (const std::string& name : differingParameters(runs)) {
+        if (axes.parameters.size() < mostAxes)
+            axes.parameters.push_back(parameterAxis(runs, name));
+    }
+    if (!runs.empty())
+        axes.score = numberAxis(describeMetric(ranking.standings[0].metric.value_or(RankingMetric())), scores);
+    return axes;
 }
 
 } // namespace
@@ -137,61 +206,76 @@ Badge describeHealth(HealthCounts counts)
                                    : Badge{tr("All sound"), Tone::Good};
 }
 
-Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const Ranking& ranking,
-                            const std::map<Path, HealthCounts>& health, const QString& filter)
+std::string columnKey(std::optional<Statistic> statistic, const std::string& name)
 {
-    Leaderboard board{.runs = runs.size(), .rivals = ranking.rivals, .whyLeader = ranking.why};
-    if (ranking.rivals > 0)
-        board.leader = ranking.standings[0];
+    return (statistic ? enumName(*statistic) : "parameter") + ':' + name;
+}
+
+FolderSnapshot snapshotOf(const Session& session)
+{
+    FolderSnapshot snapshot{session.folder(), session.runs(), {}, session.sweep().filter(), session.sweep().choices()};
+    for (const auto& [path, run] : session.runs())
+        snapshot.health.emplace_hint(snapshot.health.end(), path, session.healthOf(*run));
+    return snapshot;
+}
+
+Ranking rankingOf(Client& client, const FolderSnapshot& snapshot, Task& task)
+{
+    std::vector<Path> runs;
+    for (const auto& [path, run] : snapshot.runs)
+        runs.push_back(path);
+    return client.ask(LeaderboardRequest{.folder = snapshot.folder, .runs = std::move(runs)}, task).value_or(Ranking());
+}
+
+RunList rankedRuns(const FolderSnapshot& snapshot, const Ranking& ranking)
+{
     std::map<Path, std::size_t> places;
     for (const Standing& standing : ranking.standings)
         places.emplace(standing.run, places.size());
-    const std::vector<std::string> parameters = differingParameters(runs);
-    const auto entries = std::make_shared<std::vector<Entry>>();
-    std::uint64_t largest = 0;
-    Tone gravest = Tone::Good;
-    for (const auto& [path, run] : runs) {
-        Entry& entry = entries->emplace_back(Entry{
-            run,
-            shownRun(path == folder ? nameOf(path)
-                                    : relativePath(run->shownPath.empty() ? path : run->shownPath, folder).native()),
-            places.contains(path) ? ranking.standings[places.at(path)] : Standing{path},
-            describeHealth(health.at(path))});
-        for (const std::string& name : parameters) {
-            const auto found = std::ranges::find(run->parameters, name, &StoredValue::name);
-            entry.parameters.push_back(found == run->parameters.end() ? nullptr : &found->value);
-        }
-        board.checkpoints += run->checkpoints.size();
-        board.bytes += run->bytesOnDisk();
-        board.savings += run->savings;
-        for (const auto& [tone, count] : health.at(path))
-            board.health[tone] += count;
-        if (entry.health.tone > gravest)
-            std::tie(gravest, board.firstTroubled) = std::pair(entry.health.tone, path);
-        largest = std::max(largest, run->bytesOnDisk());
+    const RunFilter filter(snapshot.filter);
+    RunList runs;
+    for (const auto& [path, run] : snapshot.runs) {
+        const Path place = run->shownPath.empty() ? path : run->shownPath;
+        const QString name =
+            shown(place == snapshot.folder ? nameOf(place) : relativePath(place, snapshot.folder).native());
+        if (filter.passes(*run, name, snapshot.health.at(path)))
+            runs.push_back(run);
+        places.emplace(path, places.size());
     }
-    std::ranges::stable_sort(*entries, {}, [&](const Entry& entry) {
-        const auto place = places.find(entry.run->path);
-        return place == places.end() ? places.size() : place->second;
-    });
-    const QStringList words = filter.split(' ', Qt::SkipEmptyParts);
-    std::erase_if(*entries, [&](const Entry& entry) { return !passes(entry, words); });
+    std::ranges::sort(runs, {}, [&](const auto& run) { return places.at(run->path); });
+    return runs;
+}
 
-    QList<Column> columns{
-        {tr("Run"), tr("Double-click a run to review it")},
-        {tr("Metric"), tr("What the run is ranked by here: the metric that most runs use, if it has that")},
-        {tr("Best"), tr("The value of its best checkpoint, or of the promoted one"), true},
-        {tr("At"), tr("The step of that checkpoint, or its epoch"), true},
-        {tr("Last"), tr("The last value that was logged"), true},
-        {tr("Trend"), tr("The metric over the whole run")},
-        {tr("Size"), tr("Of everything in the run, and of its trash"), true},
-        {tr("Health"), tr("Validate a run to have every byte of it checked")},
-        {tr("Age"), tr("Since a checkpoint or a log was last written"), true, true}};
-    for (const std::string& name : parameters)
-        columns.append({shown(name), tr("A parameter that differs between the runs")});
-    board.rows = {columns, entries->size(),
-                  [entries, largest](std::size_t row, int column) { return cellOf((*entries)[row], column, largest); },
-                  folder, [entries](std::size_t row) { return (*entries)[row].run->path.native(); }};
+Leaderboard makeLeaderboard(const FolderSnapshot& snapshot, const Ranking& ranking)
+{
+    Leaderboard board{.runs = snapshot.runs.size(), .rivals = ranking.rivals, .whyLeader = ranking.why};
+    if (ranking.rivals > 0)
+        board.leader = ranking.standings[0];
+    board.unknownName = RunFilter(snapshot.filter).unknownName(snapshot.runs);
+    addTotals(snapshot, board);
+    const RunList runs = rankedRuns(snapshot, ranking);
+    addChoices(runs, snapshot.choices, board);
+
+    const std::map<Path, QString> names = shortNamesOf(snapshot.runs);
+    std::map<Path, Standing> standings;
+    for (const Standing& standing : ranking.standings)
+        standings.emplace(standing.run, standing);
+    const auto entries = std::make_shared<std::vector<Entry>>();
+    for (const auto& run : runs)
+        entries->push_back(
+            {run, names.at(run->path), standings[run->path], describeHealth(snapshot.health.at(run->path))});
+    board.axes = axesOf(*entries, ranking);
+
+    const std::vector<BoardColumn> columns = boardColumns(*entries, board.columns);
+    for (const BoardColumn& column : columns) {
+        if (column.heading.title == tr("Trend") && board.trendColumn == 0)
+            board.trendColumn = int(board.rows.columns.size());
+        board.rows.columns << column.heading;
+    }
+    board.rows.count = entries->size();
+    board.rows.cell = [entries, columns](std::size_t row, int column) { return columns[column].cell((*entries)[row]); };
+    board.rows.identity = snapshot.folder;
+    board.rows.key = [entries](std::size_t row) { return (*entries)[row].run->path.native(); };
     return board;
 }
 

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "app/models/rowsmodel.h"
-#include "app/session.h"
+#include "app/models/sweepaxes.h"
 
 namespace cairn::app {
 
 /// The runs of a folder, as the service ranks them, and summed up. It is made on a worker.
 struct Leaderboard {
-    static constexpr int trendColumn = 5;
-    static constexpr int firstParameterColumn = 9;
-
     Rows rows; ///< those that pass the filter, best first; a row's key is its run's path
+    int trendColumn = 0;
+    std::vector<std::string> columns;    ///< the keys of those that the user can choose, and that are chosen
+    std::vector<std::string> parameters; ///< that the rows have, those that differ first
+    std::vector<std::string> metrics;
+    SweepAxes axes;
+    QString unknownName; ///< in the filter
     std::size_t runs = 0;
     std::size_t checkpoints = 0;
     std::uint64_t bytes = 0;
@@ -23,9 +26,24 @@ struct Leaderboard {
     std::string whyLeader;
 };
 
-/// Each word of `filter` must be in the run's path, layout, health or `name=value` parameters.
-Leaderboard makeLeaderboard(const Path& folder, const RunSummaries& runs, const Ranking& ranking,
-                            const std::map<Path, HealthCounts>& health, const QString& filter);
+/// How SweepChoices names a column: "parameter:lr", "best:val_loss".
+std::string columnKey(std::optional<Statistic> statistic, const std::string& name);
+
+/// What the window knows of a folder, for use on a worker.
+struct FolderSnapshot {
+    Path folder;
+    RunSummaries runs;
+    std::map<Path, HealthCounts> health;
+    QString filter;
+    SweepChoices choices;
+};
+
+FolderSnapshot snapshotOf(const Session& session);
+Ranking rankingOf(Client& client, const FolderSnapshot& snapshot, Task& task);
+/// Those that pass the filter, best first.
+RunList rankedRuns(const FolderSnapshot& snapshot, const Ranking& ranking);
+
+Leaderboard makeLeaderboard(const FolderSnapshot& snapshot, const Ranking& ranking);
 
 /// The health of several checkpoints in a word or two.
 Badge describeHealth(HealthCounts counts);

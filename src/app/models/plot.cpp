@@ -10,17 +10,6 @@
 namespace cairn::app {
 namespace {
 
-/// Beyond its ends, a scale goes on at its mean slope.
-double along(const Series& scale, double step)
-{
-    if (scale.empty())
-        return step;
-    const Point first = scale.front();
-    const Point last = scale.back();
-    return interpolate(scale, step)
-           + (step - std::clamp(step, first.step, last.step)) * (last.value - first.value) / (last.step - first.step);
-}
-
 /// The last point at each value, and only those by which both rise. Nothing if that leaves no line.
 std::optional<Series> risingScale(const Series& points)
 {
@@ -45,33 +34,6 @@ Series fromCheckpoints(const Run& run, Value value)
             points.push_back({double(*c.step), value(c)});
     }
     return points;
-}
-
-/// Empty for the run's own axis; nothing if the run has no such axis.
-std::optional<Series> scaleOf(const RunData& data, XAxis axis)
-{
-    if (axis == (data.run.axis == Axis::Step ? XAxis::Step : XAxis::Epoch))
-        return Series();
-    if (axis == XAxis::Step)
-        return std::nullopt;
-    auto scale = risingScale(axis == XAxis::Epoch ? data.history.epochs : data.history.times);
-    if (!scale) {
-        scale = risingScale(fromCheckpoints(data.run, [&](const Checkpoint& c) {
-            return axis == XAxis::Epoch ? c.epoch.value_or(NAN) : std::floor(double(c.modified) / nanosPerSecond);
-        }));
-    }
-    if (!scale)
-        return scale;
-    // Whole epochs that count from 0 are complete at the next number.
-    const bool fromZero = data.run.epochsFromZero
-                          || (scale->front().value == 0 && wholeNumber((*scale)[1].value) && scale->front().step > 0);
-    double firstStep = scale->front().step;
-    for (const auto& [name, series] : data.history.series)
-        firstStep = std::min(firstStep, series.front().step);
-    const double origin = axis == XAxis::Time ? along(*scale, firstStep) : -double(fromZero);
-    for (Point& point : *scale)
-        point.value -= origin;
-    return scale;
 }
 
 std::vector<std::string> chooseGroups(const RunData& data, const PlotOptions& options)
@@ -115,6 +77,10 @@ public:
         if (const double margin = m_extent.high > m_extent.low ? (m_extent.high - m_extent.low) * 0.02 : 1;
             m_extent.low <= m_extent.high)
             m_plot.whole = {m_extent.low - margin, m_extent.high + margin};
+        const bool isRankedByFirst = !m_plot.panels.empty() && current.run.metric
+                                     && current.run.metric->name == m_plot.panels[0].curves[0].metric;
+        if (const auto peak = unsavedPeakOf(current.run); peak && isRankedByFirst)
+            m_plot.peak = Point{m_plot.xOf(peak->step), peak->value};
         return std::move(m_plot);
     }
 
@@ -147,8 +113,10 @@ private:
             point.value /= m_unit;
         for (const MetricGroup& group : groupsOf(*run.data)) {
             const auto panel = std::ranges::find(m_plot.panels, group.name, &Plot::Panel::group);
-            for (std::size_t i = 0; panel != m_plot.panels.end() && i < group.metrics.size(); ++i)
-                panel->curves.push_back(curveOf(run, group.metrics[i], i, scale));
+            for (std::size_t i = 0; panel != m_plot.panels.end() && i < group.metrics.size(); ++i) {
+                if (i == 0 || m_options.showsTraining || !isTrainingMetric(group.metrics[i]))
+                    panel->curves.push_back(curveOf(run, group.metrics[i], i, scale));
+            }
         }
         if (&run == m_runs.data())
             m_plot.scale = std::move(scale);
@@ -169,9 +137,10 @@ private:
         Plot::Curve curve{isAlone ? shown(metric) : run.name + " · " + shown(metric), isAlone ? place : run.color,
                           place > 0, &run == m_runs.data(), Trace(points)};
         curve.source = shown(describeSource(*run.data, metric));
-        if (const double reach = 0.05 * std::pow(m_options.smoothing, 2) * (points->back().step - points->front().step);
-            reach > 0)
-            curve.smooth.emplace(std::make_shared<Series>(smoothed(*points, reach)));
+        curve.run = run.data->run.path;
+        curve.metric = metric;
+        if (auto smooth = smoothedBy(*points, m_options.smoothing))
+            curve.smooth.emplace(std::make_shared<Series>(std::move(*smooth)));
         return curve;
     }
 
@@ -184,9 +153,63 @@ private:
 
 } // namespace
 
+double along(const Series& scale, double step)
+{
+    if (scale.empty())
+        return step;
+    const Point first = scale.front();
+    const Point last = scale.back();
+    return interpolate(scale, step)
+           + (step - std::clamp(step, first.step, last.step)) * (last.value - first.value) / (last.step - first.step);
+}
+
+std::optional<Series> scaleOf(const RunData& data, XAxis axis)
+{
+    if (axis == (data.run.axis == Axis::Step ? XAxis::Step : XAxis::Epoch))
+        return Series();
+    if (axis == XAxis::Step)
+        return std::nullopt;
+    auto scale = risingScale(axis == XAxis::Epoch ? data.history.epochs : data.history.times);
+    if (!scale) {
+        scale = risingScale(fromCheckpoints(data.run, [&](const Checkpoint& c) {
+            return axis == XAxis::Epoch ? c.epoch.value_or(NAN) : std::floor(double(c.modified) / nanosPerSecond);
+        }));
+    }
+    if (!scale)
+        return scale;
+    // Whole epochs that count from 0 are complete at the next number.
+    const bool fromZero = data.run.epochsFromZero
+                          || (scale->front().value == 0 && wholeNumber((*scale)[1].value) && scale->front().step > 0);
+    double firstStep = scale->front().step;
+    for (const auto& [name, series] : data.history.series)
+        firstStep = std::min(firstStep, series.front().step);
+    const double origin = axis == XAxis::Time ? along(*scale, firstStep) : -double(fromZero);
+    for (Point& point : *scale)
+        point.value -= origin;
+    return scale;
+}
+
+std::optional<Series> smoothedBy(const Series& points, double strength)
+{
+    const double reach = 0.05 * std::pow(strength, 2) * (points.back().step - points.front().step);
+    return reach > 0 ? std::optional(smoothed(points, reach)) : std::nullopt;
+}
+
 double Plot::xOf(double step) const
 {
     return along(scale, step);
+}
+
+std::optional<Point> unsavedPeakOf(const Run& run)
+{
+    const auto extremes = run.metric ? run.extremes.find(run.metric->name) : run.extremes.end();
+    if (!run.metric || extremes == run.extremes.end() || isTrainingMetric(run.metric->name))
+        return std::nullopt;
+    const Point peak = run.metric->direction == Direction::Min ? extremes->second.lowest : extremes->second.highest;
+    const auto hasIt = [&, name = run.metric->name](const Checkpoint& checkpoint) {
+        return checkpoint.metric(name) == peak.value;
+    };
+    return std::ranges::any_of(run.checkpoints, hasIt) ? std::nullopt : std::optional(peak);
 }
 
 std::vector<MetricGroup> groupsOf(const RunData& data)

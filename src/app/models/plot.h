@@ -14,6 +14,7 @@ struct PlotOptions {
     std::vector<std::string> groups; ///< the names of the metric groups to stack; those that the run lacks are left out
     XAxis axis = XAxis::Step;
     double smoothing = 0;          ///< from 0 to 1
+    bool showsTraining = true;     ///< beside a validation curve
     std::size_t defaultPanels = 2; ///< if none of `groups` is there
 };
 
@@ -33,6 +34,8 @@ struct Plot {
         Trace raw;
         std::optional<Trace> smooth;
         QString source; ///< the file that it came from
+        Path run;
+        std::string metric;
     };
     struct Panel {
         std::string group;
@@ -45,7 +48,8 @@ struct Plot {
     Span whole{0, 1};
     std::vector<Panel> panels;
     std::vector<double> resumes;
-    Series scale; ///< x against step for the current run; empty if they are the same
+    std::optional<Point> peak; ///< the best of the first curve, if that ranks the run and no checkpoint has it
+    Series scale;              ///< x against step for the current run; empty if they are the same
 
     double xOf(double step) const;
 };
@@ -53,6 +57,16 @@ struct Plot {
 /// The first of `runs` is the current one. If it has no such axis, its own is used. Other runs that lack it are left
 /// out.
 Plot makePlot(const std::vector<PlottedRun>& runs, const PlotOptions& options, const Task& task);
+
+/// x against step. Empty for the run's own axis; nothing if the run has no such axis. Time is in seconds.
+std::optional<Series> scaleOf(const RunData& data, XAxis axis);
+/// Beyond its ends, a scale goes on at its mean slope.
+double along(const Series& scale, double step);
+/// With `strength` from 0 to 1. Nothing if that would change nothing.
+std::optional<Series> smoothedBy(const Series& points, double strength);
+
+/// The best point of the curve that ranks the run, if no checkpoint has that score.
+std::optional<Point> unsavedPeakOf(const Run& run);
 
 /// The run's metrics, grouped as they are plotted together.
 std::vector<MetricGroup> groupsOf(const RunData& data);

@@ -14,7 +14,7 @@ constexpr int pathRole = Qt::UserRole; // as bytes, since a path need not be val
 
 } // namespace
 
-RunTreeModel::RunTreeModel(const Session& session, QObject* parent)
+RunTreeModel::RunTreeModel(Session& session, QObject* parent)
     : QStandardItemModel(0, 2, parent)
     , m_session(session)
     , m_folderIcon(theme::icon("open", Tone::Muted))
@@ -30,11 +30,29 @@ QVariant RunTreeModel::data(const QModelIndex& index, int role) const
 {
     if (role == Qt::ForegroundRole && index.column() == 1)
         return theme::colors().muted;
-    if (role == Qt::DecorationRole && index.column() == 0 && !m_session.overlays().empty()) {
+    const Sweep& sweep = m_session.sweep();
+    if (role == Qt::ForegroundRole && sweep.highlighted().contains(runAt(index)))
+        return theme::color(Tone::Accent);
+    if (m_session.page() == Page::Charts && index.column() == 0
+        && (role == Qt::CheckStateRole || role == Qt::DecorationRole)) {
+        const Path run = runAt(index);
+        if (role == Qt::CheckStateRole && !run.empty())
+            return sweep.choices().hiddenRuns.contains(run) ? Qt::Unchecked : Qt::Checked;
+        if (const auto ink = sweep.inks().find(run); ink != sweep.inks().end())
+            return theme::icon("dot", [own = ink->second] { return own.color(); });
+    } else if (role == Qt::DecorationRole && index.column() == 0 && !m_session.overlays().empty()) {
         if (const Path run = runAt(index); m_session.overlays().contains(run) || run == m_session.currentRunPath())
             return theme::icon("dot", [color = m_session.colorIndexOf(run)] { return theme::curveColor(color); });
     }
     return QStandardItemModel::data(index, role);
+}
+
+bool RunTreeModel::setData(const QModelIndex& index, const QVariant& value, int role)
+{
+    if (role != Qt::CheckStateRole || runAt(index).empty())
+        return QStandardItemModel::setData(index, value, role);
+    m_session.sweep().setShown({runAt(index)}, value.toInt() == Qt::Checked);
+    return true;
 }
 
 Path RunTreeModel::runAt(const QModelIndex& index)
@@ -95,6 +113,7 @@ void RunTreeModel::update(const Run& run)
     node.name->setToolTip(asToolTip((QStringList{shown(run.path.native())} + remarks).join('\n')));
     node.name->setData(QByteArray::fromStdString(run.path.native()), pathRole);
     node.name->setSelectable(true);
+    node.name->setFlags(node.name->flags() | Qt::ItemIsUserCheckable);
     node.size->setSelectable(true);
     setBytes(node, run.bytesOnDisk());
 }

@@ -15,14 +15,16 @@ class RunTreeModel : public QStandardItemModel {
     Q_OBJECT
 
 public:
-    explicit RunTreeModel(const Session& session, QObject* parent = nullptr);
+    explicit RunTreeModel(Session& session, QObject* parent = nullptr);
 
     /// Empty for a folder that is no run.
     static Path runAt(const QModelIndex& index);
     QModelIndex indexOf(const Path& run) const;
     std::uint64_t totalBytes() const { return m_totalBytes; }
 
+    /// Beside the charts, a check box says whether a run is on them.
     QVariant data(const QModelIndex& index, int role) const override;
+    bool setData(const QModelIndex& index, const QVariant& value, int role) override;
 
 private:
     struct Node {
@@ -39,7 +41,7 @@ private:
     void remove(const Path& run);
     void reset();
 
-    const Session& m_session;
+    Session& m_session;
     std::map<Path, Node> m_nodes;
     std::uint64_t m_totalBytes = 0;
     QIcon m_folderIcon;

@@ -18,7 +18,6 @@ ComparePage::ComparePage(QWidget* parent)
     m_ui->compareSplitter->setStretchFactor(1, 3);
     m_ui->differenceTable->setEmptyText(tr("No tensor matches."));
     m_ui->sideBySideTable->setEmptyText(tr("No value matches."));
-    m_ui->layerChart->setMessage(tr("They have no floating-point weights in common."));
     m_ui->differenceTabs->setCornerWidget(m_ui->differenceTools);
 }
 
@@ -90,7 +89,7 @@ Side ComparePage::sideOf(const Path& checkpoint, const Path& other) const
     for (const auto& [path, run] : m_session->runs()) {
         if (const Checkpoint* found = isWithin(checkpoint, path) ? run->find(checkpoint) : nullptr)
             side = {checkpoint, run->find(other) ? side.name : shown(nameOf(path) + "/" + nameOf(checkpoint)),
-                    found->metrics, run->parameters};
+                    found->metrics, run->parameters, path};
     }
     return side;
 }
@@ -102,6 +101,7 @@ void ComparePage::compare(const Path& a, const Path& b)
     explain(tr("Comparing %1 with %2…").arg(m_a.name, m_b.name));
     m_ui->compareModes->setCurrentIndex(0);
     m_session->showPage(Page::Compare);
+    leadWithMetrics(spansRuns());
     m_comparing->start(
         JobKind::Reading,
         [&client = m_session->client(), a, b, device = m_session->device()](Job& job) -> Result<Compared> {
@@ -113,16 +113,43 @@ void ComparePage::compare(const Path& a, const Path& b)
     offer();
 }
 
+/// Between runs, the scores and the settings matter more than the tensors, and need no waiting for.
+void ComparePage::leadWithMetrics(bool leads)
+{
+    if (m_ui->compareSplitter->indexOf(m_ui->differenceCard) != (leads ? 0 : 1)) {
+        m_ui->compareSplitter->insertWidget(leads ? 0 : 1, m_ui->differenceCard);
+        m_ui->compareSplitter->setSizes(leads ? QList{6500, 3500} : QList{4500, 5500});
+        m_ui->differenceTabs->setCurrentIndex(leads ? 1 : 0);
+    }
+    if (!leads)
+        return;
+    m_comparison = std::make_shared<Comparison>();
+    m_ui->verdict->setText(tr("Two runs"));
+    m_ui->sides->setText(tr("A is %1 and B is %2.").arg(m_a.name, m_b.name));
+    m_ui->layerChart->setLayers({});
+    m_ui->layerChart->setMessage(tr("Comparing their tensors…"));
+    m_ui->differenceTabs->setCurrentIndex(1);
+    m_ui->pairStack->setCurrentWidget(m_ui->pair);
+    fillTables();
+}
+
 void ComparePage::present(Result<Compared> result)
 {
+    m_ui->layerChart->setMessage(result ? tr("They have no floating-point weights in common.")
+                                        : tr("Their tensors were not compared: %1.").arg(shown(result.error().cause)));
+    if (!result && spansRuns())
+        return;
     if (!result)
         return explain(
             tr("They were not compared. %1.")
                 .arg(shown(
                     Error{{}, relativePath(result.error().path, m_session->folder()), result.error().cause}.text())));
     m_comparison = result->comparison;
-    m_ui->verdict->setText(shown(summarize(*m_comparison)).chopped(1));
+    if (!spansRuns())
+        m_ui->verdict->setText(shown(summarize(*m_comparison)).chopped(1));
     QStringList facts{tr("A is %1 and B is %2. Measured on %3.").arg(m_a.name, m_b.name, shown(m_comparison->device))};
+    if (spansRuns())
+        facts << shown(summarize(*m_comparison));
     for (const std::string& assumption : m_comparison->mapping)
         facts << tr("Note: %1.").arg(shown(assumption));
     m_ui->sides->setText(facts.join(' '));

@@ -38,6 +38,8 @@ private:
     Side sideOf(const Path& checkpoint, const Path& other) const;
     void explain(const QString& text);
     void offer();
+    void leadWithMetrics(bool leads);
+    bool spansRuns() const { return m_a.run != m_b.run; }
     void present(Result<Compared> result);
     void fillTables();
     void showHistograms();

@@ -3,9 +3,9 @@
 
 #include "app/models/health.h"
 #include "app/strings.h"
+#include "app/views/columnchooser.h"
 #include "ui_overviewpage.h"
 
-#include <numeric>
 #include <utility>
 
 namespace cairn::app {
@@ -15,7 +15,8 @@ OverviewPage::OverviewPage(QWidget* parent)
     , m_ui(std::make_unique<Ui::OverviewPage>())
 {
     m_ui->setupUi(this);
-    m_ui->leaderboard->setStretchColumn(Leaderboard::trendColumn, 100);
+    m_ui->leaderboard->setMouseTracking(true);
+    m_ui->boardSplitter->setSizes({2000, 1000});
 }
 
 OverviewPage::~OverviewPage() = default;
@@ -32,7 +33,7 @@ void OverviewPage::attach(Session& session)
     TableView* board = m_ui->leaderboard;
     connect(&session, &Session::runsChanged, this, &OverviewPage::rebuild);
     connect(&session, &Session::currentChanged, this, &OverviewPage::followCurrentRun);
-    connect(m_ui->runFilter, &QLineEdit::textChanged, this, &OverviewPage::rebuild);
+    connectBoard();
     connect(board->selectionModel(), &QItemSelectionModel::selectionChanged, this, &OverviewPage::followSelection);
     connect(board, &TableView::activated, this, [&session] { session.showPage(Page::Review); });
     connect(board, &QWidget::customContextMenuRequested, this,
@@ -40,8 +41,8 @@ void OverviewPage::attach(Session& session)
 
     connect(m_ui->plotTogether, &QPushButton::clicked, this, [board, &session] {
         const std::vector<std::string> runs = board->selectedKeys();
-        session.setOverlays({runs.begin(), runs.end()});
-        session.showPage(Page::Review);
+        session.showOnly({runs.begin(), runs.end()});
+        session.showPage(Page::Charts);
     });
     connect(m_ui->compareBests, &QPushButton::clicked, this, [this, board, &session] {
         std::vector<Path> sides;
@@ -56,6 +57,12 @@ void OverviewPage::attach(Session& session)
         if (const auto leader = m_board.leader)
             m_session->reveal(leader->run, leader->best);
     });
+    connect(m_ui->exportBest, &QPushButton::clicked, this, [this] {
+        if (const auto leader = m_board.leader) {
+            m_session->reveal(leader->run, leader->best);
+            Q_EMIT exportRequested();
+        }
+    });
     connect(m_ui->folderHealthCard, &SummaryCard::clicked, this, &OverviewPage::revealTrouble);
     connect(m_ui->sizeCard, &SummaryCard::clicked, this, [&session] { session.showPage(Page::Disk); });
     connect(m_ui->reclaimCard, &SummaryCard::clicked, this, [this] {
@@ -67,24 +74,38 @@ void OverviewPage::attach(Session& session)
     followSelection();
 }
 
+void OverviewPage::connectBoard()
+{
+    Sweep& sweep = m_session->sweep();
+    TableView* board = m_ui->leaderboard;
+    m_ui->sweepPanel->attach(sweep);
+    connect(m_ui->runFilter, &QLineEdit::textChanged, &sweep, &Sweep::setFilter);
+    connect(&sweep, &Sweep::changed, this, [this, &sweep] {
+        if (m_ui->runFilter->text() != sweep.filter())
+            m_ui->runFilter->setText(sweep.filter());
+        rebuild();
+    });
+    connect(m_ui->chooseColumns, &QPushButton::clicked, this,
+            [this, &sweep] { (new ColumnChooser(m_board, sweep, window()))->open(); });
+    connect(board, &TableView::hovered, this, [&sweep](const std::string& run) {
+        sweep.highlight(run.empty() ? std::set<Path>() : std::set<Path>{run});
+    });
+    connect(&sweep, &Sweep::highlightChanged, this,
+            [board, &sweep] { board->setHighlightedKeys({sweep.highlighted().begin(), sweep.highlighted().end()}); });
+    connect(m_ui->sweepPanel, &SweepPanel::brushed, this,
+            [board](const std::set<Path>& runs) { board->selectKeys({runs.begin(), runs.end()}); });
+}
+
 void OverviewPage::rebuild()
 {
     // Starting over at every change would never finish while a scan is on.
     m_isStale = m_job->isRunning();
     if (m_isStale)
         return;
-    std::map<Path, HealthCounts> health;
-    for (const auto& [path, run] : m_session->runs())
-        health.emplace_hint(health.end(), path, m_session->healthOf(*run));
     m_job->start(
         JobKind::Background,
-        [&client = m_session->client(), folder = m_session->folder(), runs = m_session->runs(),
-         health = std::move(health), filter = m_ui->runFilter->text()](Job& job) {
-            LeaderboardRequest request{.folder = folder, .runs = std::vector<Path>()};
-            for (const auto& [path, run] : runs)
-                request.runs->push_back(path);
-            const Ranking ranking = client.ask(std::move(request), job.task).value_or(Ranking());
-            return makeLeaderboard(folder, runs, ranking, health, filter);
+        [&client = m_session->client(), snapshot = snapshotOf(*m_session)](Job& job) {
+            return makeLeaderboard(snapshot, rankingOf(client, snapshot, job.task));
         },
         [this](Leaderboard board) { present(std::move(board)); });
 }
@@ -92,11 +113,14 @@ void OverviewPage::rebuild()
 void OverviewPage::present(Leaderboard board)
 {
     m_board = std::move(board);
-    std::vector<int> parameters(m_board.rows.columns.size() - Leaderboard::firstParameterColumn);
-    std::iota(parameters.begin(), parameters.end(), Leaderboard::firstParameterColumn);
-    m_ui->leaderboard->rowsModel().setRows(m_board.rows);
-    m_ui->leaderboard->setOptionalColumns(std::move(parameters));
-    m_ui->leaderboard->setEmptyText(m_board.runs > 0 ? tr("No run matches the filter.") : QString());
+    m_ui->leaderboard->setStretchColumn(m_board.trendColumn, 100);
+    m_ui->leaderboard->setRows(m_board.rows);
+    const QString noMatch = m_board.unknownName.isEmpty()
+                                ? tr("No run matches the filter.")
+                                : tr("No run has a parameter or a metric called %1.").arg(m_board.unknownName);
+    m_ui->leaderboard->setEmptyText(m_board.runs > 0 ? noMatch : QString());
+    m_ui->sweepPanel->setAxes(m_board.axes);
+    m_ui->exportBest->setEnabled(m_board.leader.has_value());
     showCards();
     followCurrentRun();
     if (m_isStale) {
@@ -134,6 +158,7 @@ void OverviewPage::showCards()
 void OverviewPage::followSelection()
 {
     const std::vector<std::string> runs = m_ui->leaderboard->selectedKeys();
+    m_ui->sweepPanel->setSelected({runs.begin(), runs.end()});
     m_ui->plotTogether->setEnabled(runs.size() > 1);
     m_ui->compareBests->setEnabled(runs.size() == 2);
     if (runs.size() == 1 && !m_ui->leaderboard->isRenewing() && m_session->runs().contains(runs[0]))
@@ -143,15 +168,12 @@ void OverviewPage::followSelection()
 void OverviewPage::followCurrentRun()
 {
     const std::string& current = m_session->currentRunPath().native();
-    if (std::ranges::count(m_ui->leaderboard->selectedKeys(), current) > 0)
+    const std::vector<std::string> selected = m_ui->leaderboard->selectedKeys();
+    if (selected.size() > 1 || std::ranges::count(selected, current) > 0)
         return;
-    const RowsModel& model = m_ui->leaderboard->rowsModel();
-    m_ui->leaderboard->clearSelection();
-    for (std::size_t row = 0; row < model.rows().count; ++row) {
-        if (model.rows().key(row) == current)
-            m_ui->leaderboard->selectionModel()->select(model.index(model.rowOfSource(row), 0),
-                                                        QItemSelectionModel::Select | QItemSelectionModel::Rows);
-    }
+    m_ui->leaderboard->setAutoScroll(false); // the top of the ranking stays in view
+    m_ui->leaderboard->selectKeys({current});
+    m_ui->leaderboard->setAutoScroll(true);
 }
 
 void OverviewPage::revealTrouble()

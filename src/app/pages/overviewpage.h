@@ -28,9 +28,12 @@ Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
     void validationRequested();
     void pruneRequested();
+    /// Of the checkpoint that has just been selected.
+    void exportRequested();
     void comparisonRequested(const cairn::Path& a, const cairn::Path& b);
 
 private:
+    void connectBoard();
     void rebuild();
     void present(Leaderboard board);
     void showCards();

@@ -30,6 +30,25 @@ QString joined(QStringList parts)
     return parts.join(" · ");
 }
 
+/// Empty if every save has a score.
+QString describeScored(const Run& run)
+{
+    const auto saves = std::ranges::count_if(run.checkpoints, &Checkpoint::isOriginal);
+    const auto scored = std::ranges::count_if(run.checkpoints, [&](const Checkpoint& checkpoint) {
+        return checkpoint.isOriginal() && run.metric && checkpoint.metric(run.metric->name);
+    });
+    return scored < saves ? RunPage::tr("%1 of %2 scored").arg(scored).arg(saves) : QString();
+}
+
+QString describePeak(const Run& run)
+{
+    const auto peak = unsavedPeakOf(run);
+    if (!peak)
+        return {};
+    return RunPage::tr("the curve's best is %1, at %2")
+        .arg(shown(formatNumber(peak->value)), shown(formatNumber(peak->step)));
+}
+
 } // namespace
 
 RunPage::RunPage(QWidget* parent)
@@ -37,7 +56,7 @@ RunPage::RunPage(QWidget* parent)
     , m_ui(std::make_unique<Ui::RunPage>())
 {
     m_ui->setupUi(this);
-    m_ui->runSplitter->setSizes({1500, 1000});
+    m_ui->runSplitter->setSizes({2100, 1000});
 
     m_ui->checkpointTable->setEmptyText(tr("This run has no checkpoints, only its logs."));
     m_ui->checkpointTable->setStretchColumn(0, 190);
@@ -104,6 +123,22 @@ void RunPage::showRun()
     showSummary();
     showRanking();
     showColumns();
+    scrollToBest();
+}
+
+void RunPage::showEvent(QShowEvent*)
+{
+    QMetaObject::invokeMethod(this, &RunPage::scrollToBest, Qt::QueuedConnection); // once the table has its size
+}
+
+void RunPage::scrollToBest()
+{
+    const auto current = m_session->current();
+    if (!current || !isVisible() || current->run.path == m_scrolledRun)
+        return;
+    m_scrolledRun = current->run.best.empty() ? Path() : current->run.path;
+    if (!m_scrolledRun.empty() && m_session->selection().empty())
+        m_ui->checkpointTable->scrollTo(m_model->indexOf(current->run.best), QAbstractItemView::PositionAtCenter);
 }
 
 void RunPage::showRanking()
@@ -153,10 +188,10 @@ void RunPage::showSummary()
         facts << shown(parameter.name + "=" + formatScalar(parameter.value));
     m_ui->runFacts->setText(joined(facts));
     if (const Checkpoint* best = run.find(run.best))
-        m_ui->bestCard->setContent(joined({tr("Best"), placeOf(run, *best)}), displayName(run, *best),
-                                   shown(run.whyBest));
+        m_ui->bestCard->setContent(joined({tr("Best"), placeOf(run, *best), describeScored(run)}),
+                                   displayName(run, *best), joined({shown(run.whyBest), describePeak(run)}));
     else
-        m_ui->bestCard->setContent(tr("Best"), tr("Unknown"), tr("no record, and no metric"));
+        m_ui->bestCard->setContent(tr("Best"), tr("Unknown"), tr("no score yet: evaluate, or look at the samples"));
     if (const Checkpoint* latest = run.find(run.latest))
         m_ui->latestCard->setContent(
             joined({tr("Latest"), placeOf(run, *latest)}), displayName(run, *latest),

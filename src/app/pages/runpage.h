@@ -42,8 +42,12 @@ Q_SIGNALS:
     void pruneRequested();
     void rankingChosen(const cairn::MetricChoice& choice);
 
+protected:
+    void showEvent(QShowEvent* event) override;
+
 private:
     void showRun();
+    void scrollToBest();
     void showSummary();
     void showHealthCard();
     void showRanking();
@@ -59,6 +63,7 @@ private:
     std::vector<std::string> m_metrics; ///< those that the ranking offers
     std::vector<Path> m_shownSelection;
     std::map<QString, bool> m_chosenColumns;
+    Path m_scrolledRun; ///< whose best row has been brought into view
     bool m_syncing = false;
 };
 

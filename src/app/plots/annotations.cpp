@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/plots/annotations.h"
 
+#include "app/plots/strokes.h"
 #include "app/strings.h"
 #include "app/theme.h"
 
@@ -94,27 +95,6 @@ void drawSources(QPainter& painter, const std::vector<Plot::Curve>& curves, cons
                      painter.fontMetrics().elidedText(text, Qt::ElideMiddle, int(std::min(room.width(), 320.0))));
 }
 
-void drawLegend(QPainter& painter, const Frame& frame)
-{
-    const double middle = frame.area.top() - 12;
-    const std::vector<Plot::Curve>& curves = frame.panel->curves;
-    double left = frame.area.left() + 2;
-    for (std::size_t i = 0; i < curves.size(); ++i) {
-        const double room = frame.area.right() - left - (i + 1 < curves.size() ? 60 : 0);
-        const QString label =
-            painter.fontMetrics().elidedText(curves[i].label, Qt::ElideMiddle, int(frame.area.width() / 2));
-        const double width = painter.fontMetrics().horizontalAdvance(label) + 16;
-        painter.setPen(width <= room ? theme::colors().text : theme::colors().muted);
-        if (width > room)
-            return painter.drawText(QRectF(left, middle - 8, 80, 16), Qt::AlignVCenter,
-                                    QObject::tr("+%1 more").arg(curves.size() - i));
-        painter.drawText(QRectF(left + 16, middle - 8, width, 16), Qt::AlignVCenter, label);
-        drawSwatch(painter, {left, middle}, curves[i]);
-        left += width + 14;
-    }
-    drawSources(painter, curves, QRectF(QPointF(left + 10, middle - 8), QPointF(frame.area.right(), middle + 8)));
-}
-
 void drawEvents(QPainter& painter, const Frame& frame)
 {
     const QRectF& area = frame.area;
@@ -148,13 +128,14 @@ void drawEvents(QPainter& painter, const Frame& frame)
 void drawMarkers(QPainter& painter, const Frame& frame, const std::vector<Marker>& markers)
 {
     const QColor ink = theme::curveColor(frame.panel ? frame.panel->curves[0].color : 0);
-    std::set<std::tuple<int, Symbol, bool, bool>> drawn;
+    std::set<std::tuple<int, Symbol, bool, bool, bool>> drawn;
     for (const Marker& marker : markers) {
         const double x = frame.xPixel(frame.plot->xOf(marker.step));
-        if (x < frame.area.left() || x > frame.area.right()
-            || !drawn.emplace(int(x / 6), marker.symbol, marker.selected, marker.doomed).second)
+        const auto place = frame.positionOf(marker);
+        if (!place || x < frame.area.left() || x > frame.area.right()
+            || !drawn.emplace(int(x / 6), marker.symbol, marker.selected, marker.doomed, marker.isScored()).second)
             continue;
-        const QPointF at = frame.positionOf(marker);
+        const QPointF at = *place;
         if (marker.selected) {
             painter.setPen(QPen(theme::color(Tone::Accent), 1.2));
             painter.setBrush(theme::tint(Tone::Accent));
@@ -167,24 +148,34 @@ void drawMarkers(QPainter& painter, const Frame& frame, const std::vector<Marker
     }
 }
 
-struct Reading {
-    const Plot::Curve* curve;
-    Point point;
-};
-
-/// Highest first, as the curves lie. A curve that has ended or not begun has none.
-std::vector<Reading> readingsAt(const Frame& frame, double x)
+/// A curve that has ended or not begun has none.
+std::optional<Point> readingAt(const Frame& frame, const Plot::Curve& curve, double x)
 {
-    std::vector<Reading> readings;
     const double slack = (frame.x.high - frame.x.low) * 0.03;
-    for (std::size_t i = 0; frame.panel && i < frame.panel->curves.size(); ++i) {
-        const Plot::Curve& curve = frame.panel->curves[i];
-        if (x >= curve.raw.points().front().step - slack && x <= curve.raw.points().back().step + slack)
-            readings.push_back({&curve, curve.raw.nearest(x)});
-    }
-    std::ranges::stable_sort(readings, std::greater(),
-                             [](const Reading& r) { return std::isnan(r.point.value) ? HUGE_VAL : r.point.value; });
-    return readings;
+    const bool reachesIt = x >= curve.raw.points().front().step - slack && x <= curve.raw.points().back().step + slack;
+    return reachesIt ? std::optional(curve.raw.nearest(x)) : std::nullopt;
+}
+
+void drawOpenStar(QPainter& painter, QPointF at)
+{
+    painter.setPen(QPen(theme::color(Tone::Gold), 1.1, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.setBrush(theme::colors().surface);
+    painter.drawPolygon(starAt(at, 6.5));
+}
+
+void drawPeak(QPainter& painter, const Frame& frame, Point peak)
+{
+    const QPointF at(frame.xPixel(peak.step), frame.yPixel(peak.value));
+    if (frame.area.contains(at))
+        drawOpenStar(painter, at);
+}
+
+void drawStrip(QPainter& painter, const Frame& frame)
+{
+    painter.fillRect(QRectF(frame.area.left(), frame.strip - 7, frame.area.width(), 14), theme::colors().sidebar);
+    painter.setPen(theme::colors().muted);
+    painter.drawText(QRectF(0, frame.strip - 7, frame.area.left() - 3, 14), Qt::AlignRight | Qt::AlignVCenter,
+                     QObject::tr("no score"));
 }
 
 } // namespace
@@ -208,28 +199,34 @@ double Frame::yPixel(double value) const
                     area.top() + edgeInset);
 }
 
-QPointF Frame::positionOf(const Marker& marker) const
+std::optional<QPointF> Frame::positionOf(const Marker& marker) const
 {
-    const double at = plot->xOf(marker.step);
-    return {xPixel(at), panel ? yPixel(interpolate(panel->curves[0].raw.points(), at)) : area.bottom() - 2 * edgeInset};
+    const std::size_t index = panel ? std::size_t(panel - plot->panels.data()) : 0;
+    const double at = xPixel(plot->xOf(marker.step));
+    if (const auto score = index < marker.scores.size() ? marker.scores[index] : std::nullopt)
+        return QPointF(at, yPixel(*score));
+    return index == 0 ? std::optional(QPointF(at, strip)) : std::nullopt;
 }
 
 void drawPanel(QPainter& painter, const Frame& frame, const std::vector<Marker>& markers)
 {
     painter.setFont(theme::smallFont());
     painter.setPen(theme::colors().muted);
-    if (frame.panel)
-        drawLegend(painter, frame);
-    else if (!frame.plot->run.empty())
+    if (!frame.panel && !frame.plot->run.empty())
         painter.drawText(
             frame.area, Qt::AlignCenter,
             QObject::tr(
                 "No metrics were found. Cairn reads CSV, JSON lines, TensorBoard, W&B, MLflow and printed logs."));
     drawEvents(painter, frame);
+    const bool isFirst = !frame.panel || frame.panel == frame.plot->panels.data();
+    if (isFirst && !std::ranges::all_of(markers, &Marker::isScored))
+        drawStrip(painter, frame);
+    if (isFirst && frame.plot->peak)
+        drawPeak(painter, frame, *frame.plot->peak);
     drawMarkers(painter, frame, markers);
 }
 
-void drawKey(QPainter& painter, const QRectF& area, const std::vector<Marker>& markers)
+void drawKey(QPainter& painter, const QRectF& area, const std::vector<Marker>& markers, bool hasPeak)
 {
     constexpr std::array names{"", "compressed", "pinned", "latest", "best", "troubled"}; // in the order of Symbol
     std::set<Symbol> used;
@@ -251,47 +248,78 @@ void drawKey(QPainter& painter, const QRectF& area, const std::vector<Marker>& m
             drawSymbol(painter, at, symbol, theme::colors().muted, 3);
         right -= width + 28;
     }
+    if (hasPeak) {
+        painter.setPen(theme::colors().muted);
+        QRectF text;
+        painter.drawText(QRectF(area.topLeft(), QPointF(right, area.bottom())), Qt::AlignRight | Qt::AlignVCenter,
+                         QObject::tr("the curve's best"), &text);
+        drawOpenStar(painter, {text.left() - 10, area.center().y()});
+    }
 }
 
-void drawCursor(QPainter& painter, const std::vector<Frame>& frames, QPointF at, const QString& heading,
-                const QRectF& bounds)
+void drawLegend(QPainter& painter, const Frame& frame, std::optional<double> x)
 {
-    constexpr double lineHeight = 16;
-    painter.setFont(theme::smallFont());
+    constexpr int leastLabel = 50;
+    const double middle = frame.area.top() - 12;
+    const std::vector<Plot::Curve>& curves = frame.panel->curves;
+    const QFontMetrics metrics = painter.fontMetrics();
+    const int valueWidth = x ? metrics.horizontalAdvance(" 0.00000") : 0;
+    const int labelWidth = std::max(int(frame.area.width()) / int(curves.size()) - valueWidth - 32, leastLabel);
+    double left = frame.area.left() + 2;
+    for (std::size_t i = 0; i < curves.size(); ++i) {
+        const QString more = QObject::tr("+%1 more, in Charts").arg(curves.size() - i);
+        const QString label = metrics.elidedText(curves[i].label, Qt::ElideMiddle, labelWidth);
+        const double width = metrics.horizontalAdvance(label) + valueWidth + 16;
+        const bool mayOverflow = labelWidth == leastLabel && i + 1 < curves.size();
+        const bool fits = left + width + (mayOverflow ? metrics.horizontalAdvance(more) + 14 : 0) <= frame.area.right();
+        painter.setPen(fits ? theme::colors().text : theme::colors().muted);
+        if (!fits)
+            return painter.drawText(QRectF(left, middle - 8, 200, 16), Qt::AlignVCenter, more);
+        const auto reading = x ? readingAt(frame, curves[i], *x) : std::nullopt;
+        const QString value = reading ? shown(formatNumber(reading->value)) : "–";
+        painter.drawText(QRectF(left + 16, middle - 8, width + 14, 16), Qt::AlignVCenter,
+                         x ? label + ' ' + value : label);
+        drawSwatch(painter, {left, middle}, curves[i]);
+        left += width + 14;
+    }
+    drawSources(painter, curves, QRectF(QPointF(left + 10, middle - 8), QPointF(frame.area.right(), middle + 8)));
+}
+
+void drawCursor(QPainter& painter, const std::vector<Frame>& frames, double x)
+{
+    const double pixel = frames[0].xPixel(x);
     painter.setPen(QPen(theme::colors().faint, 1));
-    painter.drawLine(QLineF(at.x(), frames.front().area.top(), at.x(), frames.back().area.bottom()));
-    std::vector<Reading> lines;
+    painter.drawLine(QLineF(pixel, frames.front().area.top(), pixel, frames.back().area.bottom()));
+    painter.setPen(QPen(theme::colors().surface, 1));
     for (const Frame& frame : frames) {
-        for (const Reading& reading : readingsAt(frame, frame.xAt(at.x()))) {
-            painter.setPen(QPen(theme::colors().surface, 1));
-            painter.setBrush(theme::curveColor(reading.curve->color));
-            painter.drawEllipse(QPointF(frame.xPixel(reading.point.step), frame.yPixel(reading.point.value)), 3, 3);
-            lines.push_back(reading);
+        for (std::size_t i = 0; frame.panel && i < frame.panel->curves.size(); ++i) {
+            const Plot::Curve& curve = frame.panel->curves[i];
+            painter.setBrush(theme::curveColor(curve.color));
+            if (const auto reading = readingAt(frame, curve, x))
+                painter.drawEllipse(QPointF(frame.xPixel(reading->step), frame.yPixel(reading->value)), 3, 3);
         }
     }
-    lines.resize(std::min(lines.size(), std::size_t(std::max(bounds.height() / lineHeight - 2, 0.0))));
+}
 
-    const QFontMetrics metrics = painter.fontMetrics();
-    int width = metrics.horizontalAdvance(heading);
-    for (const Reading& line : lines)
-        width = std::max(width, metrics.horizontalAdvance(line.curve->label) + 84);
-    QRectF box(0, 0, std::min<double>(width, bounds.width() / 2) + 16, lineHeight * double(lines.size() + 1) + 10);
-    box.moveTo(at.x() + 16 + box.width() < bounds.right() ? at.x() + 16 : at.x() - 16 - box.width(),
-               std::max(std::min(at.y() + 8, bounds.bottom() - box.height() - 1), bounds.top() + 1));
-    painter.setPen(theme::colors().outline);
-    painter.setBrush(theme::withAlpha(theme::colors().surface, 240));
-    painter.drawRoundedRect(box, 6, 6);
-    QRectF row(box.left() + 8, box.top() + 5, box.width() - 16, lineHeight);
-    painter.setPen(theme::colors().muted);
-    painter.drawText(row, Qt::AlignVCenter, metrics.elidedText(heading, Qt::ElideMiddle, int(row.width()) + 1));
-    for (const Reading& line : lines) {
-        row.translate(0, lineHeight);
-        drawSwatch(painter, {row.left() + 1, row.center().y()}, *line.curve);
-        painter.setPen(theme::colors().text);
-        painter.drawText(row.adjusted(17, 0, 0, 0), Qt::AlignVCenter,
-                         metrics.elidedText(line.curve->label, Qt::ElideMiddle, int(row.width()) - 80));
-        painter.drawText(row, Qt::AlignVCenter | Qt::AlignRight, shown(formatNumber(line.point.value)));
+void drawHighlight(QPainter& painter, const Frame& frame, const std::set<Path>& runs)
+{
+    const std::vector<Plot::Curve>& curves = frame.panel->curves;
+    const auto isHighlighted = [&](const Plot::Curve& curve) { return runs.contains(curve.run); };
+    if (std::ranges::none_of(curves, isHighlighted) || std::ranges::all_of(curves, isHighlighted))
+        return;
+    painter.save();
+    painter.setClipRect(frame.area);
+    painter.fillRect(frame.area, theme::withAlpha(theme::colors().surface, 170));
+    for (const Plot::Curve& curve : curves) {
+        if (!isHighlighted(curve))
+            continue;
+        QPolygonF outline;
+        for (const Point point :
+             (curve.smooth ? *curve.smooth : curve.raw).envelope(frame.x, int(frame.area.width()) / 2 + 1))
+            outline << QPointF(frame.xPixel(point.step), std::isfinite(point.value) ? frame.yPixel(point.value) : NAN);
+        drawCurve(painter, outline, theme::curveColor(curve.color), curve.isSecondary ? 1 : 2.4);
     }
+    painter.restore();
 }
 
 } // namespace cairn::app

@@ -40,13 +40,23 @@ void MetricPlot::setMarkers(std::vector<Marker> markers)
 {
     std::ranges::stable_sort(markers, {}, &Marker::symbol);
     m_markers = std::move(markers);
-    if (isVisible())
+    const bool needsStrip = !std::ranges::all_of(m_markers, &Marker::isScored);
+    if (std::exchange(m_view.hasStrip, needsStrip) != needsStrip)
+        redraw();
+    else if (isVisible())
         m_canvas.redrawAnnotations();
+}
+
+void MetricPlot::setHighlighted(std::set<Path> runs)
+{
+    m_highlighted = std::move(runs);
+    if (isVisible())
+        m_canvas.redrawHover();
 }
 
 QPoint MetricPlot::positionOf(const Marker& marker) const
 {
-    return m_canvas.frames(*m_plot).front().positionOf(marker).toPoint();
+    return m_canvas.frames(*m_plot).front().positionOf(marker).value_or(QPointF()).toPoint();
 }
 
 void MetricPlot::setScale(bool logarithmic, bool clipsOutliers)
@@ -87,7 +97,8 @@ const Marker* MetricPlot::markerAt(QPointF position) const
         for (const Marker& marker : m_markers) {
             if (std::abs(frame.xPixel(m_plot->xOf(marker.step)) - position.x()) > reach)
                 continue;
-            if (const double distance = QLineF(frame.positionOf(marker), position).length(); distance <= reach)
+            const auto place = frame.positionOf(marker);
+            if (const double distance = place ? QLineF(*place, position).length() : HUGE_VAL; distance <= reach)
                 std::tie(nearest, reach) = std::pair(&marker, distance);
         }
     }
@@ -188,10 +199,19 @@ void MetricPlot::paintAnnotations(QPainter& painter) const
     const std::vector<Frame> frames = m_canvas.frames(*m_plot);
     for (const Frame& frame : frames)
         drawPanel(painter, frame, m_markers);
-    const QRectF foot(frames.back().area.left(), height() - 16, frames.back().area.width(), 15);
-    painter.setPen(theme::colors().muted);
-    painter.drawText(foot, Qt::AlignVCenter, m_plot->axisTitle);
-    drawKey(painter, foot, m_markers);
+    drawKey(painter, footOf(frames), m_markers, m_plot->peak.has_value());
+}
+
+QRectF MetricPlot::footOf(const std::vector<Frame>& frames) const
+{
+    return {frames.back().area.left(), height() - 16.0, frames.back().area.width(), 15};
+}
+
+QString MetricPlot::describePlace(double x) const
+{
+    const QString number = shown(formatNumber(m_plot->axis == XAxis::Step ? std::round(x) : x));
+    const QString unit = m_plot->axisTitle.section(QRegularExpression("[ ,]"), 0, 0);
+    return m_plot->axis == XAxis::Time ? number + ' ' + unit : unit + ' ' + number;
 }
 
 void MetricPlot::paintHover(QPainter& painter) const
@@ -199,17 +219,29 @@ void MetricPlot::paintHover(QPainter& painter) const
     const std::vector<Frame> frames = m_canvas.frames(*m_plot);
     const QRectF all = frames.front().area | frames.back().area;
     if (m_mouse && m_drag == Drag::Selecting)
-        return painter.fillRect(
-            QRectF(QPointF(m_pressedAt.x(), all.top()), QPointF(m_mouse->x(), all.bottom())).normalized() & all,
-            theme::withAlpha(theme::color(Tone::Accent), 40));
-    if (!m_mouse || m_drag == Drag::Panning || !all.contains(*m_mouse))
-        return;
-    const Marker* marker = markerAt(*m_mouse);
-    const double x = marker ? m_plot->xOf(marker->step) : frames[0].xAt(m_mouse->x());
-    const QString number = shown(formatNumber(m_plot->axis == XAxis::Step ? std::round(x) : x));
-    const QString unit = m_plot->axisTitle.section(QRegularExpression("[ ,]"), 0, 0);
-    const QString place = m_plot->axis == XAxis::Time ? number + ' ' + unit : unit + ' ' + number;
-    drawCursor(painter, frames, {frames[0].xPixel(x), m_mouse->y()}, marker ? marker->label : place, rect());
+        painter.fillRect(QRectF(QPointF(m_pressedAt.x(), all.top()), QPointF(m_mouse->x(), all.bottom())).normalized()
+                             & all,
+                         theme::withAlpha(theme::color(Tone::Accent), 40));
+    const bool isHovering = m_mouse && m_drag != Drag::Selecting && m_drag != Drag::Panning;
+    const Marker* marker = isHovering ? markerAt(*m_mouse) : nullptr;
+    std::optional<double> x;
+    if (marker || (isHovering && all.contains(*m_mouse)))
+        x = marker ? m_plot->xOf(marker->step) : frames[0].xAt(m_mouse->x());
+    painter.setFont(theme::smallFont());
+    for (const Frame& frame : frames) {
+        if (frame.panel) {
+            drawHighlight(painter, frame, m_highlighted);
+            drawLegend(painter, frame, x);
+        }
+    }
+    QString caption = m_plot->axisTitle;
+    if (x) {
+        drawCursor(painter, frames, *x);
+        caption = describePlace(*x) + (marker ? " · " + marker->label : QString());
+        painter.fillRect(footOf(frames).adjusted(0, -1, 2, 1), theme::colors().surface);
+    }
+    painter.setPen(x ? theme::colors().text : theme::colors().muted);
+    painter.drawText(footOf(frames), Qt::AlignVCenter, caption);
 }
 
 } // namespace cairn::app

@@ -20,9 +20,10 @@ public:
     const Plot& plot() const { return *m_plot; }
     void setMarkers(std::vector<Marker> markers);
     const std::vector<Marker>& markers() const { return m_markers; }
-    /// In the first panel.
+    /// In the first panel, or on the strip.
     QPoint positionOf(const Marker& marker) const;
 
+    void setHighlighted(std::set<Path> runs);
     void setScale(bool logarithmic, bool clipsOutliers);
     Span range() const { return m_view.x; }
     bool isZoomed() const { return m_view.x != m_plot->whole; }
@@ -54,9 +55,12 @@ private:
     const Marker* markerAt(QPointF position) const;
     void paintAnnotations(QPainter& painter) const;
     void paintHover(QPainter& painter) const;
+    QRectF footOf(const std::vector<Frame>& frames) const;
+    QString describePlace(double x) const;
 
     std::shared_ptr<const Plot> m_plot = std::make_shared<Plot>();
     std::vector<Marker> m_markers;
+    std::set<Path> m_highlighted;
     PlotCanvas::View m_view;
     PlotCanvas m_canvas;
     Drag m_drag = Drag::None;

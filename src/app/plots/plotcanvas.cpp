@@ -11,6 +11,9 @@
 namespace cairn::app {
 namespace {
 
+constexpr int footHeight = 16; // for the title of the axis, and the key
+constexpr int stripHeight = 20;
+
 /// Draws with a function.
 class Overlay final : public QCPLayerable {
 public:
@@ -121,12 +124,12 @@ public:
         layer("annotations")->setMode(QCPLayer::lmBuffered);
         plotLayout()->clear();
         plotLayout()->setRowSpacing(0);
-        plotLayout()->setMargins({0, 0, 0, 16}); // for the title of the axis, and the key
     }
 
     void present(const Plot& plot, const View& view)
     {
         clearGraphs();
+        plotLayout()->setMargins({0, 0, 0, footHeight + (view.hasStrip ? stripHeight : 0)});
         const int panels = std::max(int(plot.panels.size()), 1);
         if (axisRectCount() != panels)
             stack(panels);
@@ -159,7 +162,7 @@ private:
         for (int i = 0; i < panels; ++i) {
             auto* panel = new QCPAxisRect(this);
             panel->setMinimumSize(20, 10);
-            panel->setMinimumMargins({44, 22, 12, 2});
+            panel->setMinimumMargins({54, 22, 12, 2});
             panel->setMarginGroup(QCP::msLeft | QCP::msRight, m_margins);
             plotLayout()->addElement(i, 0, panel);
         }
@@ -253,7 +256,8 @@ std::vector<Frame> PlotCanvas::frames(const Plot& plot) const
                        rect->rect(),
                        {x.lower, x.upper},
                        {y->range().lower, y->range().upper},
-                       y->scaleType() == QCPAxis::stLogarithmic});
+                       y->scaleType() == QCPAxis::stLogarithmic,
+                       m_widget->height() - footHeight - stripHeight / 2.0});
     }
     return all;
 }

@@ -19,6 +19,7 @@ public:
         Span x{0, 1};
         bool logarithmic = false;
         bool clipsOutliers = true;
+        bool hasStrip = false; ///< for the checkpoints that have no score
     };
 
     /// `annotate` is part of the picture. `hover` is for what follows the mouse, and can be redrawn alone.

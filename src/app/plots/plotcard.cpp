@@ -91,13 +91,12 @@ void PlotCard::fillMetricMenu()
 
 void PlotCard::toggleGroup(const std::string& group)
 {
-    PlotOptions options = m_ui->plot->options();
-    options.groups = groupsOn(m_ui->plot->plot());
-    if (std::erase(options.groups, group) == 0 || options.groups.empty()) { // the last one stays
-        options.groups.resize(std::min(options.groups.size(), mostPanels - 1));
-        options.groups.push_back(group);
+    std::vector<std::string> groups = groupsOn(m_ui->plot->plot());
+    if (std::erase(groups, group) == 0 || groups.empty()) { // the last one stays
+        groups.resize(std::min(groups.size(), mostPanels - 1));
+        groups.push_back(group);
     }
-    m_ui->plot->setOptions(std::move(options));
+    m_session->sweep().change([&](SweepChoices& choices) { choices.reviewGroups = groups; });
 }
 
 } // namespace cairn::app

@@ -6,6 +6,8 @@
 #include "app/session.h"
 #include "app/strings.h"
 
+#include <cmath>
+
 namespace cairn::app {
 namespace {
 
@@ -22,6 +24,16 @@ Symbol symbolOf(const Run& run, const Checkpoint& checkpoint, const Health& heal
     return checkpoint.compressed ? Symbol::Compressed : Symbol::Plain;
 }
 
+std::vector<std::optional<double>> scoresIn(const Plot& plot, const Checkpoint& checkpoint)
+{
+    std::vector<std::optional<double>> scores;
+    for (const Plot::Panel& panel : plot.panels) {
+        const auto score = checkpoint.metric(panel.curves.at(0).metric);
+        scores.push_back(std::isfinite(score.value_or(NAN)) ? score : std::nullopt);
+    }
+    return scores;
+}
+
 } // namespace
 
 void RunPlot::attach(Session& session, bool isPreview)
@@ -36,6 +48,17 @@ void RunPlot::attach(Session& session, bool isPreview)
         connect(&session, signal, this, &RunPlot::showMarkers);
     if (!isPreview)
         connect(this, &MetricPlot::picked, this, &RunPlot::pick);
+    const Sweep& sweep = session.sweep();
+    connect(&sweep, &Sweep::highlightChanged, this, [this, &sweep] { setHighlighted(sweep.highlighted()); });
+    connect(&sweep, &Sweep::changed, this, [this, &sweep] {
+        const SweepChoices& choices = sweep.choices();
+        if (m_isPreview
+            || (choices.showsTraining == m_options.showsTraining && choices.reviewGroups == m_options.groups))
+            return;
+        m_options.showsTraining = choices.showsTraining;
+        m_options.groups = choices.reviewGroups;
+        rebuild();
+    });
     rebuild();
 }
 
@@ -84,7 +107,7 @@ void RunPlot::showMarkers()
         const Health health = healthOf(checkpoint, m_session->validationOf(checkpoint));
         all.push_back({checkpoint.path, double(*checkpoint.step), symbolOf(run, checkpoint, health),
                        selected.contains(checkpoint.path), m_session->doomed().contains(checkpoint.path),
-                       displayName(run, checkpoint) + " · " + health.label});
+                       displayName(run, checkpoint) + " · " + health.label, scoresIn(plot(), checkpoint)});
     }
     setMarkers(std::move(all));
 }

@@ -12,6 +12,7 @@ namespace cairn::app {
 
 Banner::Banner(QWidget* parent)
     : QFrame(parent)
+    , m_timer(new QTimer(this))
     , m_text(new QLabel(this))
     , m_button(new QPushButton(this))
 {
@@ -31,6 +32,13 @@ Banner::Banner(QWidget* parent)
     layout->addWidget(close);
     connect(close, &QToolButton::clicked, this, &QWidget::hide);
     connect(m_button, &QPushButton::clicked, this, [this] { m_action(); });
+    m_timer->setObjectName("bannerTimer");
+    connect(m_timer, &QTimer::timeout, this, [this] {
+        if (underMouse())
+            return;
+        m_timer->stop();
+        hide();
+    });
     m_button->hide();
     hide();
 }
@@ -43,6 +51,8 @@ void Banner::present(const Message& notice)
     m_button->setVisible(m_action != nullptr);
     theme::setTone(this, notice.tone);
     setVisible(!notice.text.isEmpty());
+    const bool needsThought = notice.tone >= Tone::Warning || notice.action;
+    m_timer->start(std::chrono::seconds(needsThought ? 20 : 8));
 }
 
 } // namespace cairn::app

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QFrame>
+#include <QTimer>
 
 #include <functional>
 
@@ -12,7 +13,7 @@ namespace cairn::app {
 
 struct Message;
 
-/// Tells of results and errors without blocking the window.
+/// Tells of results and errors without blocking the window. It goes by itself, and the jobs panel keeps what it said.
 class Banner : public QFrame {
     Q_OBJECT
 
@@ -22,6 +23,7 @@ public:
     void present(const Message& notice);
 
 private:
+    QTimer* m_timer;
     QLabel* m_text;
     QPushButton* m_button;
     std::function<void()> m_action;

@@ -31,6 +31,8 @@ QStringList remarksOn(const Run& run, const Checkpoint& checkpoint)
         lines << shown(describe(checkpoint.series, evidence->second));
     if (!checkpoint.note.empty())
         lines << Inspector::tr("Note: %1").arg(shown(checkpoint.note).left(300));
+    if (checkpoint.evaluation && !checkpoint.evaluation->error.empty())
+        lines << Inspector::tr("Its evaluation failed: %1").arg(shown(checkpoint.evaluation->error).left(300));
     if (const auto& published = checkpoint.publication)
         lines << Inspector::tr("In W&B as %1, run %2").arg(shown(published->artifact), shown(published->runId));
     if (const auto stored = run.layout == "registry" ? checkpoint.metric("performance_score") : std::nullopt)
@@ -80,6 +82,7 @@ void Inspector::showSelection()
 {
     const std::vector<const Checkpoint*> selected = m_session->selected();
     const bool single = selected.size() == 1;
+    setVisible(!selected.empty());
     for (QWidget* widget : std::initializer_list<QWidget*>{m_ui->tabs, m_ui->composition})
         widget->setVisible(single);
     m_ui->hint->setVisible(!single);
@@ -93,9 +96,8 @@ void Inspector::showSelection()
         m_signature.clear();
         m_ui->checkpointName->setText(selected.empty() ? QString() : shown(countOf(selected.size(), "checkpoint")));
         m_ui->checkpointFacts->setText(selected.empty() ? QString() : shown(formatBytes(bytes)));
-        m_ui->hint->setText(selected.size() == 2
-                                ? tr("Compare shows how their tensors differ.")
-                                : tr("Select a checkpoint, in the table or on the plot, to see what is in it."));
+        m_ui->hint->setText(selected.size() == 2 ? tr("Compare shows how their tensors differ.")
+                                                 : tr("Select one of them to see what is in it."));
     } else if (std::string signature = signatureOf(*selected[0]); signature != m_signature) {
         m_signature = std::move(signature);
         m_problems.clear();

@@ -45,7 +45,7 @@ public:
 
     /// For a plan that is only the first of many: it can be agreed to even if it is empty, and is not made permanent
     /// here.
-    void setStanding() { m_isStanding = true; }
+    void setStanding(bool isStanding = true) { m_isStanding = isStanding; }
     /// Adds a button that acts on the selected items of the plan.
     void addItemAction(const QString& text, const std::function<void(const std::vector<PlanItem>&)>& act);
 

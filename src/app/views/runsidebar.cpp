@@ -4,8 +4,10 @@
 #include "app/models/runtreemodel.h"
 #include "app/session.h"
 #include "app/strings.h"
+#include "app/views/chartlegend.h"
 #include "ui_runsidebar.h"
 
+#include <QGuiApplication>
 #include <QMouseEvent>
 #include <QToolButton>
 
@@ -23,14 +25,58 @@ RunSidebar::~RunSidebar() = default;
 
 bool RunSidebar::eventFilter(QObject*, QEvent* event)
 {
-    const auto* click = event->type() == QEvent::MouseButtonPress ? static_cast<QMouseEvent*>(event) : nullptr;
-    if (!click || click->button() != Qt::LeftButton || !(click->modifiers() & Qt::ControlModifier))
+    Sweep& sweep = m_session->sweep();
+    if (event->type() == QEvent::Leave)
+        sweep.highlight({});
+    if (event->type() != QEvent::MouseMove && event->type() != QEvent::MouseButtonPress)
         return false;
-    if (const Path run = RunTreeModel::runAt(m_ui->runTree->indexAt(click->pos())); !run.empty()) {
+    const auto* mouse = static_cast<QMouseEvent*>(event);
+    const Path run = RunTreeModel::runAt(m_ui->runTree->indexAt(mouse->pos()));
+    if (event->type() == QEvent::MouseMove) {
+        sweep.highlight(run.empty() ? std::set<Path>() : std::set{run});
+        return false;
+    }
+    m_sweepHasChanged = false;
+    if (mouse->button() != Qt::LeftButton || !(mouse->modifiers() & Qt::ControlModifier))
+        return false;
+    if (!run.empty() && m_session->page() == Page::Charts) {
+        sweep.setShown({run}, sweep.choices().hiddenRuns.contains(run));
+    } else if (!run.empty()) {
         m_session->toggleOverlay(run);
         m_session->showPage(Page::Review);
     }
     return true;
+}
+
+void RunSidebar::click(const QModelIndex& index)
+{
+    const Path run = RunTreeModel::runAt(index);
+    if (run.empty() || m_sweepHasChanged || QGuiApplication::keyboardModifiers().testFlag(Qt::ControlModifier))
+        return;
+    if (m_session->page() == Page::Charts)
+        m_session->showOnly({run});
+    else if (!m_session->overlays().empty())
+        m_session->setOverlays({});
+    if (m_session->page() == Page::Overview)
+        m_session->showPage(Page::Review);
+}
+
+void RunSidebar::connectSweep()
+{
+    Sweep& sweep = m_session->sweep();
+    QWidget* viewport = m_ui->runTree->viewport();
+    m_ui->runTree->setMouseTracking(true);
+    for (const auto signal : {&Sweep::changed, &Sweep::highlightChanged, &Sweep::inksChanged})
+        connect(&sweep, signal, viewport, qOverload<>(&QWidget::update));
+    connect(&sweep, &Sweep::changed, this, [this] { m_sweepHasChanged = true; });
+    QWidget* training = trainingSwitch(sweep, "sidebarTraining");
+    layout()->addWidget(training);
+    training->hide();
+    connect(m_session, &Session::pageChanged, this, [this, training, viewport] {
+        training->setVisible(m_session->page() == Page::Charts || m_session->page() == Page::Review);
+        m_ui->runTree->setColumnHidden(1, m_session->page() == Page::Charts); // which leaves room for the check boxes
+        viewport->update();
+    });
 }
 
 void RunSidebar::attach(Session& session, const QList<QAction*>& pages)
@@ -48,12 +94,9 @@ void RunSidebar::attach(Session& session, const QList<QAction*>& pages)
     tree->setModel(m_model);
     tree->viewport()->installEventFilter(this);
     connect(&session, &Session::overlaysChanged, tree->viewport(), qOverload<>(&QWidget::update));
-    const auto review = [&session](const QModelIndex& index) {
-        if (!RunTreeModel::runAt(index).empty() && session.page() == Page::Overview)
-            session.showPage(Page::Review);
-    };
-    connect(tree, &QTreeView::clicked, this, review);
-    connect(tree, &QTreeView::activated, this, review);
+    connect(tree, &QTreeView::clicked, this, &RunSidebar::click);
+    connect(tree, &QTreeView::activated, this, &RunSidebar::click);
+    connectSweep();
     tree->header()->setStretchLastSection(false);
     tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
     tree->header()->resizeSection(1, fontMetrics().horizontalAdvance("88.8 MB") + 12);

@@ -14,7 +14,8 @@ namespace cairn::app {
 class RunTreeModel;
 class Session;
 
-/// The pages, and the tree of runs. Choosing a run makes it the current one; with Ctrl it is laid over the plot.
+/// The pages, and the tree of runs. Choosing a run makes it the current one; a plain click shows it alone, and one
+/// with Ctrl adds it to the plot or the charts.
 class RunSidebar : public QWidget {
     Q_OBJECT
 
@@ -31,11 +32,14 @@ Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
 
 private:
+    void connectSweep();
+    void click(const QModelIndex& index);
     void showTotals(const Session& session);
 
     std::unique_ptr<Ui::RunSidebar> m_ui;
     Session* m_session = nullptr;
     RunTreeModel* m_model = nullptr;
+    bool m_sweepHasChanged = false; ///< since the mouse was pressed, as by a click on a check box
 };
 
 } // namespace cairn::app

@@ -5,6 +5,7 @@
 #include "app/views/cells.h"
 
 #include <QEvent>
+#include <QMouseEvent>
 #include <QPainter>
 #include <QScrollBar>
 
@@ -55,18 +56,38 @@ void TableView::restorePlace()
     horizontalHeader()->setSortIndicator(m_model->sortColumn(), horizontalHeader()->sortIndicatorOrder());
     const Rows& rows = m_model->rows();
     const bool isSame = !m_identity.empty() && rows.identity == m_identity;
-    QItemSelection selection;
-    for (std::size_t row = 0; isSame && rows.key && !m_selectedKeys.empty() && row < rows.count; ++row) {
-        if (const QModelIndex index = m_model->index(m_model->rowOfSource(row), 0);
-            m_selectedKeys.contains(rows.key(row)))
-            selection.select(index, index);
-    }
-    selectionModel()->select(selection, QItemSelectionModel::Select | QItemSelectionModel::Rows);
-    if (!selection.isEmpty())
-        selectionModel()->setCurrentIndex(selection.first().topLeft(), QItemSelectionModel::NoUpdate);
+    if (isSame)
+        selectKeys(m_selectedKeys);
     updateGeometries();
     verticalScrollBar()->setValue(isSame ? m_scroll : 0);
     m_isRenewing = false;
+}
+
+void TableView::selectKeys(const std::set<std::string>& keys)
+{
+    const Rows& rows = m_model->rows();
+    std::set<int> wanted;
+    for (std::size_t row = 0; rows.key && !keys.empty() && row < rows.count; ++row) {
+        if (keys.contains(rows.key(row)))
+            wanted.insert(m_model->rowOfSource(row));
+    }
+    QItemSelection selection;
+    for (auto row = wanted.begin(); row != wanted.end();) { // in ranges, since a view pays for each
+        const int first = *row;
+        int last = first;
+        while (++row != wanted.end() && *row == last + 1)
+            ++last;
+        selection.select(m_model->index(first, 0), m_model->index(last, 0));
+    }
+    selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    if (!selection.isEmpty())
+        selectionModel()->setCurrentIndex(selection.first().topLeft(), QItemSelectionModel::NoUpdate);
+}
+
+void TableView::setHighlightedKeys(std::set<std::string> keys)
+{
+    m_highlightedKeys = std::move(keys);
+    viewport()->update();
 }
 
 void TableView::setRows(Rows rows)
@@ -158,15 +179,28 @@ bool TableView::viewportEvent(QEvent* event)
     const bool handled = QTableView::viewportEvent(event);
     if (event->type() == QEvent::Resize || event->type() == QEvent::Show)
         fitColumns();
+    if (event->type() == QEvent::MouseMove && m_model->rows().key) {
+        const int row = rowAt(static_cast<QMouseEvent*>(event)->pos().y());
+        Q_EMIT hovered(row < 0 ? std::string() : m_model->rows().key(m_model->sourceRow(row)));
+    } else if (event->type() == QEvent::Leave) {
+        Q_EMIT hovered({});
+    }
     return handled;
 }
 
 void TableView::paintEvent(QPaintEvent* event)
 {
     QTableView::paintEvent(event);
+    QPainter painter(viewport());
+    for (int row = std::max(rowAt(0), 0); !m_highlightedKeys.empty() && row < m_model->rowCount(); ++row) {
+        const QRect area(0, rowViewportPosition(row), viewport()->width(), rowHeight(row));
+        if (area.top() > viewport()->height())
+            break;
+        if (m_highlightedKeys.contains(m_model->rows().key(m_model->sourceRow(row))))
+            painter.fillRect(area, theme::withAlpha(theme::color(Tone::Accent), 26));
+    }
     if (m_model->rowCount() > 0)
         return;
-    QPainter painter(viewport());
     painter.setPen(theme::colors().muted);
     painter.drawText(viewport()->rect().adjusted(16, 0, -16, 0), Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
 }

@@ -32,8 +32,15 @@ public:
     std::vector<std::size_t> selectedSourceRows() const;
     /// The same, by the Rows' keys.
     std::vector<std::string> selectedKeys() const;
+    void selectKeys(const std::set<std::string>& keys);
+    /// Tints the rows of these keys.
+    void setHighlightedKeys(std::set<std::string> keys);
     /// Whether the selection is changing because the rows are, and not by the user's doing.
     bool isRenewing() const { return m_isRenewing; }
+
+Q_SIGNALS:
+    /// The key of the row under the mouse, or an empty one. It needs mouse tracking.
+    void hovered(const std::string& key);
 
 protected:
     bool viewportEvent(QEvent* event) override;
@@ -52,6 +59,7 @@ private:
     bool m_isRenewing = false;
     std::string m_identity;
     std::set<std::string> m_selectedKeys;
+    std::set<std::string> m_highlightedKeys;
     int m_scroll = 0;
 };
 

@@ -93,6 +93,8 @@ public:
         if (m_run.trainerBest.empty() && namedMetrics.empty())
             m_run.trainerBest = lastNamedBest();
         chooseMetric(layout.keepsOwnLog() ? std::vector<std::string>() : namedMetrics);
+        weighEvaluations(CAIRN_TRY(applyEvaluations(m_opener, m_data)));
+        adoptChosenMetric();
         CAIRN_TRY(chooseBest(m_run));
         std::ranges::move(problemsOfRecordedBests(m_run), std::back_inserter(m_run.problems));
         traceCurves(m_data);
@@ -363,6 +365,18 @@ private:
                 direction && !m_run.metric)
                 m_run.metric = {names[0], *direction};
         }
+    }
+
+    /// A score of the user's own says more than a training loss, but does not displace the run's validation.
+    void weighEvaluations(const std::vector<std::string>& names)
+    {
+        const bool hasBetter = m_run.metric && !isTrainingMetric(m_run.metric->name);
+        if (const auto direction = names.empty() ? std::nullopt : guessDirection(names[0]); direction && !hasBetter)
+            m_run.metric = {names[0], *direction};
+    }
+
+    void adoptChosenMetric()
+    {
         m_run.ownMetric = m_run.metric;
         m_run.metricIsChosen = m_chosen && std::ranges::count(m_run.metricNames(), m_chosen->name) > 0;
         if (m_run.metricIsChosen)

@@ -25,6 +25,18 @@ void traceExtremes(RunData& data)
     }
 }
 
+void summarizeCurves(RunData& data)
+{
+    for (const auto& [name, series] : data.history.series) {
+        CurveSummary summary{NAN, NAN, series.back().value};
+        for (const Point point : series) {
+            if (std::isfinite(point.value))
+                summary = {std::fmin(summary.min, point.value), std::fmax(summary.max, point.value), summary.last};
+        }
+        data.run.curves.emplace_hint(data.run.curves.end(), name, summary);
+    }
+}
+
 void traceTrend(RunData& data)
 {
     constexpr std::size_t most = 48;
@@ -50,6 +62,7 @@ void traceTrend(RunData& data)
 void traceCurves(RunData& data)
 {
     traceExtremes(data);
+    summarizeCurves(data);
     traceTrend(data);
 }
 

@@ -25,4 +25,8 @@ Result<> traceCopies(const Opener& opener, Run& run);
 /// Adds what Cairn's own state says: pins, notes and promotions. Returns the ranking that the user chose.
 Result<std::optional<RankingMetric>> applyState(const Opener& opener, Run& run);
 
+/// Adds the scores of the user's own evaluations to the checkpoints and the curves. Returns the names of those that
+/// checkpoints have, the most telling first.
+Result<std::vector<std::string>> applyEvaluations(const Opener& opener, RunData& data);
+
 } // namespace cairn

@@ -123,15 +123,43 @@ Values firstFound(FolderTree& tree, const Run& run, const Values& logged, const 
     return {};
 }
 
+/// PEFT keeps the settings of a LoRA with each save, and apart from the trainer's.
+Values ofAdapter(FolderTree& tree, const Run& run, const Task& task)
+{
+    constexpr std::string_view name = "adapter_config.json";
+    const Checkpoint* latest = run.find(run.latest);
+    const bool isInSave = latest && latest->isFolder && latest->hasFile(name);
+    if (!isInSave && !tree.find(run.path, name))
+        return {};
+    Values values = readFileOfValues(tree.fs(), (isInSave ? latest->path : run.path) / name, task);
+    // PEFT writes a set in any order, which would make runs seem to differ.
+    constexpr std::string_view modulesPrefix = "target_modules/";
+    std::set<std::string> modules;
+    for (const StoredValue& value : values) {
+        if (value.name.starts_with(modulesPrefix))
+            modules.insert(formatScalar(value.value));
+    }
+    std::erase_if(values, [&](const StoredValue& value) { return value.name.starts_with(modulesPrefix); });
+    if (!modules.empty())
+        values.push_back({"target_modules", join({modules.begin(), modules.end()}, ", ")});
+    for (StoredValue& value : values)
+        value.name.insert(0, "adapter/");
+    return values;
+}
+
 } // namespace
+
+bool isSecret(const StoredValue& value)
+{
+    return std::holds_alternative<std::string>(value.value)
+           && hasWord(value.name, {"token", "secret", "password", "key"});
+}
 
 Values readParameters(FolderTree& tree, const Run& run, const Task& task, const Values& logged)
 {
-    Values values = firstFound(tree, run, logged, task);
-    // Trainers save their access tokens among their arguments.
-    std::erase_if(values, [](const StoredValue& v) {
-        return std::holds_alternative<std::string>(v.value) && hasWord(v.name, {"token", "secret", "password", "key"});
-    });
+    Values values = ofAdapter(tree, run, task);
+    std::ranges::move(firstFound(tree, run, logged, task), std::back_inserter(values));
+    std::erase_if(values, isSecret);
     values.resize(std::min(values.size(), maxParameters));
     return values;
 }

@@ -12,4 +12,7 @@ namespace cairn {
 std::vector<StoredValue> readParameters(FolderTree& tree, const Run& run, const Task& task,
                                         const std::vector<StoredValue>& logged = {});
 
+/// Trainers save their access tokens among their arguments.
+bool isSecret(const StoredValue& value);
+
 } // namespace cairn

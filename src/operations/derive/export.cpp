@@ -2,9 +2,10 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/contents/storedfacts.h"
+#include "catalog/scan/parameters.h"
 #include "formats/roles.h"
 #include "operations/derive/outputs.h"
-#include "operations/derive/readme.h"
+#include "operations/derive/provenance.h"
 
 #include <algorithm>
 #include <utility>
@@ -59,9 +60,7 @@ public:
             countOf(m_facts.weights.tensors, "tensor")
                 + (m_request.dtype ? fmt::format(" as {}", nameOf(*m_request.dtype)) : ""));
         CAIRN_TRY(addCompanions());
-        m_facts.files.emplace_back(readmeName);
-        const std::string readme = exportReadme(m_origin, m_facts);
-        add({readmeName, {}, readme}, readme.size(), "its origin and metrics, and how to load it");
+        addDescriptions();
 
         // A folder that is there already may be a mount or someone's working folder, and so is filled, not replaced.
         for (CopiedFile file : isThere ? m_files : std::vector<CopiedFile>()) {
@@ -70,6 +69,8 @@ public:
         }
         if (!isThere)
             m_change.steps.push_back(CAIRN_TRY(installStep(m_fs, m_request.folder, m_origin.checkpoint.path, m_files)));
+        for (Step& step : m_change.steps)
+            step.as<InstallStep>()->isOrdinary = true;
         CAIRN_TRY(addOutput(m_fs, m_origin, m_request.folder, std::move(m_change), m_plan));
         return std::move(m_plan);
     }
@@ -100,7 +101,72 @@ private:
         if (m_companions.contains("config.json"))
             m_config = readJsonFile(m_fs, m_companions["config.json"]).value_or(Json());
         recogniseLibrary();
+        findHyperParameters(contents);
+        findBaseModel();
         return {};
+    }
+
+    /// Those that Lightning stores in the file are the arguments of its module, and so come before the run's.
+    void findHyperParameters(const Contents& contents)
+    {
+        constexpr std::string_view prefix = "hyper_parameters/";
+        m_facts.isLightning = contents.value("pytorch-lightning_version") != nullptr;
+        for (const StoredValue& stored : contents.values) {
+            if (stored.name.starts_with(prefix) && !isSecret(stored))
+                m_facts.hyperParameters.push_back({stored.name.substr(prefix.size()), stored.value});
+        }
+        if (m_facts.hyperParameters.empty())
+            m_facts.hyperParameters = m_origin.run->parameters;
+    }
+
+    void findBaseModel()
+    {
+        m_facts.baseModel = stringAt(m_config, "_name_or_path").value_or("");
+        for (const StoredValue& parameter : m_facts.hyperParameters) {
+            const auto* text = std::get_if<std::string>(&parameter.value);
+            if (text
+                && isOneOf(nameOf(parameter.name),
+                           {"base_model", "model_name_or_path", "pretrained_model_name_or_path"}))
+                m_facts.baseModel = *text;
+        }
+        if (m_companions.contains("adapter_config.json"))
+            readAdapter(readJsonFile(m_fs, m_companions["adapter_config.json"]).value_or(Json()));
+        if (m_facts.baseModel.empty() || Path(m_facts.baseModel).is_absolute())
+            return;
+        // A relative path was meant from where the training ran, which is most often above the run.
+        for (Path above = m_origin.run->path; above.has_relative_path(); above = above.parent_path()) {
+            if (const Path base = absolutePath(above / m_facts.baseModel);
+                exists(m_fs, base / "config.json").value_or(false)) {
+                m_facts.baseModel = base;
+                return;
+            }
+        }
+    }
+
+    void readAdapter(const Json& config)
+    {
+        const std::map<std::string, std::string> classes{{"CAUSAL_LM", "AutoModelForCausalLM"},
+                                                         {"SEQ_2_SEQ_LM", "AutoModelForSeq2SeqLM"},
+                                                         {"SEQ_CLS", "AutoModelForSequenceClassification"},
+                                                         {"TOKEN_CLS", "AutoModelForTokenClassification"},
+                                                         {"QUESTION_ANS", "AutoModelForQuestionAnswering"}};
+        m_facts.baseModel = stringAt(config, "base_model_name_or_path").value_or(m_facts.baseModel);
+        const auto forTask = classes.find(stringAt(config, "task_type").value_or(""));
+        const std::string recorded = stringAt(member(config, "auto_mapping"), "base_model_class").value_or("");
+        m_facts.modelClass = forTask == classes.end() ? recorded : forTask->second;
+    }
+
+    void addDescriptions()
+    {
+        constexpr std::uint64_t bytesPerChecksum = 85; // about
+        ExportFacts facts = m_facts;
+        facts.files.insert(facts.files.end(),
+                           {std::string(readmeName), std::string(provenanceName), std::string(checksumsName)});
+        const std::string readme = exportReadme(m_origin, facts);
+        add({readmeName, {}, readme}, readme.size(), "its origin and metrics, and how to load it");
+        const std::string provenance = provenanceText(m_origin, facts);
+        add({provenanceName, {}, provenance}, provenance.size(), "the same for programs, with its hyper-parameters");
+        add(checksumsOf(m_files), bytesPerChecksum * m_files.size(), "a checksum of each file");
     }
 
     void recogniseLibrary()
@@ -135,7 +201,8 @@ private:
 
     Result<> addCompanions()
     {
-        std::set<std::string> taken{m_facts.files[0], std::string(readmeName)};
+        std::set<std::string> taken{m_facts.files[0], std::string(readmeName), std::string(provenanceName),
+                                    std::string(checksumsName)};
         for (const Path& extra : m_request.extras) {
             if (CAIRN_TRY(statTarget(m_fs, extra)).type != FileType::File)
                 return fail(ErrorKind::Usage, extra, "only files can be added");

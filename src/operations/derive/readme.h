@@ -13,8 +13,11 @@ struct ExportFacts {
     WeightsPreview weights;
     TensorFormat format = TensorFormat::Torch;
     std::optional<DType> dtype;
-    std::string modelClass; ///< empty if it is not recorded
+    std::string modelClass; ///< empty if it is not recorded; for an adapter, that of its base
     std::string library;    ///< the one whose `from_pretrained` loads the folder, if any
+    std::string baseModel;  ///< that it was trained from, if that is recorded
+    std::vector<StoredValue> hyperParameters;
+    bool isLightning = false;
 };
 
 std::string exportReadme(const Origin& origin, const ExportFacts& facts);

@@ -161,6 +161,36 @@ Result<Stripping> strippingOf(const Checkpoint& checkpoint, const PlanContext& c
     return StripPlanner(checkpoint, contents, context).plan();
 }
 
+Result<> leaveOutState(const Checkpoint& checkpoint, std::vector<CopiedFile>& copies, const PlanContext& context)
+{
+    if (!checkpoint.bases.empty())
+        return fail(ErrorKind::Refused, checkpoint.path,
+                    "it is incremental; make it stand alone to copy only its weights");
+    const Contents contents = CAIRN_TRY(openWholeSave(context.fs, checkpoint, context.task));
+    if (!holdsOptimizerState(contents))
+        return {};
+    // The copies are unpacked in any case, so it is their plain size that stripping must beat.
+    Checkpoint plain = checkpoint;
+    for (TreeEntry& file : plain.files) {
+        const SourcePtr source = CAIRN_TRY(context.fs.open(file.path));
+        if (const Wrapper* wrapper = CAIRN_TRY(wrapperOf(*source)))
+            file.info.size = CAIRN_TRY(wrapper->innerSize(*source));
+    }
+    const Stripping stripping = CAIRN_TRY(StripPlanner(plain, contents, context).plan());
+    std::erase_if(copies, [&](const CopiedFile& copy) {
+        return std::ranges::any_of(stripping.dropped, [&](const Path& root) { return isWithin(copy.from, root); });
+    });
+    for (const Step& step : stripping.steps) {
+        const auto* install = step.as<InstallStep>();
+        const auto copy = install ? std::ranges::find(copies, install->source, &CopiedFile::from) : copies.end();
+        if (copy == copies.end())
+            continue;
+        copy->rewrite = install->files[0].rewrite;
+        copy->bytes = CAIRN_TRY(strippedSize(CAIRN_TRY(context.fs.open(copy->from)), context.task));
+    }
+    return {};
+}
+
 std::string_view loaderBrokenBy(const Stripping& stripping, const Checkpoint& checkpoint, const Run& run)
 {
     const auto loses = [&](Words parts) {

@@ -18,6 +18,9 @@ struct Stripping {
 /// Fails, with the reason, if it has nothing that can be dropped; and as Usage if it would be left without weights.
 Result<Stripping> strippingOf(const Checkpoint& checkpoint, const PlanContext& context);
 
+/// Makes these copies of the checkpoint's files leave out what stripping would.
+Result<> leaveOutState(const Checkpoint& checkpoint, std::vector<CopiedFile>& copies, const PlanContext& context);
+
 /// In words, which loader will fail on the checkpoint once it is stripped; empty if none is known to.
 std::string_view loaderBrokenBy(const Stripping& stripping, const Checkpoint& checkpoint, const Run& run);
 

@@ -9,6 +9,7 @@
 #include "formats/roles.h"
 #include "journal/entry.h"
 #include "operations/copying.h"
+#include "operations/derive/weightsonly.h"
 #include "operations/planners.h"
 
 #include <algorithm>
@@ -161,6 +162,17 @@ Result<std::vector<Step>> companionCopies(FileSystem& fs, const Checkpoint& sour
     return steps;
 }
 
+Result<> keepOnlyWeights(const Checkpoint& source, std::vector<Step>& installs, const PlanContext& context, Plan& plan)
+{
+    for (Step& install : installs)
+        CAIRN_TRY(leaveOutState(source, install.as<InstallStep>()->files, context));
+    std::erase_if(installs, [](const Step& install) { return install.as<InstallStep>()->files.empty(); });
+    plan.note(NoticeCode::EndsResuming,
+              fmt::format("The copy has no optimizer state, so training can resume only from {} itself.",
+                          nameOf(source.path)));
+    return {};
+}
+
 Result<> checkReplaceable(const Run& run, const Checkpoint& previous, const PlanContext& context, RunChange& change,
                           Plan& plan)
 {
@@ -244,6 +256,8 @@ Result<Plan> planPromote(const Run& run, const Checkpoint& source, const Promote
     std::vector<Step> installs = CAIRN_TRY(companionCopies(fs, source, destination, plan));
     installs.push_back(
         CAIRN_TRY(installStep(fs, destination.path, source.path, filesOfCopy(fs, run, source, destination))));
+    if (request.weightsOnly)
+        CAIRN_TRY(keepOnlyWeights(source, installs, context, plan));
     const std::uint64_t bytes = CAIRN_TRY(requireRoom(fs, destination.path.parent_path(), installs));
     const std::string how = source.bases.empty() ? "copied" : "merged with " + nameOf(source.bases[0]);
     plan.items.push_back(

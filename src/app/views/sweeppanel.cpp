@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "app/views/sweeppanel.h"
+
+#include "app/views/parts.h"
+
+#include <QComboBox>
+
+namespace cairn::app {
+
+SweepPanel::SweepPanel(QWidget* parent)
+    : QWidget(parent)
+    , m_scatter(new ScatterPlot)
+    , m_parallel(new ParallelPlot)
+    , m_parameter(chooser("scatterParameter", tr("The parameter to set against the score")))
+{
+    m_scatter->setAccessibleName(tr("A parameter against the score"));
+    m_parallel->setAccessibleName(tr("All parameters against the score"));
+    m_parallel->setToolTip(tr("Drag along an axis to select runs, and with Ctrl to narrow them on another"));
+    QHBoxLayout* scatter = rowOf({m_scatter});
+    scatter->setStretch(0, 1);
+    scatter->addWidget(m_parameter, 0, Qt::AlignBottom);
+    scatter->setSpacing(0);
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(10);
+    layout->addWidget(cardAround(rowOf({m_parallel}), {8, 6, 8, 6}), 5);
+    layout->addWidget(cardAround(scatter, {8, 6, 8, 6}), 4);
+    connect(m_parameter, &QComboBox::currentIndexChanged, m_scatter, &ScatterPlot::setParameter);
+    connect(m_scatter, &SweepPlot::brushed, this, &SweepPanel::brushed);
+    connect(m_parallel, &SweepPlot::brushed, this, &SweepPanel::brushed);
+    hide();
+}
+
+void SweepPanel::attach(Sweep& sweep)
+{
+    m_scatter->attach(sweep);
+    m_parallel->attach(sweep);
+}
+
+void SweepPanel::setAxes(const SweepAxes& axes)
+{
+    m_scatter->setAxes(axes);
+    m_parallel->setAxes(axes);
+    QStringList names;
+    for (const SweepAxis& axis : axes.parameters)
+        names << axis.name;
+    if (m_parameter->property("names") != names) { // only then, since the list may be open while runs train
+        const QString chosen = m_parameter->currentText();
+        m_parameter->setProperty("names", names);
+        m_parameter->clear();
+        m_parameter->addItems(names);
+        m_parameter->setCurrentText(chosen);
+    }
+    setVisible(!names.isEmpty() && axes.runs.size() > 2);
+}
+
+void SweepPanel::setSelected(const std::set<Path>& runs)
+{
+    m_scatter->setSelected(runs);
+    m_parallel->setSelected(runs);
+}
+
+} // namespace cairn::app
