@@ -173,8 +173,8 @@ def language_run(run: Path) -> None:
 
 
 def main() -> None:
-    shutil.rmtree(SAMPLES, ignore_errors=True)
-    SAMPLES.mkdir(parents=True)
+    for folder in ("classifier", "language"):
+        shutil.rmtree(SAMPLES / folder, ignore_errors=True)
     os.chdir(SAMPLES)  # so that the trainers record relative paths
     torch.set_num_threads(1)
     overfitting_run(Path("classifier/overfit"))

@@ -287,7 +287,7 @@ struct DevicesRequest {
     static constexpr std::string_view tag = "devices";
     using Reply = EngineInfo;
 
-    CAIRN_FIELDS()
+    CAIRN_FIELDS() // NOLINT(readability-redundant-string-init): the list is empty
 };
 
 } // namespace cairn

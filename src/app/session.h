@@ -19,8 +19,8 @@ struct Message {
 };
 
 /// A run, with what the service makes of it.
-struct RunSummary : Run, Assessment {
-    Path shownPath; ///< as Session::shownPathOf()
+struct RunSummary : Run, Assessment { // NOLINT(misc-multiple-inheritance): both are plain values
+    Path shownPath;                   ///< as Session::shownPathOf()
 };
 
 using RunSummaries = std::map<Path, std::shared_ptr<const RunSummary>>;

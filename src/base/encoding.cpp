@@ -78,7 +78,7 @@ std::size_t characterCount(std::string_view text)
     std::string bytes(text.size(), '\0');
     char* out = bytes.data();
     try {
-        for (auto at = text.begin(); at != text.end();) {
+        for (const auto* at = text.begin(); at != text.end();) {
             const char32_t point = utf8::next(at, text.end());
             if (point > 0xff)
                 return std::nullopt;

@@ -5,7 +5,7 @@ namespace cairn {
 
 /// Several lambdas as one, for std::visit().
 template <typename... Lambdas>
-struct Overloads : Lambdas... {
+struct Overloads : Lambdas... { // NOLINT(misc-multiple-inheritance)
     using Lambdas::operator()...;
 };
 

@@ -186,10 +186,10 @@ std::string printable(std::string_view text)
 {
     const std::size_t plain = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
     std::string result(text.substr(0, plain));
-    for (auto at = text.begin() + plain; at != text.end();) {
-        const auto invalid = utf8::find_invalid(at, text.end());
+    for (const auto* at = text.begin() + plain; at != text.end();) {
+        const auto* invalid = utf8::find_invalid(at, text.end());
         while (at != invalid) {
-            const auto start = at;
+            const auto* start = at;
             if (isControl(utf8::next(at, invalid)))
                 appendEscaped(result, {start, at});
             else

@@ -10,7 +10,12 @@ namespace cairn {
 /// Adds where the images, sounds and texts of a TensorBoard event file lie. On damage, those before it are added.
 Result<> findEventSamples(ByteSource& source, std::vector<Sample>& samples, const Task& task);
 
-/// W&B names its media by the count of calls to `log()`. This gives the trainer's own step for each count.
-Result<std::map<std::int64_t, double>> readWandbSteps(ByteSource& source, const Task& task);
+/// W&B names its media by the count of calls to `log()`, and by a hash.
+struct WandbMedia {
+    std::map<std::int64_t, double> steps; ///< the trainer's own, for each count
+    std::vector<std::string> files;       ///< in the order of logging, as "media/images/…"
+};
+
+Result<WandbMedia> readWandbMedia(ByteSource& source, const Task& task);
 
 } // namespace cairn

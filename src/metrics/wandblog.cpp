@@ -23,7 +23,25 @@ constexpr auto message = protozero::pbf_wire_type::length_delimited;
 
 enum ChunkType : char { Whole = 1, First, Middle, Last };
 
-std::pair<std::string, std::optional<double>> readItem(pbf_reader item)
+/// What the rows of a log are read into.
+struct WandbRows {
+    RowTable table;
+    std::vector<std::string> mediaFiles;
+};
+
+/// A value is JSON, which names a file or a list of them in quotes.
+std::optional<double> readItemValue(std::string_view json, std::vector<std::string>& mediaFiles)
+{
+    if (!contains(json, "\"media/"))
+        return parseNumber(replaceAll(json, "\"", ""));
+    for (const std::string_view text : split(json, '"')) {
+        if (text.starts_with("media/"))
+            mediaFiles.emplace_back(text);
+    }
+    return std::nullopt;
+}
+
+std::pair<std::string, std::optional<double>> readItem(pbf_reader item, std::vector<std::string>& mediaFiles)
 {
     std::string key;
     std::optional<double> value;
@@ -31,18 +49,19 @@ std::pair<std::string, std::optional<double>> readItem(pbf_reader item)
         if (item.wire_type() != message || (item.tag() > 2 && item.tag() != 16))
             item.skip();
         else if (item.tag() == 16)
-            value = parseNumber(replaceAll(item.get_string(), "\"", ""));
+            value = readItemValue(item.get_string(), mediaFiles);
         else
             key.append(key.empty() ? "" : "/").append(item.get_string());
     }
     return {key, value};
 }
 
-void addRow(pbf_reader row, RowTable& table)
+void addRow(pbf_reader row, WandbRows& rows)
 {
+    RowTable& table = rows.table;
     std::map<std::string, std::optional<double>> items;
     while (row.next(1, message))
-        items.insert(readItem(row.get_message()));
+        items.insert(readItem(row.get_message(), rows.mediaFiles));
     // An image or a table is a group of keys with a `_type`. Its size and its width are no metrics.
     const auto isOfMedia = [&](const std::string& key) {
         constexpr std::size_t longestName = 1024;
@@ -61,11 +80,11 @@ void addRow(pbf_reader row, RowTable& table)
 }
 
 /// Returns false if it is not a well-formed record.
-bool addRecord(const std::string& bytes, RowTable& table)
+bool addRecord(const std::string& bytes, WandbRows& rows)
 {
     try {
         for (pbf_reader record(bytes); record.next(2, message);)
-            addRow(record.get_message(), table);
+            addRow(record.get_message(), rows);
         return true;
     } catch (const protozero::exception&) {
         return false;
@@ -73,7 +92,7 @@ bool addRecord(const std::string& bytes, RowTable& table)
 }
 
 /// Returns where the first damage is, if there is any.
-Result<std::optional<std::uint64_t>> readWandbRows(ByteSource& source, RowTable& table, const Task& task)
+Result<std::optional<std::uint64_t>> readWandbRows(ByteSource& source, WandbRows& rows, const Task& task)
 {
     if (source.size() >= headerSize && !CAIRN_TRY(source.head(4)).starts_with(":W&B"))
         return corrupt(source.path(), "it does not begin as a W&B log does");
@@ -104,8 +123,7 @@ Result<std::optional<std::uint64_t>> readWandbRows(ByteSource& source, RowTable&
             record.emplace();
         if (record && record->size() < largestRecord)
             record->append(chunk.substr(1));
-        if (record && (chunk[0] == Whole || chunk[0] == Last)
-            && !addRecord(*std::exchange(record, std::nullopt), table))
+        if (record && (chunk[0] == Whole || chunk[0] == Last) && !addRecord(*std::exchange(record, std::nullopt), rows))
             firstDamage = firstDamage.value_or(start);
     }
     return firstDamage;
@@ -113,19 +131,19 @@ Result<std::optional<std::uint64_t>> readWandbRows(ByteSource& source, RowTable&
 
 } // namespace
 
-Result<std::map<std::int64_t, double>> readWandbSteps(ByteSource& source, const Task& task)
+Result<WandbMedia> readWandbMedia(ByteSource& source, const Task& task)
 {
-    RowTable table;
-    CAIRN_TRY(readWandbRows(source, table, task));
-    return table.stepsBy("_step");
+    WandbRows rows;
+    CAIRN_TRY(readWandbRows(source, rows, task));
+    return WandbMedia{rows.table.stepsBy("_step"), std::move(rows.mediaFiles)};
 }
 
 Result<History> readWandbLog(ByteSource& source, const Task& task)
 {
-    RowTable table;
-    const auto firstDamage = CAIRN_TRY(readWandbRows(source, table, task));
+    WandbRows rows;
+    const auto firstDamage = CAIRN_TRY(readWandbRows(source, rows, task));
     // The trainer's own step, where it logs one, is what its checkpoints are named by; `_step` counts calls.
-    History history = CAIRN_TRY(std::move(table).finish(source.path()));
+    History history = CAIRN_TRY(std::move(rows.table).finish(source.path()));
     if (firstDamage)
         history.problems.push_back(
             {ErrorKind::Corrupt, source.path(),

@@ -27,7 +27,7 @@ public:
 
 private:
     template <typename R>
-    Result<typename R::Reply> answerWithParts(const R& request, Task& task, const PartReceiver& receiver)
+    auto answerWithParts(const R& request, Task& task, const PartReceiver& receiver)
     {
         if constexpr (requires { typename R::Part; })
             return answer(*m_workspace, request, task,

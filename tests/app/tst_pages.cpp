@@ -102,7 +102,7 @@ private Q_SLOTS:
         m_window->session().refresh();
         settle();
         VERIFY_CONTAINS(spoken("leaderCard"), "b/step_1.pt");
-        VERIFY_CONTAINS(row("a", "leaderboard"), "a promoted|val_loss ↓|5|");
+        VERIFY_CONTAINS(row("a", "leaderboard"), "a promoted|5|");
     }
 
     void aDialogPlansForARunAsRecoveryLeavesIt()
@@ -141,8 +141,8 @@ private Q_SLOTS:
         QCOMPARE(rowNames("leaderboard"), "b c a");
         VERIFY_CONTAINS(row("c", "leaderboard"), "c training|");
         const QAbstractItemModel* model = find<QTableView>("leaderboard")->model();
-        QCOMPARE(model->headerData(model->columnCount() - 1, Qt::Horizontal).toString(), "optimizer/lr");
-        sortBy("leaderboard", model->columnCount() - 1);
+        QCOMPARE(model->headerData(5, Qt::Horizontal).toString(), "optimizer/lr");
+        sortBy("leaderboard", 5);
         QCOMPARE(rowNames("leaderboard"), "b a c");
         press(Qt::CTRL | Qt::Key_F);
         QVERIFY(find<QLineEdit>("runFilter")->hasFocus());
@@ -155,16 +155,19 @@ private Q_SLOTS:
         click(find<QPushButton>("compareBests"));
         QCOMPARE(row("optimizer/lr", "sideBySideTable"), "optimizer/lr|config|0.1|0.5|differs");
         VERIFY_CONTAINS(row("val_loss", "sideBySideTable"), "|B is better");
-        go(Page::Overview);
-        click(find<QPushButton>("plotTogether"));
-        const std::size_t color = plot().plot().panels.at(0).curves.at(1).color;
+        QVERIFY(find<QTableView>("sideBySideTable")->isVisible());
         clickRow("runTree", "b");
+        clickRow("runTree", "a", Qt::ControlModifier);
+        clickRow("runTree", "c", Qt::ControlModifier);
+        const std::size_t color = plot().plot().panels.at(0).curves.at(2).color;
         clickRow("runTree", "a", Qt::ControlModifier);
         const std::vector<Plot::Curve>& curves = plot().plot().panels.at(0).curves;
         QCOMPARE(curves.size(), 2U);
         QCOMPARE(curves[1].label, "c · val_loss");
         QCOMPARE(curves[1].color, color);
         QCOMPARE_NE(curves[0].color, color);
+        clickRow("runTree", "b");
+        QCOMPARE(plot().plot().panels.at(0).curves.size(), 1U);
     }
 
     void markersAndRowsSelectEachOther()

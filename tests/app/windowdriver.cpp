@@ -53,7 +53,7 @@ std::unique_ptr<Client> WindowDriver::makeClient()
 void WindowDriver::init()
 {
     m_dir = std::make_unique<TestDir>();
-    m_dir->copy("resources/samples", ".");
+    m_dir->copySamples();
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, (m_dir->path().parent_path() / "config").c_str());
     m_fs = std::make_unique<FaultyFileSystem>();
     m_fs->beforeRead = m_fs->beforeChange = [this](const Path&) {

@@ -8,10 +8,13 @@
 #include "support/testdir.h"
 
 #include <QApplication>
+#include <QBuffer>
 #include <QComboBox>
+#include <QDialog>
 #include <QElapsedTimer>
 #include <QLineEdit>
 #include <QProcess>
+#include <QPushButton>
 #include <QScrollBar>
 #include <QSlider>
 #include <QTableView>
@@ -100,6 +103,75 @@ void manyRuns(const TestDir& dir)
     probe.act("refresh", [&] { probe.session().refresh(); });
     report("500 runs, 10,000 checkpoints, longest stall", probe.worst, "a QStandardItemModel of 10,000 rows",
            bench::fillStandardTable(runs * checkpointsPerRun));
+}
+
+void manyTags(const TestDir& dir)
+{
+    constexpr int sweepRuns = 200;
+    constexpr int tags = 300;
+    constexpr int steps = 100;
+    for (int run = 0; run < sweepRuns; ++run) {
+        std::string log = "step,val/loss";
+        for (int tag = 1; tag < tags; ++tag)
+            log += fmt::format(",layer{}/gauge{}", tag / 20, tag % 20);
+        for (int step = 1; step <= steps; ++step) {
+            log += fmt::format("\n{}", step);
+            for (int tag = 0; tag < tags; ++tag)
+                log += fmt::format(",{:.3f}",
+                                   9.0 / (step + run % 9) + 0.05 * std::sin(step * (tag + run + 1)) + run / 400.0);
+        }
+        const Path folder = fmt::format("tags/run{}", run);
+        dir.writeRun(folder, {2, 1});
+        dir.write(folder / "log.csv", log + '\n');
+        dir.write(folder / "config.yaml",
+                  fmt::format("seed: {}\nlr: {}\nwidth: {}\n", run % 5, 0.001 * (1 + run / 5 % 8), run / 40));
+    }
+    Probe probe;
+    Sweep& sweep = probe.session().sweep();
+    probe.act("open", [&] { probe.session().open(dir / "tags"); });
+    probe.act("choose columns", [&] { probe.find<QPushButton>("chooseColumns").click(); });
+    probe.act("close the list", [&] { probe.find<QDialog>(nullptr).reject(); });
+    probe.act("show the charts", [&] { probe.session().showPage(Page::Charts); });
+    auto& grid = probe.find<QAbstractScrollArea>("chartGrid");
+    probe.act("hover", [&] { QTest::mouseMove(grid.viewport(), {200, 220}); });
+    probe.act("scroll", [&] { grid.verticalScrollBar()->setValue(9000); });
+    probe.act("smooth", [&] { probe.find<QSlider>("chartSmoothing").setValue(10); });
+    probe.act("maximise", [&] { QTest::keyClick(&grid, Qt::Key_M); });
+    probe.act("hide a run", [&] { sweep.setShown({dir / "tags/run7"}, false); });
+    probe.act("search", [&] { probe.find<QLineEdit>("tagSearch").setText("gauge1"); });
+    probe.act("group", [&] { sweep.change([](SweepChoices& choices) { choices.groupBy = {"lr", "width"}; }); });
+    probe.act("review a run", [&] { probe.session().reveal(dir / "tags/run150"); });
+    report("200 runs of 300 tags, longest stall", probe.worst, "a QStandardItemModel of 60,000 rows",
+           bench::fillStandardTable(sweepRuns * tags));
+}
+
+void manySamples(const TestDir& dir)
+{
+    constexpr int saves = 100;
+    constexpr int prompts = 50;
+    QImage image(512, 512, QImage::Format_RGB32);
+    for (int i = 0; i < 512 * 512; ++i)
+        image.setPixel(i % 512, i / 512, qRgb(i % 512 / 2, i / 1024, i % 7 * 30));
+    QBuffer png;
+    image.save(&png, "PNG");
+    dir.writeRun("painter", std::vector(saves, 1.0));
+    for (int i = 0; i < saves * prompts; ++i)
+        dir.write(fmt::format("painter/samples/step_{}_{}.png", 1 + i / prompts, i % prompts),
+                  png.data().toStdString());
+    Probe probe;
+    probe.act("open", [&] { probe.session().open(dir / "painter"); });
+    probe.act("show the samples", [&] { probe.session().showPage(Page::Samples); });
+    auto& table = probe.find<QTableView>("sampleGrid");
+    probe.act("go to the last", [&] { table.setCurrentIndex(table.model()->index(prompts - 1, saves - 1)); });
+    probe.act("make them small", [&] { probe.find<QSlider>("sampleSize").setValue(0); });
+    probe.act("scroll", [&] { table.scrollToTop(); });
+    probe.act("side by side", [&] { probe.find<QPushButton>("sideBySide").click(); });
+    probe.act("refresh", [&] { probe.session().refresh(); });
+    QElapsedTimer peer;
+    peer.start();
+    for (int i = 0; i < prompts; ++i)
+        image = QImage::fromData(png.data()).scaled(128, 128, Qt::KeepAspectRatio, Qt::SmoothTransformation);
+    report("5,000 samples, longest stall", probe.worst, "decoding 50 of them", double(peer.elapsed()));
 }
 
 void manyTensors(const TestDir& dir)
@@ -210,6 +282,8 @@ int run(const QStringList& arguments)
     report("from launch to the first rows", launchTime({"--launch", (dir / "sweep").c_str()}), "a bare Qt table",
            launchTime({"--bare"}));
     manyRuns(dir);
+    manyTags(dir);
+    manySamples(dir);
     manyTensors(dir);
     longCurves(dir);
     return 0;

@@ -56,7 +56,7 @@ private Q_SLOTS:
     void theSampleRunsTellTheirStories()
     {
         const TestDir dir;
-        dir.copy("resources/samples", ".");
+        dir.copySamples();
         const Snapshot before = dir.snapshot(true);
         const std::vector<Run> runs = scan(dir.path(), Depth::Deep);
         QCOMPARE(dir.names(runs), "classifier/crashed classifier/diverged classifier/overfit language/tiny-gpt");
@@ -87,7 +87,7 @@ private Q_SLOTS:
     void everyPathClimbsToTheSameRun()
     {
         const TestDir dir;
-        dir.copy("resources/samples", ".");
+        dir.copySamples();
         for (const char* path : {"", "/checkpoints", "/checkpoints/step_40.pt"})
             QCOMPARE(dir.names(scan(dir / ("classifier/diverged" + std::string(path)))), "classifier/diverged");
         QCOMPARE(dir.names(scan(dir / "language/tiny-gpt/checkpoint-80/optimizer.pt")), "language/tiny-gpt");

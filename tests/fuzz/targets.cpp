@@ -12,6 +12,7 @@
 #include "formats/readers.h"
 #include "formats/roles.h"
 #include "formats/tensorreader.h"
+#include "metrics/media.h"
 #include "metrics/mlflowstore.h"
 #include "metrics/readers.h"
 
@@ -202,6 +203,13 @@ void json(const std::string& input)
     logFormat<readMmengineLog>(input);
 }
 
+void events(const std::string& input)
+{
+    logFormat<readEventLog>(input);
+    std::vector<Sample> samples;
+    std::ignore = findEventSamples(*memorySource(input), samples, {});
+}
+
 /// The text parsers that are too small to need a target each.
 void text(const std::string& input)
 {
@@ -244,7 +252,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"printed", printed},
     {"evaluations", logFormat<readEvaluations>},
     {"sqlite", trackingStore},
-    {"events", logFormat<readEventLog>},
+    {"events", events},
     {"wandb", logFormat<readWandbLog>},
 });
 

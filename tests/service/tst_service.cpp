@@ -154,7 +154,7 @@ private Q_SLOTS:
     void savingsAreWhatThePlansSay()
     {
         const TestDir dir;
-        dir.copy("resources/samples", ".");
+        dir.copySamples();
         must(m_service.ask(ValidateRequest{{dir.path()}}, m_task)); // so that nothing is presumed
         const Savings savings = must(m_service.ask(SavingsRequest{dir.path()}, m_task));
         const auto savedBy = [&](const Change& change) {

@@ -107,6 +107,12 @@ Path TestDir::copy(const Path& source, const Path& relative) const
     return absolutePath(m_path / relative);
 }
 
+void TestDir::copySamples() const
+{
+    for (const Path folder : {"classifier", "language"})
+        copy("resources/samples" / folder, folder);
+}
+
 void TestDir::link(const Path& relative, const Path& target) const
 {
     std::filesystem::create_directories((m_path / relative).parent_path());

@@ -49,6 +49,8 @@ public:
     Path write(const Path& relative, std::string_view contents) const;
     /// Copies a file or folder of the source tree.
     Path copy(const Path& source, const Path& relative) const;
+    /// The sample runs, but for the sweep and the painter.
+    void copySamples() const;
     /// These two create the folders that lead to the new name. `target` is stored as it is given.
     void link(const Path& relative, const Path& target) const;
     void move(const Path& from, const Path& to) const;

@@ -36,7 +36,7 @@ apt-get update -qq
 # The command line alone brings no Qt, and does all that needs no arithmetic.
 add ./cairnctl_*.deb
 [[ $(dpkg-query --show) != *qt* ]]
-says "4 runs" cairnctl scan runs
+says "17 runs" cairnctl scan runs
 says epoch_100.pt cairnctl best $run
 says val_loss cairnctl history $run
 says exp_avg cairnctl inspect $run/epoch_100.pt

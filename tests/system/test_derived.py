@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What Cairn makes from old checkpoints loads in the real libraries, and equals the same thing done in Python."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -8,6 +9,9 @@ import sys
 import unittest
 import zipfile
 
+import diffusers
+import lightning
+import peft
 import safetensors.torch
 import torch
 import trainers
@@ -98,7 +102,7 @@ class Derived(CairnTest):
         made = load(out / "model.pt")
         assert_same(made, expected)
         self.assertEqual(made["0.weight"].data_ptr(), made["2.weight"].data_ptr())
-        self.assertEqual(sorted(contents(out)), ["README.md", "labels.txt", "model.pt", "tokenizer.json"])
+        self.assertEqual(sorted(contents(out)), ["README.md", "SHA256SUMS", "labels.txt", "model.pt", "provenance.json", "tokenizer.json"])
         self.assertIn("already exists", self.refused("export", source, "--to", out, "--model", "G"))
 
     def test_a_hugging_face_export_loads_from_pretrained(self):
@@ -116,7 +120,53 @@ class Derived(CairnTest):
             self.cairn("export", source, "--to", out, *options, "--yes")
             loaded = self.run_example(out)["model"]
             assert_same(loaded.state_dict(), {name: t.to(dtype) for name, t in model.state_dict().items()})
-            self.assertEqual(len(contents(out)), 4)
+            self.assertEqual(len(contents(out)), 6)
+
+    def test_a_lora_export_loads_on_its_base(self):
+        config = transformers.GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1)
+        config.bos_token_id = config.eos_token_id = 0
+        transformers.GPT2LMHeadModel(config).save_pretrained(self.folder / "base")
+        tokens = torch.tensor([[1, 2, 3]])
+        for task in ("CAUSAL_LM", None):
+            source = self.folder / f"runs/{task}/checkpoint-5"
+            with contextlib.chdir(self.folder):  # so that the adapter names its base by a relative path
+                base = transformers.GPT2LMHeadModel.from_pretrained("base")
+                lora = peft.LoraConfig(task_type=task, r=2, target_modules=["c_attn"], fan_in_fan_out=True, init_lora_weights=False)
+                model = peft.get_peft_model(base, lora).eval()
+                model.save_pretrained(source)
+            (source / "trainer_state.json").write_text(json.dumps({"global_step": 5, "log_history": []}))
+            out = self.folder / f"out/{task}"
+            self.cairn("export", source, "--to", out, "--yes")
+            self.assertTrue(torch.equal(self.run_example(out)["model"](tokens).logits, model(tokens).logits))
+            facts = json.loads((out / "provenance.json").read_text())
+            self.assertEqual(facts["base_model"], str(self.folder / "base"))
+            self.assertEqual(facts["hyper_parameters"]["adapter"]["r"], 2)
+
+    def test_a_diffusers_export_loads_from_pretrained(self):
+        blocks = {"down_block_types": ["DownBlock2D"], "up_block_types": ["UpBlock2D"], "block_out_channels": [4]}
+        model = diffusers.UNet2DModel(sample_size=4, norm_num_groups=2, attention_head_dim=2, **blocks)
+        source = self.folder / "run/checkpoint-5"
+        model.save_pretrained(source / "unet")
+        self.save("run/checkpoint-5/optimizer.bin", torch.optim.Adam(model.parameters()).state_dict())
+        self.cairn("export", source, "--to", self.folder / "out", "--yes")
+        assert_same(self.run_example(self.folder / "out")["model"].state_dict(), model.state_dict())
+
+    def test_a_lightning_export_rebuilds_its_module(self):
+        class Net(lightning.LightningModule):
+            def __init__(self, sizes, options):
+                super().__init__()
+                self.save_hyperparameters()
+                self.layer = nn.Linear(*sizes, **options)
+
+        model, source = Net([3, 2], {"bias": False}), self.folder / "run/epoch=0-step=0.ckpt"
+        trainer = lightning.Trainer(accelerator="cpu", logger=False, enable_checkpointing=False)
+        trainer.strategy.connect(model)
+        trainer.save_checkpoint(source)
+        self.cairn("export", source, "--to", self.folder / "out", "--yes")
+        names = self.run_example(self.folder / "out")
+        rebuilt = Net(**names["hparams"])
+        rebuilt.load_state_dict(names["state_dict"])
+        assert_same(rebuilt.state_dict(), model.state_dict())
 
     def test_averages_equal_pythons(self):
         saved = {epoch: tied_weights(epoch) for epoch in (1, 2, 9, 10)}

@@ -42,7 +42,8 @@ class Decoders(CairnTest):
             self.assertEqual(result.stdout, original)
 
     def test_both_read_real_runs_packed_with_deltas(self):
-        shutil.copytree(SOURCE / "resources/samples", self.folder, dirs_exist_ok=True)
+        for name in ("classifier", "language"):
+            shutil.copytree(SOURCE / "resources/samples" / name, self.folder / name)
         original = contents(self.folder)
         items = self.cairn("compress", self.folder, "--format", "pack", "--delta", "--force", "--yes")["items"]
         self.assertGreater(len(items), 30)

@@ -195,14 +195,14 @@ private:
     {
         m_calls.remove_if([](const Call& call) { return call.worker.waitFor({}); });
         const auto open = std::ranges::count_if(m_calls, [](const Call& call) { return !call.isAnswered; });
-        if (std::size_t(open) >= mostCalls)
+        if (std::cmp_greater_equal(open, mostCalls))
             return fail(ErrorKind::Refused, {}, "{} requests are being answered already", mostCalls);
         Call& call = m_calls.emplace_back();
         call.id = id;
         call.worker = Worker([this, &call, request = std::move(request)](const std::stop_token& stop) {
             Result<Json> reply = answer(call.id, request, stop);
             call.isAnswered = true; // first, since the client may use the id again as soon as it has the answer
-            std::ignore = reply ? m_outlet.send(call.id, "reply", std::move(*reply))
+            std::ignore = reply ? m_outlet.send(call.id, "reply", *reply)
                                 : m_outlet.send(call.id, "error", errorToJson(reply.error()));
         });
         return {};

@@ -35,7 +35,7 @@ std::string describeSaved(std::uint64_t before, std::uint64_t after);
 struct NoDetails {
     static constexpr std::string_view tag = "none";
 
-    CAIRN_FIELDS()
+    CAIRN_FIELDS() // NOLINT(readability-redundant-string-init): the list is empty
 };
 
 struct CompressDetails {

@@ -4,9 +4,9 @@
 #include "app/models/runfilter.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
-#include "base/enumnames.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace cairn::app {
@@ -23,6 +23,12 @@ struct BoardColumn {
     Column heading;
     std::function<Cell(const Entry&)> cell;
 };
+
+std::string labelOf(Statistic statistic)
+{
+    constexpr std::array labels{"best", "last", "min", "max"}; // the settings store these
+    return labels.at(std::size_t(statistic));
+}
 
 QString describeMetric(const RankingMetric& metric)
 {
@@ -78,7 +84,7 @@ BoardColumn chosenColumn(const std::string& key)
     const std::string name = key.substr(key.find(':') + 1);
     for (const Statistic statistic : {Statistic::Best, Statistic::Last, Statistic::Min, Statistic::Max}) {
         if (key == columnKey(statistic, name))
-            return {{shown(enumName(statistic) + ' ' + name), tr("Of the whole curve"), true},
+            return {{shown(labelOf(statistic) + ' ' + name), tr("Of the whole curve"), true},
                     [=](const Entry& entry) { return numberCell(statisticOf(*entry.run, name, statistic)); }};
     }
     return {{shown(name), tr("A parameter of the run")}, [name](const Entry& entry) {
@@ -208,7 +214,7 @@ Badge describeHealth(HealthCounts counts)
 
 std::string columnKey(std::optional<Statistic> statistic, const std::string& name)
 {
-    return (statistic ? enumName(*statistic) : "parameter") + ':' + name;
+    return (statistic ? labelOf(*statistic) : "parameter") + ':' + name;
 }
 
 FolderSnapshot snapshotOf(const Session& session)

@@ -63,6 +63,7 @@ double snapped(const Chart& chart, double x)
 ChartGrid::ChartGrid(QWidget* parent)
     : QAbstractScrollArea(parent)
 {
+    setObjectName("chartGrid");
     setAccessibleName(tr("Charts of all metrics"));
     setFrameShape(NoFrame);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);

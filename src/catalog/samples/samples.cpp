@@ -99,8 +99,11 @@ private:
         std::vector<TreeEntry> files = m_tree.filesUnder(media);
         if (files.empty())
             return {};
-        const auto steps = CAIRN_TRY(readWandbSteps(*CAIRN_TRY(m_tree.fs().open(log)), m_task));
-        std::ranges::stable_sort(files, {}, [](const TreeEntry& file) { return file.info.modified; });
+        const auto [steps, logged] = CAIRN_TRY(readWandbMedia(*CAIRN_TRY(m_tree.fs().open(log)), m_task));
+        std::map<Path, std::size_t> order;
+        for (const std::string& name : logged)
+            order.emplace(media.parent_path() / name, order.size());
+        std::ranges::stable_sort(files, {}, [&](const TreeEntry& file) { return order[file.path]; });
         std::map<std::string, int> counts;
         for (const TreeEntry& file : files) {
             auto sample = sampleIn(file, media / *relativePath(file.path, media).begin());

@@ -1,0 +1,4 @@
+lr: 0.003
+optimizer: adam
+seed: 2
+width: 16

@@ -1,0 +1,4 @@
+lr: 0.01
+optimizer: adam
+seed: 1
+width: 16
