@@ -108,7 +108,7 @@ void MainWindow::connectMenus()
     forCheckpoints->setObjectName("contextMenu");
     forCheckpoints->addActions(m_ui->checkpointMenu->actions());
     forCheckpoints->addSeparator();
-    forCheckpoints->addActions({m_ui->copyPathAction, m_ui->showInFolderAction});
+    forCheckpoints->addActions({m_ui->pruneAction, m_ui->undoAction, m_ui->copyPathAction, m_ui->showInFolderAction});
     const auto popUpForCheckpoints = [forCheckpoints](const QPoint& position) { forCheckpoints->popup(position); };
     connect(m_ui->runPage, &RunPage::menuRequested, this, popUpForCheckpoints);
     connect(m_ui->samplesPage, &SamplesPage::menuRequested, this, popUpForCheckpoints);

@@ -163,8 +163,10 @@ void Session::update(const std::shared_ptr<RunSummary>& run)
     Q_EMIT runUpdated(*run);
     announceSoon();
     const bool isPreferred = run->path == m_preferredRun && m_isNewFolder && m_page == Page::Overview;
-    if (m_currentPath.empty() || isPreferred)
+    if (m_currentPath.empty() || isPreferred) {
         showRun(run->path);
+        m_isCurrentByChance = !isPreferred;
+    }
 }
 
 void Session::reload(const std::vector<Path>& folders)
@@ -222,6 +224,7 @@ void Session::showRun(const Path& run)
     if (run == m_currentPath)
         return;
     m_currentPath = run;
+    m_isCurrentByChance = false;
     m_selection.clear();
     if (const auto overlaid = m_overlays.find(run); overlaid != m_overlays.end() && overlaid->second)
         m_current = overlaid->second;
@@ -231,6 +234,12 @@ void Session::showRun(const Path& run)
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
     loadCurrent(true);
+}
+
+void Session::suggestRun(const Path& run)
+{
+    if (!m_scanning && m_runs.contains(run) && std::exchange(m_isCurrentByChance, false) && m_page == Page::Overview)
+        showRun(run);
 }
 
 void Session::showOnly(const std::set<Path>& runs)

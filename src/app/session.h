@@ -68,6 +68,8 @@ public:
     void showRun(const Path& run);
     /// Makes it the current run once the scan of a new folder finds it, unless the user has gone on by then.
     void preferRun(const Path& run) { m_preferredRun = run; }
+    /// Makes it the current run if that is only the first that the scan happened to find.
+    void suggestRun(const Path& run);
     /// Hides all other runs from the charts.
     void showOnly(const std::set<Path>& runs);
     /// Goes to the review of a run, with one of its checkpoints selected.
@@ -161,6 +163,7 @@ private:
     std::set<Path> m_stale;
     Path m_currentPath;
     Path m_preferredRun;
+    bool m_isCurrentByChance = false;
     std::shared_ptr<const RunData> m_current;
     std::map<Path, std::shared_ptr<const RunData>> m_overlays;
     std::map<Path, std::size_t> m_colors;

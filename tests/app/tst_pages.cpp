@@ -141,8 +141,8 @@ private Q_SLOTS:
         QCOMPARE(rowNames("leaderboard"), "b c a");
         VERIFY_CONTAINS(row("c", "leaderboard"), "c training|");
         const QAbstractItemModel* model = find<QTableView>("leaderboard")->model();
-        QCOMPARE(model->headerData(5, Qt::Horizontal).toString(), "optimizer/lr");
-        sortBy("leaderboard", 5);
+        QCOMPARE(model->headerData(4, Qt::Horizontal).toString(), "optimizer/lr");
+        sortBy("leaderboard", 4);
         QCOMPARE(rowNames("leaderboard"), "b a c");
         press(Qt::CTRL | Qt::Key_F);
         QVERIFY(find<QLineEdit>("runFilter")->hasFocus());

@@ -84,10 +84,10 @@ private Q_SLOTS:
         QCOMPARE(list.samples[2].kind, SampleKind::Audio);
         QCOMPARE(bytesOf(list.samples[5]), "<b>Once</b> upon step 20");
 
-        const std::string whole = contentsOf(list.samples[0].file);
-        dir.write(nameOf(list.samples[0].file), whole.substr(0, list.samples[1].offset + 5));
+        const std::string events = contentsOf(list.samples[0].file);
+        dir.write(nameOf(list.samples[0].file), events.substr(0, list.samples[1].offset + 5));
         QCOMPARE(listed(samplesOf(dir)), "faces/a@10* speech@10* story@10*");
-        dir.write(nameOf(list.samples[0].file), whole + std::string(40, 'x'));
+        dir.write(nameOf(list.samples[0].file), events + std::string(40, 'x'));
         QCOMPARE(samplesOf(dir).samples.size(), 6U);
         VERIFY_CONTAINS(samplesOf(dir).problems.at(0).cause, "is damaged");
     }

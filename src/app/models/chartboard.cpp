@@ -38,8 +38,11 @@ QString settingsOf(const Run& run, const std::vector<std::string>& parameters)
 {
     QStringList settings;
     for (const std::string& name : parameters) {
-        if (const Scalar* value = parameterOf(run, name))
-            settings << shown(nameOf(name)) + '=' + shownValue(value);
+        const Scalar* value = parameterOf(run, name);
+        const bool speaksForItself =
+            value && std::holds_alternative<std::string>(*value) && !shownValue(value).isEmpty();
+        if (value)
+            settings << (speaksForItself ? QString() : shown(nameOf(name)) + '=') + shownValue(value);
     }
     return settings.join(' ');
 }

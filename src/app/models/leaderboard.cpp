@@ -124,8 +124,8 @@ std::vector<BoardColumn> boardColumns(const std::vector<Entry>& entries, const s
     columns.push_back({{tr("At"), tr("The step of that checkpoint, or its epoch"), true},
                        [](const Entry& entry) { return numberCell(std::optional<double>(entry.standing.step)); }});
     columns.push_back({{tr("Last"), tr("The last value that was logged"), true}, lastCell});
-    columns.push_back({{tr("Trend"), tr("The metric over the whole run")}, trendCell});
     std::ranges::transform(chosen, std::back_inserter(columns), chosenColumn);
+    columns.push_back({{tr("Trend"), tr("The metric over the whole run")}, trendCell});
     columns.push_back({{tr("Size"), tr("Of everything in the run, and of its trash"), true}, sizeCell});
     columns.push_back({{tr("Health"), tr("Validate a run to have every byte of it checked")}, healthCell});
     columns.push_back({{tr("Age"), tr("Since a checkpoint or a log was last written"), true, true},
@@ -189,7 +189,10 @@ SweepAxes axesOf(const std::vector<Entry>& entries, const Ranking& ranking)
         axes.runs.push_back(entry.run->path);
         axes.labels << entry.name + ": " + numberCell(entry.standing.score).text;
     }
-    for (const std::string& name : differingParameters(runs)) {
+    std::vector<std::string> names = differingParameters(runs);
+    if (!std::ranges::all_of(names, namesSeed)) // a seed explains nothing, and tangles the lines
+        std::erase_if(names, namesSeed);
+    for (const std::string& name : names) {
         if (axes.parameters.size() < mostAxes)
             axes.parameters.push_back(parameterAxis(runs, name));
     }

@@ -68,6 +68,8 @@ public:
             if (auto scale = task.check() ? scaleOf(*run.data, m_plot.axis) : std::nullopt)
                 addRun(run, std::move(*scale));
         }
+        if (!task.check())
+            return {};
         for (const Checkpoint& checkpoint : current.run.checkpoints) {
             if (checkpoint.step)
                 cover(m_plot.xOf(double(*checkpoint.step)));

@@ -56,6 +56,11 @@ std::vector<std::string> differingParameters(const RunList& runs)
     return names;
 }
 
+bool namesSeed(const std::string& parameter)
+{
+    return hasWord(parameter, {"seed"});
+}
+
 std::vector<const Scalar*> distinctValues(const RunList& runs, std::string_view parameter)
 {
     std::map<std::pair<double, QString>, const Scalar*> ordered;

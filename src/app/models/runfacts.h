@@ -15,6 +15,7 @@ std::optional<double> asNumber(const Scalar& value);
 QString shownValue(const Scalar* value);
 /// Those that most runs have come first. A name or a folder differs without being a setting, and is left out.
 std::vector<std::string> differingParameters(const RunList& runs);
+bool namesSeed(const std::string& parameter);
 /// Numbers by size, and then the rest by their text.
 std::vector<const Scalar*> distinctValues(const RunList& runs, std::string_view parameter);
 

@@ -11,6 +11,23 @@ namespace cairn::app {
 namespace {
 
 constexpr int pathRole = Qt::UserRole; // as bytes, since a path need not be valid text
+constexpr int orderRole = Qt::UserRole + 1;
+
+/// Pads what follows "0.", so that `lr0.003` comes before `lr0.01`.
+std::string orderKeyOf(const std::string& name)
+{
+    constexpr std::size_t places = 12;
+    std::string key;
+    for (std::size_t i = 0; i < name.size();) {
+        key += name[i++];
+        const bool opensFraction = key.ends_with("0.") && (i == 2 || !isDigit(name[i - 3]));
+        const std::size_t end = opensFraction ? std::min(name.find_first_not_of("0123456789", i), name.size()) : i;
+        if (end > i)
+            key += fmt::format("{:0<{}}", name.substr(i, end - i), places);
+        i = end;
+    }
+    return key;
+}
 
 } // namespace
 
@@ -79,7 +96,9 @@ RunTreeModel::Node& RunTreeModel::nodeFor(const Path& path)
 
     QStandardItem* holder = parent ? parent->name : invisibleRootItem();
     int row = holder->rowCount();
-    while (row > 0 && naturalLess(nameOf(path), holder->child(row - 1)->text().toStdString()))
+    const std::string order = orderKeyOf(nameOf(path));
+    node.name->setData(QByteArray::fromStdString(order), orderRole);
+    while (row > 0 && naturalLess(order, holder->child(row - 1)->data(orderRole).toByteArray().toStdString()))
         --row;
     holder->insertRow(row, {node.name, node.size});
     return node;

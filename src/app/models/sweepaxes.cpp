@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/sweepaxes.h"
 
+#include "app/models/chart.h"
 #include "app/strings.h"
 
 #include <algorithm>
@@ -29,12 +30,11 @@ SweepAxis numberAxis(QString name, const std::vector<std::optional<double>>& num
     for (auto& place : axis.places)
         place = place ? std::optional(placeOf(*place)) : std::nullopt;
     if (distinct.size() > mostTicks) {
-        distinct.clear();
-        for (const double share : {0.0, 0.25, 0.5, 0.75, 1.0})
-            distinct.insert(isLogarithmic ? std::exp(std::lerp(low, high, share)) : 2 * std::lerp(low, high, share));
+        const std::vector<double> round = ticksIn({*distinct.begin(), *distinct.rbegin()}, mostTicks, isLogarithmic);
+        distinct = {round.begin(), round.end()};
     }
     for (const double value : distinct)
-        axis.ticks[placeOf(value)] = shown(formatNumber(value, 3));
+        axis.ticks[placeOf(value)] = shown(formatNumber(value));
     return axis;
 }
 

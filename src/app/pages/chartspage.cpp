@@ -185,8 +185,7 @@ void ChartsPage::fillGroupMenu()
     };
     offer(tr("&No Groups"), {});
     std::vector<std::string> allButSeeds = m_board->parameters;
-    const bool hasSeeds =
-        std::erase_if(allButSeeds, [](const std::string& name) { return hasWord(name, {"seed"}); }) > 0;
+    const bool hasSeeds = std::erase_if(allButSeeds, namesSeed) > 0;
     offer(tr("All but the &Seed"), allButSeeds)->setEnabled(hasSeeds && !allButSeeds.empty());
     menu->addSeparator();
     for (const std::string& name : m_board->parameters) {

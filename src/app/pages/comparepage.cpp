@@ -17,6 +17,7 @@ ComparePage::ComparePage(QWidget* parent)
     m_ui->compareSplitter->setStretchFactor(0, 2);
     m_ui->compareSplitter->setStretchFactor(1, 3);
     m_ui->differenceTable->setEmptyText(tr("No tensor matches."));
+    m_ui->sideBySideTable->setStretchColumn(4, 110);
     m_ui->sideBySideTable->setEmptyText(tr("No value matches."));
     m_ui->differenceTabs->setCornerWidget(m_ui->differenceTools);
 }

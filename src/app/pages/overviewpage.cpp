@@ -121,6 +121,8 @@ void OverviewPage::present(Leaderboard board)
     m_ui->leaderboard->setEmptyText(m_board.runs > 0 ? noMatch : QString());
     m_ui->sweepPanel->setAxes(m_board.axes);
     m_ui->exportBest->setEnabled(m_board.leader.has_value());
+    if (m_board.leader && m_board.runs == m_session->runs().size())
+        m_session->suggestRun(m_board.leader->run);
     showCards();
     followCurrentRun();
     if (m_isStale) {

@@ -54,7 +54,7 @@ void paintChartAxes(QPainter& painter, const QRect& area, const ChartPicture& pi
     const Chart& chart = picture.chart;
     const double stretchX = double(area.width()) / picture.size.width();
     const double stretchY = double(area.height()) / picture.size.height();
-    for (const double tick : ticksIn(chart.y, area.height() / 38, chart.logarithmic)) {
+    for (const double tick : ticksIn(chart.y, area.height() / 32, chart.logarithmic)) {
         const int y = area.top() + int(picture.placeOf({0, tick}).y() * stretchY);
         painter.fillRect(area.left(), y, area.width(), 1, theme::colors().sidebar);
         painter.drawText(QRect(area.left() - 52, y - 8, 47, 16), Qt::AlignRight | Qt::AlignVCenter, tickLabel(tick));

@@ -46,7 +46,7 @@ double SweepPlot::yOf(double place) const
     return plotArea().bottom() - place * plotArea().height();
 }
 
-void SweepPlot::paintTicks(QPainter& painter, const SweepAxis& axis, double x) const
+void SweepPlot::paintTicks(QPainter& painter, const SweepAxis& axis, double x, bool onTheRight) const
 {
     double lastY = HUGE_VAL;
     for (const auto& [place, text] : axis.ticks) {
@@ -55,7 +55,7 @@ void SweepPlot::paintTicks(QPainter& painter, const SweepAxis& axis, double x) c
         lastY = yOf(place);
         const QString label = painter.fontMetrics().elidedText(text, Qt::ElideMiddle, 50);
         const double width = painter.fontMetrics().horizontalAdvance(label);
-        const QRectF box(x - width - 7, lastY - 7, width + 2, 14);
+        const QRectF box(onTheRight ? x + 5 : x - width - 7, lastY - 7, width + 2, 14);
         painter.fillRect(box, theme::withAlpha(theme::colors().surface, 210));
         painter.setPen(theme::colors().muted);
         painter.drawText(box, Qt::AlignCenter, label);
@@ -207,7 +207,7 @@ const SweepAxis& ParallelPlot::axisAt(std::size_t index) const
 
 double ParallelPlot::xOfAxis(std::size_t index) const
 {
-    return std::lerp(plotArea().left(), plotArea().right() - 14, double(index) / double(axes().parameters.size()));
+    return std::lerp(plotArea().left(), plotArea().right() - 26, double(index) / double(axes().parameters.size()));
 }
 
 QPolygonF ParallelPlot::shapeOf(std::size_t run) const
@@ -226,7 +226,7 @@ void ParallelPlot::paintAxes(QPainter& painter) const
         const double x = xOfAxis(index);
         painter.setPen(theme::colors().outline);
         painter.drawLine(QLineF(x, plotArea().top(), x, plotArea().bottom()));
-        paintTicks(painter, axisAt(index), x);
+        paintTicks(painter, axisAt(index), x, index == axes().parameters.size());
         const QString name = painter.fontMetrics().elidedText(axisAt(index).name, Qt::ElideLeft, int(room));
         const double length = painter.fontMetrics().horizontalAdvance(name);
         painter.setPen(theme::colors().text);

@@ -33,7 +33,7 @@ protected:
 
     QRectF plotArea() const;
     double yOf(double place) const;
-    void paintTicks(QPainter& painter, const SweepAxis& axis, double x) const;
+    void paintTicks(QPainter& painter, const SweepAxis& axis, double x, bool onTheRight = false) const;
 
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;

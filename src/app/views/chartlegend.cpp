@@ -59,9 +59,14 @@ void ChartLegend::attach(Session& session)
     Sweep& sweep = session.sweep();
     QToolButton* all = linkButton("showAllRuns", tr("Show all"));
     static_cast<QBoxLayout*>(layout())->addLayout(rowOf({trainingSwitch(sweep, "legendTraining"), nullptr, all}));
-    connect(all, &QToolButton::clicked, this,
-            [&sweep] { sweep.change([](SweepChoices& choices) { choices.hiddenRuns.clear(); }); });
-    connect(&sweep, &Sweep::changed, all, [all, &sweep] { all->setEnabled(!sweep.choices().hiddenRuns.empty()); });
+    connect(all, &QToolButton::clicked, this, [&session, &sweep] {
+        if (sweep.choices().hiddenRuns.empty())
+            session.showOnly({});
+        else
+            sweep.change([](SweepChoices& choices) { choices.hiddenRuns.clear(); });
+    });
+    connect(&sweep, &Sweep::changed, all,
+            [all, &sweep] { all->setText(sweep.choices().hiddenRuns.empty() ? tr("Hide all") : tr("Show all")); });
     connect(&sweep, &Sweep::highlightChanged, this, &ChartLegend::showHighlight);
     connect(m_list, &QTreeWidget::itemChanged, this, [this, &sweep](QTreeWidgetItem* item) {
         sweep.setShown(m_board->subjects.at(m_list->indexOfTopLevelItem(item)).runs,

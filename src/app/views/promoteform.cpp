@@ -70,8 +70,9 @@ PromoteForm::PromoteForm(const Run& run, const Checkpoint& candidate, QWidget* p
     table->setSelectionMode(QAbstractItemView::NoSelection);
     table->setStretchColumn(3, 80);
     table->setRows(rivalRows(run, candidate));
-    table->setFixedHeight(
-        (std::min(table->model()->rowCount(), mostRowsInView) + 1) * table->verticalHeader()->defaultSectionSize() + 4);
+    table->setFixedHeight((std::min(table->model()->rowCount(), mostRowsInView) + 1)
+                              * table->verticalHeader()->defaultSectionSize()
+                          + 10);
     m_note->setObjectName("promotionNote");
     m_note->setPlaceholderText(tr("Why this one? An optional note for the run's record"));
     m_note->setAccessibleName(tr("Note"));

@@ -26,6 +26,8 @@ RunSidebar::~RunSidebar() = default;
 bool RunSidebar::eventFilter(QObject*, QEvent* event)
 {
     Sweep& sweep = m_session->sweep();
+    if (event->type() == QEvent::Resize)
+        QMetaObject::invokeMethod(this, &RunSidebar::fitSizes, Qt::QueuedConnection);
     if (event->type() == QEvent::Leave)
         sweep.highlight({});
     if (event->type() != QEvent::MouseMove && event->type() != QEvent::MouseButtonPress)
@@ -61,6 +63,22 @@ void RunSidebar::click(const QModelIndex& index)
         m_session->showPage(Page::Review);
 }
 
+/// Sizes give way to the check boxes of the charts, and to names that would not fit, except on the disk page.
+void RunSidebar::fitSizes()
+{
+    QString longest;
+    for (const auto& [path, run] : m_session->runs()) {
+        if (const std::string name = nameOf(path); std::ssize(name) > longest.size())
+            longest = shown(name);
+    }
+    constexpr int iconAndIndent = 48;
+    const int room =
+        m_ui->runTree->viewport()->width() - iconAndIndent - fontMetrics().horizontalAdvance("88.8 MB") - 12;
+    const bool namesFit = fontMetrics().horizontalAdvance(longest) <= room;
+    const Page page = m_session->page();
+    m_ui->runTree->setColumnHidden(1, page == Page::Charts || (!namesFit && page != Page::Disk));
+}
+
 void RunSidebar::connectSweep()
 {
     Sweep& sweep = m_session->sweep();
@@ -74,7 +92,7 @@ void RunSidebar::connectSweep()
     training->hide();
     connect(m_session, &Session::pageChanged, this, [this, training, viewport] {
         training->setVisible(m_session->page() == Page::Charts || m_session->page() == Page::Review);
-        m_ui->runTree->setColumnHidden(1, m_session->page() == Page::Charts); // which leaves room for the check boxes
+        fitSizes();
         viewport->update();
     });
 }
@@ -122,6 +140,7 @@ void RunSidebar::attach(Session& session, const QList<QAction*>& pages)
             Q_EMIT menuRequested(tree->viewport()->mapToGlobal(position));
     });
     const auto totals = [this, &session] { showTotals(session); };
+    connect(&session, &Session::runsChanged, this, &RunSidebar::fitSizes);
     connect(&session, &Session::runsChanged, this, totals);
     connect(&session, &Session::scanningChanged, this, totals);
 }

@@ -33,6 +33,7 @@ Q_SIGNALS:
 
 private:
     void connectSweep();
+    void fitSizes();
     void click(const QModelIndex& index);
     void showTotals(const Session& session);
 

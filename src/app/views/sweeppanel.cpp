@@ -26,6 +26,7 @@ SweepPanel::SweepPanel(QWidget* parent)
     layout->addWidget(cardAround(rowOf({m_parallel}), {8, 6, 8, 6}), 5);
     layout->addWidget(cardAround(scatter, {8, 6, 8, 6}), 4);
     connect(m_parameter, &QComboBox::currentIndexChanged, m_scatter, &ScatterPlot::setParameter);
+    connect(m_parameter, &QComboBox::textActivated, this, [this](const QString& name) { m_chosen = name; });
     connect(m_scatter, &SweepPlot::brushed, this, &SweepPanel::brushed);
     connect(m_parallel, &SweepPlot::brushed, this, &SweepPanel::brushed);
     hide();
@@ -45,11 +46,10 @@ void SweepPanel::setAxes(const SweepAxes& axes)
     for (const SweepAxis& axis : axes.parameters)
         names << axis.name;
     if (m_parameter->property("names") != names) { // only then, since the list may be open while runs train
-        const QString chosen = m_parameter->currentText();
         m_parameter->setProperty("names", names);
         m_parameter->clear();
         m_parameter->addItems(names);
-        m_parameter->setCurrentText(chosen);
+        m_parameter->setCurrentText(m_chosen);
     }
     setVisible(!names.isEmpty() && axes.runs.size() > 2);
 }

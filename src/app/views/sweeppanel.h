@@ -25,6 +25,7 @@ private:
     ScatterPlot* m_scatter;
     ParallelPlot* m_parallel;
     QComboBox* m_parameter;
+    QString m_chosen; ///< by the user
 };
 
 } // namespace cairn::app
