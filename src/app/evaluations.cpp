@@ -102,6 +102,8 @@ void Evaluations::report(const Outcome& outcome)
 {
     Message message{outcome.error ? Tone::Plain : Tone::Good,
                     (outcome.error ? tr("Cancelled. ") : QString()) + shown(outcome.summary)};
+    for (const Notice& warning : outcome.warnings)
+        message.text += ' ' + shown(warning.text);
     const auto failed =
         std::ranges::find_if(outcome.evaluations, [](const Evaluation& one) { return one.error.has_value(); });
     if (failed != outcome.evaluations.end()) {

@@ -68,6 +68,8 @@ public:
             for (const PlanItem& item : isFirst ? plan.skipped : std::vector<PlanItem>())
                 console.line(fmt::format("{} was passed over: {}.", console.spell(item.path), describe(item.reasons)));
             console.line(outcome.summary);
+            for (const Notice& warning : outcome.warnings)
+                console.line(warning.text);
             std::fflush(stdout);
         }
         std::ranges::move(results, std::back_inserter(m_results));

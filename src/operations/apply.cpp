@@ -247,8 +247,18 @@ Result<> applyEvaluationBatch(FileSystem& fs, const Plan& plan, Task& task, Outc
 {
     outcome.evaluations = runBatch(fs, *plan.evaluations, task);
     std::set<Path> evaluated;
-    for (const Evaluation& evaluation : outcome.evaluations)
+    std::set<std::string> names;
+    for (const Evaluation& evaluation : outcome.evaluations) {
         evaluated.insert(evaluation.path);
+        for (const auto& [name, value] : evaluation.metrics)
+            names.insert(name);
+    }
+    const std::vector<std::string> likeliest = byRelevance({names.begin(), names.end()});
+    if (!likeliest.empty() && !guessDirection(likeliest[0]))
+        outcome.warnings.push_back(
+            {NoticeCode::DoubtfulBest, fmt::format("Its name does not say whether {} should be low or high, so it "
+                                                   "decides the best only in a run that you rank by it.",
+                                                   likeliest[0])});
     std::ranges::copy_if(plan.items, std::back_inserter(outcome.items),
                          [&](const PlanItem& item) { return evaluated.contains(item.path); });
     for (const EvaluationJob& job : plan.evaluations->jobs) {

@@ -43,6 +43,9 @@ Result<Plan> planStandAlone(const std::vector<Selection>& selections, bool perma
 Result<Plan> planEvaluate(const std::vector<Selection>& selections, const EvaluateRequest& request,
                           const PlanContext& context);
 
+/// Tells a plan to prune that the run has scores of the user's own which it does not go by.
+void noteUnrankedEvaluations(FileSystem& fs, const Run& run, Plan& plan);
+
 // annotate/
 /// It has a note if the pin cannot stop a live trainer from deleting the checkpoint.
 Result<Plan> planPin(const Run& run, const std::vector<Path>& checkpoints, bool pinned, const PlanContext& context);

@@ -58,6 +58,10 @@ Result<Plan> Planner::plan(const PruneRequest& request)
     if (runs.size() == 1 && isWithin(real, runs[0].path) && std::ranges::any_of(plan.items, reachesOutside))
         plan.note(NoticeCode::RemovesWholeSaves, fmt::format("{} is part of the run {}, whose saves are removed whole.",
                                                              nameOf(real), runs[0].path.native()));
+    for (const Run& run : runs) {
+        if (rules.metric.name.empty() && rules.thinsOut() && !plan.items.empty())
+            noteUnrankedEvaluations(m_fs, run, plan);
+    }
     if (rules.hasBudget())
         noteOrphans(runs, plan);
     return complete(std::move(plan), rivalsIn(runs), {folder});

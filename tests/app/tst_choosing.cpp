@@ -316,11 +316,11 @@ private Q_SLOTS:
     void anEvaluationScoresCheckpointsAndAddsSamples()
     {
         open("painter", Page::Review);
-        describeEvaluation(R"(case $2 in
-            200) echo "no memory" >&2; exit 3;;
-            300|500) echo "at $2" > "$3/story.txt"; echo "{\"fid\": $2}";;
-            *) echo "{}";;
-            esac)");
+        describeEvaluation("case $2 in\n"
+                           "200) echo no memory >&2; exit 3;;\n"
+                           "300|500) echo at $2 > $3/story.txt; printf '{\"fid\": %s}' $2;;\n"
+                           "*) echo '{\"seconds\": 1}';;\n"
+                           "esac");
         agree();
         VERIFY_CONTAINS(label("bannerText"),
                         "failed for 1 of 6 checkpoints. step_200.pt: the command exited with status 3");

@@ -56,6 +56,13 @@ private Q_SLOTS:
         QTest::newRow("counted from 0") << QStringList{"samples/iter9.txt"} << "samples@10*";
         QTest::newRow("an image and its caption")
             << QStringList{"samples/step10.png", "samples/step10.txt"} << "samples@10* samples.txt@10*";
+        QTest::newRow("only the first samples")
+            << QStringList{"samples/1700000000001__000000000_0.jpg", "samples/1700000000002__000000000_1.jpg"}
+            << "samples/0@0 samples/1@0";
+        QTest::newRow("a new seed each time")
+            << QStringList{"samples/step10_prompt0_seed7.png", "samples/step10_prompt1_seed8.png",
+                           "samples/step20_prompt0_seed9.png"}
+            << "samples/prompt0_seed@10* samples/prompt0_seed@20* samples/prompt1_seed@10*";
         QTest::newRow("no samples") << QStringList{"data/samples/step_10.png", "photos/10.png", "notes_step_10.txt",
                                                    "samples/seed_10.png"}
                                     << "";
@@ -104,6 +111,17 @@ private Q_SLOTS:
         const std::string log = contentsOf(dir / "wandb/offline-run-20260101_000000-media/run-media.wandb");
         for (const std::size_t first : {2, 3}) // a list keeps its order
             QCOMPARE_LT(log.rfind(nameOf(list.samples[first].file)), log.rfind(nameOf(list.samples[first + 2].file)));
+    }
+
+    void savesThatAreOnlyNumberedGetTheSamplesOfThatEpoch()
+    {
+        const TestDir dir;
+        for (const int number : {1, 2}) {
+            dir.write(fmt::format("checkpoint/my-00000{}.safetensors", number), trainedWeights(number));
+            dir.write(fmt::format("sample/my_e00000{0}_00_2024010112100{0}_42.png", number), "x");
+        }
+        const SampleList list = must(m_service.ask(SamplesRequest{dir / "checkpoint"}, m_task));
+        QCOMPARE(listed(list), "sample/my_00_42@1* sample/my_00_42@2*");
     }
 
     void aRunInsideAnotherKeepsItsSamples()

@@ -121,13 +121,35 @@ class Evaluating(CairnTest):
         self.evaluate("--again", "--yes")
         self.assertEqual(len(self.calls()), 13)
 
+    def test_the_command_that_was_asked_for_last_is_in_force(self):
+        self.evaluate("--yes")
+        self.evaluate("--yes", text="""echo '{"accuracy": 0}'""")
+        self.assertEqual(self.accuracies(), [0] * 4)
+        self.evaluate("--yes")
+        self.assertEqual((self.accuracies(), len(self.calls())), ([0.5, 1, 0.5, 1 / 3], 4))
+
+    def test_scores_follow_checkpoints_that_move_within_the_run(self):
+        self.evaluate("--yes")
+        (self.run_folder / "checkpoints").mkdir()
+        for file in self.run_folder.glob("step_*"):
+            file.rename(self.run_folder / "checkpoints" / file.name)
+        self.assertEqual(self.accuracies(), [0.5, 1, 0.5, 1 / 3])
+
+    def test_a_score_that_does_not_rank_is_pointed_out(self):
+        reply = self.cairn("evaluate", self.run_folder, "--command", """echo '{"oddness": {step}}'""", "--yes")
+        self.assertIn("whether oddness should be low or high", str(reply["notes"]))
+        self.assertIn("not by oddness", str(self.cairn("prune", self.run_folder, "--keep-best", 1)["notes"]))
+        chosen = self.cairn("prune", self.run_folder, "--keep-best", 1, "--metric", "oddness", "--mode", "min")
+        self.assertEqual([Path(item["path"]).stem for item in chosen["remove"]], ["step_2", "step_3"])
+
     def test_a_failure_keeps_the_other_results(self):
         self.save(3, 13)
         failed = self.evaluate("--yes", status=1)[2]
         self.assertEqual(failed["error"], "the command exited with status 1: unlucky weights")
         self.assertEqual(Path(failed["log"]).read_text(), "unlucky weights\n")
         self.assertEqual(self.accuracies(), [0.5, 1, None, 1 / 3])
-        self.assertIn("no line that is a JSON object", self.evaluate("--yes", text="echo 1", status=1)[0]["error"])
+        for text, cause in (("echo 1", "no line that is a JSON object"), ("""echo '{"a": "1"}'""", "has no numbers")):
+            self.assertIn(cause, self.evaluate("--yes", text=text, status=1)[0]["error"])
 
     def test_words_are_split_as_by_a_shell_and_nothing_is_expanded(self):
         self.evaluate("--yes", text=self.scorer + r""" 'a "b"'c "\$HOME \d" \  '' --at={step} > x""")
@@ -179,6 +201,8 @@ class HandingOver(CairnTest):
     def test_an_export_says_what_it_is_and_can_be_checked(self):
         source = self.sample("classifier/overfit") / "epoch_060.pt"
         source.chmod(0o600)
+        with (source.parent / "config.yaml").open("a") as config:
+            config.write("db: postgres://me:hush@db/x\ndata: https://x/d?sig=hush\ncmd: train --hf_token hush\n")
         self.cairn("promote", source, "--note", "sharpest", "--yes")
         (self.folder / "empty").mkdir()
         for out in (self.folder / "new", self.folder / "empty"):
@@ -190,6 +214,7 @@ class HandingOver(CairnTest):
             self.assertEqual((facts["promotion"]["note"], facts["hyper_parameters"]["lr"]), ("sharpest", 0.002))
             self.assertEqual((facts["origin"]["checkpoint"], facts["origin"]["epoch"]), (str(source), 60))
             self.assertIn("val_loss", facts["metrics"])
+            self.assertNotIn("hush", str(facts) + (out / "README.md").read_text())
             self.assertIn("sharpest", (out / "README.md").read_text())
 
     def test_a_promotion_can_copy_the_weights_alone(self):

@@ -17,7 +17,7 @@ std::optional<Direction> guessDirection(std::string_view metric)
         return std::nullopt;
     if (containsAny(name, {"loss", "error", "perplexity"})
         || hasWord(metric, {"err", "ppl", "wer", "cer", "eer", "mse", "rmse", "mae", "mape", "nll", "fid", "lpips",
-                            "bpc", "bpd", "cost"}))
+                            "bpc", "bpd", "bpb", "kid", "fvd", "mcd", "cost"}))
         return Direction::Min;
     const bool numbered =
         std::ranges::any_of(Words{"f1", "r2", "top1", "top5", "top_1", "top_5"}, [&](std::string_view mark) {

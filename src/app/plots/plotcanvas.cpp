@@ -174,7 +174,10 @@ private:
         std::vector<std::pair<QCPGraph*, Series>> drawn;
         const auto add = [&](const Trace& trace, const Plot::Curve& curve, int alpha, double weight) {
             // A smoothed line is wide, and so costly to draw, but it needs fewer points.
-            const int coarseness = curve.smooth && &trace != &curve.raw ? 2 + int(panel.curves.size()) / 2 : 1;
+            // The faint one behind it needs fewer too.
+            int coarseness = curve.smooth ? 2 : 1;
+            if (curve.smooth && &trace != &curve.raw)
+                coarseness += int(panel.curves.size());
             Series outline = trace.envelope(view.x, std::max(width() / coarseness, 1));
             fitter.add(trace, outline);
             // Wide or smooth lines through thousands of points would take longer than a frame to draw.

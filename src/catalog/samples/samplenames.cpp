@@ -120,7 +120,7 @@ private:
     struct Candidate {
         std::size_t slot = 0;
         bool isEpoch = false;
-        std::tuple<bool, bool, bool, std::size_t, std::int64_t> merit;
+        std::tuple<bool, bool, bool, bool, std::size_t, std::int64_t> merit;
     };
 
     std::optional<Candidate> weigh(const Family& family, std::size_t slot) const
@@ -142,11 +142,12 @@ private:
         const std::size_t steps = matchesIn(m_steps);
         const std::size_t epochs = matchesIn(m_epochs);
         const bool numbersABatch = *values.begin() == 0 && *values.rbegin() == std::ssize(values) - 1;
-        if (!isStep && !isEpoch && values.size() == 1 && steps + epochs == 0)
+        const bool isPadded = family[0].digits[slot].size() >= 6 && family[0].digits[slot].starts_with('0');
+        if (!isStep && !isEpoch && !isPadded && values.size() == 1 && steps + epochs == 0)
             return std::nullopt;
         return Candidate{slot,
                          isEpoch || (!isStep && epochs > steps),
-                         {isStep, isEpoch, !numbersABatch, std::max(steps, epochs), *values.rbegin()}};
+                         {isStep, isEpoch, isPadded, !numbersABatch, std::max(steps, epochs), *values.rbegin()}};
     }
 
     /// It does if it tells apart the files of one step, or never changes.
@@ -155,14 +156,18 @@ private:
         const std::string label = labelAtEndOf(family[0].texts[slot]);
         if (labelsSampleStep(label) || labelsSampleEpoch(label))
             return false;
+        std::set<std::int64_t> values;
+        for (const NumberedPath& path : family)
+            values.insert(path.number(slot));
+        const bool isNewEachTime = values.size() == family.size() && family.size() > 1;
+        if (label == "seed" && isNewEachTime && family[0].digits.size() > 2)
+            return false;
         std::map<std::int64_t, std::int64_t> firstAt;
-        bool changes = false;
         for (const NumberedPath& path : family) {
             if (firstAt.try_emplace(path.number(when), path.number(slot)).first->second != path.number(slot))
                 return true;
-            changes = changes || path.number(slot) != family[0].number(slot);
         }
-        return !changes;
+        return values.size() == 1;
     }
 
     static std::string tagOf(const NumberedPath& path, const std::vector<bool>& stays)

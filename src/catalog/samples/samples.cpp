@@ -2,6 +2,7 @@
 #include "catalog/samples/samples.h"
 
 #include "base/text.h"
+#include "catalog/inference/names.h"
 #include "catalog/samples/samplenames.h"
 #include "catalog/scan/foldertree.h"
 #include "catalog/state/evaluations.h"
@@ -74,6 +75,7 @@ public:
         }
         std::vector<Sample> files;
         CAIRN_TRY(walk(m_run.path, 0, files));
+        CAIRN_TRY(walkBeside(files));
         std::ranges::stable_sort(files, {}, &Sample::modified);
         std::ranges::move(placeByNames(std::move(files), m_run), std::back_inserter(m_list.samples));
         matchCheckpoints();
@@ -145,8 +147,21 @@ private:
                 continue;
             if (info.type == FileType::Folder && depth < deepestSampleFolder)
                 CAIRN_TRY(walk(path, depth + 1, files));
-            else if (auto sample = sampleIn({path, info}, m_run.path); sample && isLikelySample(*sample))
+            else if (auto sample = sampleIn({path, info}, m_base); sample && isLikelySample(*sample))
                 files.push_back(std::move(*sample));
+        }
+        return {};
+    }
+
+    /// With no log to show where the run begins, it is just its `checkpoints/`, and the samples lie beside that.
+    Result<> walkBeside(std::vector<Sample>& files)
+    {
+        if (!isCheckpointContainer(nameOf(m_run.path)))
+            return {};
+        m_base = m_run.path.parent_path();
+        for (const DirEntry& entry : m_tree.list(m_base)) {
+            if (entry.info.type == FileType::Folder && namesSamples(entry.name))
+                CAIRN_TRY(walk(m_base / entry.name, 1, files));
         }
         return {};
     }
@@ -167,7 +182,7 @@ private:
             return true;
         return sample.kind != SampleKind::Text
                && hasWord(sample.tag, {"step", "iter", "iteration", "epoch", "gs", "checkpoint", "output", "outputs",
-                                       "results", "validation", "videos"});
+                                       "results", "validation", "videos", "audios", "testset"});
     }
 
     void matchCheckpoints()
@@ -179,6 +194,8 @@ private:
                 byStep.emplace(*checkpoint.step, &checkpoint);
             if (checkpoint.epoch && checkpoint.source.empty())
                 byEpoch.emplace(*checkpoint.epoch, &checkpoint);
+            else if (checkpoint.counter && checkpoint.source.empty()) // a bare number may be either
+                byEpoch.emplace(double(*checkpoint.counter), &checkpoint);
         }
         std::set<std::int64_t> sampled;
         for (const Sample& sample : m_list.samples)
@@ -210,10 +227,15 @@ private:
     void addEvaluations()
     {
         std::map<Path, const Checkpoint*> byKey;
-        for (const Checkpoint& checkpoint : m_run.checkpoints)
+        std::map<Path, const Checkpoint*> byLog; // which finds one that has moved
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
             byKey[stateKey(m_run.path, checkpoint.path)] = &checkpoint;
+            if (checkpoint.evaluation)
+                byLog[checkpoint.evaluation->log] = &checkpoint;
+        }
         for (const EvaluationRecord& record : readEvaluationRecords(m_tree.fs(), m_run.path, m_list.problems)) {
-            const Checkpoint* checkpoint = byKey[record.key];
+            const Checkpoint* checkpoint =
+                byKey.contains(record.key) ? byKey[record.key] : byLog[logOf(m_run.path, record)];
             const bool isItsOwn = checkpoint && checkpoint->evaluation && checkpoint->step == record.step;
             const bool wasTrainedAgain = checkpoint && !isItsOwn && checkpoint->step == record.step;
             if (record.output.empty() || wasTrainedAgain)
@@ -253,6 +275,7 @@ private:
     const RunData& m_data;
     const Run& m_run;
     const Task& m_task;
+    Path m_base = m_run.path; ///< from which tags are spelled
     SampleList m_list;
     std::size_t m_entries = 0;
 };

@@ -53,14 +53,19 @@ Result<std::vector<std::string>> applyEvaluations(const Opener& opener, RunData&
     if (records.empty())
         return {};
     std::map<Path, Checkpoint*> byKey;
-    for (Checkpoint& checkpoint : run.checkpoints)
-        byKey[stateKey(run.path, checkpoint.path)] = &checkpoint;
+    std::map<Path, Checkpoint*> byName; // for those that have moved within the run
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        const Path key = stateKey(run.path, checkpoint.path);
+        byKey[key] = &checkpoint;
+        byName.emplace(key.filename(), &checkpoint);
+    }
     std::set<std::string> names;
     std::map<std::string, std::map<double, double>> curves;
     for (const EvaluationRecord& record : records) {
-        Checkpoint* checkpoint = byKey[record.key];
+        const bool isInPlace = byKey.contains(record.key);
+        Checkpoint* checkpoint = isInPlace ? byKey[record.key] : byName[record.key.filename()];
         const bool isItsOwn = checkpoint && CAIRN_TRY(stillHasWeights(opener, *checkpoint, record));
-        if (checkpoint && !isItsOwn && checkpoint->step == record.step)
+        if (isInPlace && !isItsOwn && checkpoint->step == record.step)
             continue; // that step was trained again
         if (isItsOwn)
             checkpoint->evaluation = {logOf(run.path, record), record.error};

@@ -32,6 +32,18 @@ bool goesWithModel(const std::string& name)
                [&](std::string_view start) { return name.starts_with(start) && !name.ends_with(".py"); });
 }
 
+/// An export is made to be handed on, so it leaves out addresses and command lines that may carry a password.
+bool mayHoldCredentials(const StoredValue& stored)
+{
+    const auto* text = std::get_if<std::string>(&stored.value);
+    if (!text)
+        return false;
+    const bool isSignedAddress =
+        contains(*text, "://") && (containsAny(*text, {"@", "?"}) || contains(lowered(stored.name + *text), "hook"));
+    const bool passesSecret = containsAny(*text, {"--", "="}) && hasWord(*text, {"token", "secret", "password", "key"});
+    return isSignedAddress || passesSecret;
+}
+
 class Exporter {
 public:
     Exporter(const Origin& origin, const ExportRequest& request, const PlanContext& context)
@@ -117,6 +129,7 @@ private:
         }
         if (m_facts.hyperParameters.empty())
             m_facts.hyperParameters = m_origin.run->parameters;
+        std::erase_if(m_facts.hyperParameters, mayHoldCredentials);
     }
 
     void findBaseModel()

@@ -111,6 +111,9 @@ Result<Metrics> attemptEvaluation(FileSystem& fs, const EvaluationBatch& batch, 
     if (!metrics && !madeSamples)
         return fail(ErrorKind::Refused, checkpoint.path,
                     "the command printed no line that is a JSON object, such as {{\"accuracy\": 0.9}}");
+    if (metrics && metrics->empty() && !madeSamples)
+        return fail(ErrorKind::Refused, checkpoint.path,
+                    "the last line of JSON that the command printed has no numbers");
     return metrics.value_or(Metrics());
 }
 

@@ -184,23 +184,17 @@ std::vector<Evaluation> runBatch(FileSystem& fs, const EvaluationBatch& batch, T
     BatchRunner runner(fs, batch);
     std::vector<Evaluation> results(count);
     std::atomic<std::size_t> ended = 0;
-    std::atomic<std::uint64_t> endedBytes = 0;
     const Task quiet = task.quiet();
     const auto work = [&](std::size_t job, std::size_t) {
         results[job] = runner.evaluate(batch.jobs[job], quiet);
-        endedBytes += batch.jobs[job].checkpoint.bytes;
         ++ended;
         return Result<>();
     };
-    std::uint64_t bytes = 0;
-    for (const EvaluationJob& job : batch.jobs)
-        bytes += job.checkpoint.bytes;
-    task.begin(bytes);
+    task.begin(0); // a pace in bytes would mean nothing here
     const Worker worker(
         [&](const std::stop_token&) { std::ignore = runInAnyOrder(count, std::min(batch.limit, count), work); });
     do {
         task.describe(fmt::format("Evaluating: {} of {} done", ended.load(), count));
-        task.advanceTo(endedBytes);
     } while (!worker.waitFor(std::chrono::milliseconds(200)));
     std::erase_if(results,
                   [](const Evaluation& result) { return result.error && result.error->kind == ErrorKind::Cancelled; });

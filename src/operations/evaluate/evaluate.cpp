@@ -3,6 +3,8 @@
 #include "operations/evaluate/batch.h"
 #include "operations/planners.h"
 
+#include <cmath>
+
 namespace cairn {
 namespace {
 
@@ -13,6 +15,15 @@ bool hasAScore(const Run& run, const Checkpoint& checkpoint)
         return true;
     return run.metric && checkpoint.metric(run.metric->name)
            && (run.metricIsChosen || !isTrainingMetric(run.metric->name));
+}
+
+/// It is not once another command has given scores of the same names.
+bool isInForce(const EvaluationRecord& record, const Checkpoint& checkpoint)
+{
+    return std::ranges::all_of(record.metrics, [&](const auto& score) {
+        const double present = checkpoint.metric(score.first).value_or(NAN);
+        return present == score.second || (std::isnan(present) && std::isnan(score.second));
+    });
 }
 
 class EvaluationPlanner {
@@ -80,11 +91,12 @@ private:
         const auto skip = [&](Why why, std::string text) {
             m_plan.skipped.push_back(itemFor(checkpoint, {{why, std::move(text)}}));
         };
-        if (record && record->error.empty()) {
+        const bool hasResult = record && record->error.empty();
+        if (hasResult && isInForce(*record, checkpoint)) {
             m_plan.keep.push_back(itemFor(checkpoint, {{Why::Other, "it has a result of this command"}}));
             m_details.known.push_back({checkpoint.path, record->metrics, {}, true, logOf(run.path, *record)});
         } else if (record && !m_request.retries) {
-            skip(Why::Other, "this command has failed on it");
+            skip(Why::Other, "this command has been tried on it");
         } else if (const auto unsettled = m_context.unsettled(checkpoint.modified)) {
             skip(unsettled->why, unsettled->text);
         } else if (verdictOf(checkpoint.findings) == Verdict::Corrupt) {
@@ -93,8 +105,9 @@ private:
             skip(Why::Other, fmt::format("its result could not be kept ({})", writable.error().cause));
         } else {
             const bool needsCopy = checkpoint.compressed || !checkpoint.bases.empty();
+            const char* how = needsCopy ? "as a whole, temporary copy" : "where it lies";
             m_plan.items.push_back(
-                itemFor(checkpoint, {{Why::Other, needsCopy ? "as a whole, temporary copy" : "where it lies"}}));
+                itemFor(checkpoint, {{Why::Other, hasResult ? "its earlier result of this command comes back" : how}}));
             m_batch.jobs.push_back({run.path, checkpoint});
         }
     }
@@ -107,6 +120,26 @@ private:
 };
 
 } // namespace
+
+void noteUnrankedEvaluations(FileSystem& fs, const Run& run, Plan& plan)
+{
+    const auto isEvaluated = [](const Checkpoint& checkpoint) { return checkpoint.evaluation.has_value(); };
+    if (run.metricIsChosen || std::ranges::none_of(run.checkpoints, isEvaluated))
+        return;
+    std::vector<Error> problems; // the scan has reported them
+    std::set<std::string> names;
+    for (const EvaluationRecord& record : readEvaluationRecords(fs, run.path, problems)) {
+        for (const auto& [name, value] : record.metrics)
+            names.insert(name);
+    }
+    if (names.empty() || (run.metric && names.contains(run.metric->name)))
+        return;
+    plan.note(
+        NoticeCode::DoubtfulBest,
+        fmt::format(
+            "{} is ranked by {}, and not by {} from your evaluations. To keep the best by that, rank the run by it.",
+            nameOf(run.path), run.metric ? run.metric->name : "nothing", byRelevance({names.begin(), names.end()})[0]));
+}
 
 Result<Plan> planEvaluate(const std::vector<Selection>& selections, const EvaluateRequest& request,
                           const PlanContext& context)
