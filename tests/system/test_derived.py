@@ -102,7 +102,10 @@ class Derived(CairnTest):
         made = load(out / "model.pt")
         assert_same(made, expected)
         self.assertEqual(made["0.weight"].data_ptr(), made["2.weight"].data_ptr())
-        self.assertEqual(sorted(contents(out)), ["README.md", "SHA256SUMS", "labels.txt", "model.pt", "provenance.json", "tokenizer.json"])
+        self.assertEqual(
+            sorted(contents(out)),
+            ["README.md", "SHA256SUMS", "labels.txt", "model.pt", "provenance.json", "tokenizer.json"],
+        )
         self.assertIn("already exists", self.refused("export", source, "--to", out, "--model", "G"))
 
     def test_a_hugging_face_export_loads_from_pretrained(self):
@@ -131,7 +134,9 @@ class Derived(CairnTest):
             source = self.folder / f"runs/{task}/checkpoint-5"
             with contextlib.chdir(self.folder):  # so that the adapter names its base by a relative path
                 base = transformers.GPT2LMHeadModel.from_pretrained("base")
-                lora = peft.LoraConfig(task_type=task, r=2, target_modules=["c_attn"], fan_in_fan_out=True, init_lora_weights=False)
+                lora = peft.LoraConfig(
+                    task_type=task, r=2, target_modules=["c_attn"], fan_in_fan_out=True, init_lora_weights=False
+                )
                 model = peft.get_peft_model(base, lora).eval()
                 model.save_pretrained(source)
             (source / "trainer_state.json").write_text(json.dumps({"global_step": 5, "log_history": []}))

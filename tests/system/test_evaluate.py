@@ -102,7 +102,9 @@ class Evaluating(CairnTest):
         self.assertEqual(read("best", self.run_folder)["path"], str(self.run_folder / "step_2.safetensors"))
         self.cairn("prune", self.run_folder, "--keep-best", 1, "--metric", "accuracy", "--yes")
         self.assertEqual(self.accuracies(), [1, 1 / 3])
-        self.assertEqual(read("history", self.run_folder)["series"]["accuracy"], [[1, 0.5], [2, 1], [3, 0.5], [4, 1 / 3]])
+        self.assertEqual(
+            read("history", self.run_folder)["series"]["accuracy"], [[1, 0.5], [2, 1], [3, 0.5], [4, 1 / 3]]
+        )
 
     def test_results_go_with_the_weights_and_the_command(self):
         self.evaluate("--yes")
@@ -166,7 +168,9 @@ class Evaluating(CairnTest):
         self.assertIn("timed out", reply["results"][0]["error"])
         wait_for(lambda: has_ended(child.read_text()))
         child.unlink()
-        with subprocess.Popen(command("evaluate", one, "--command", sleeper, "--yes"), stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command("evaluate", one, "--command", sleeper, "--yes"), stdout=subprocess.PIPE
+        ) as process:
             wait_for(child.exists)
             process.send_signal(signal.SIGINT)
             self.assertEqual(json.load(process.stdout)["error"]["kind"], "cancelled")
@@ -218,13 +222,18 @@ class HandingOver(CairnTest):
             self.assertIn("sharpest", (out / "README.md").read_text())
 
     def test_a_promotion_can_copy_the_weights_alone(self):
-        for source in (self.sample("classifier/overfit") / "epoch_060.pt", self.sample("language/tiny-gpt") / "checkpoint-80"):
+        for source in (
+            self.sample("classifier/overfit") / "epoch_060.pt",
+            self.sample("language/tiny-gpt") / "checkpoint-80",
+        ):
             self.cairn("compress", source, "--yes")
             source = next(source.parent.glob(source.name + "*"))
             copy = self.cairn("promote", source, "--weights-only", "--yes")["destination"]
             compared = self.cairn("compare", source, copy)
             self.assertTrue(all(tensor["equal"] for tensor in compared["tensors"]))
-            self.assertEqual([name for name in compared["only_in_a"] if "optimizer" not in name and "rng" not in name], [])
+            self.assertEqual(
+                [name for name in compared["only_in_a"] if "optimizer" not in name and "rng" not in name], []
+            )
             self.assertNotIn("optimizer", str([tensor["name"] for tensor in self.cairn("inspect", copy)["tensors"]]))
             self.assertEqual(read("best", source.parent)["path"], str(source))
 
