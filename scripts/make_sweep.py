@@ -69,7 +69,7 @@ def trial(run: Path, rate: float, optimizer_name: str, seed: int) -> None:
         nn.functional.cross_entropy(model(TRAIN[0][batch]), TRAIN[1][batch]).backward()
         optimizer.step()
         schedule.step()
-        logged = {}
+        logged: dict[str, float] = {}
         with torch.no_grad():
             if step % 10 == 0:
                 on_batch = scores(model, (TRAIN[0][batch], TRAIN[1][batch]))

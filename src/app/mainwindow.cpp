@@ -58,6 +58,7 @@ MainWindow::~MainWindow()
     // Pages and dialogs hold jobs, so they go before the session does.
     m_session.disconnect();
     m_session.jobs().disconnect();
+    m_session.sweep().disconnect();
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
     delete takeCentralWidget();
 }

@@ -27,11 +27,10 @@ public:
 
 private:
     template <typename R>
-    auto answerWithParts(const R& request, Task& task, const PartReceiver& receiver)
+    Result<typename R::Reply> answerWithParts(const R& request, Task& task, const PartReceiver& receiver)
     {
         if constexpr (requires { typename R::Part; })
-            return answer(*m_workspace, request, task,
-                          [&](typename R::Part part) { return receiver(std::move(part)); });
+            return answer(*m_workspace, request, task, [&](R::Part part) { return receiver(std::move(part)); });
         else
             return answer(*m_workspace, request, task);
     }

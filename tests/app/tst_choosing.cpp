@@ -362,6 +362,28 @@ private Q_SLOTS:
         VERIFY_CONTAINS(label("bannerText"), "Cancelled");
     }
 
+    void howAFolderWasLeftInVersion1IsStillRead()
+    {
+        const Settings settings(m_dir->copy("tests/fixtures/settings-v1-folders.ini", "cairn.ini").c_str());
+        const FolderView view = settings.viewOf("/runs");
+        QCOMPARE(view.currentRun, Path("/runs/a"));
+        QCOMPARE(view.choices.pinnedCharts.at(0).at(1), "train/loss");
+        QCOMPARE(view.choices.columns.value().at(0), "best:val/loss");
+        QCOMPARE(view.choices.groupBy.at(0), "lr");
+        QCOMPARE(settings.evaluationCommand(), "score {checkpoint}");
+    }
+
+    void pointingAtAnOverlaidCurveHighlightsItsRun()
+    {
+        open("sweep", Page::Review);
+        clickRow("runTree", "sgd-lr0.003-seed1", Qt::ControlModifier);
+        auto* plot = find<MetricPlot>("plot");
+        const Frame frame = plot->canvas().frames(plot->plot()).at(0);
+        const Point point = frame.panel->curves.back().raw.points().at(30);
+        hover(plot, QPointF(frame.xPixel(point.step), frame.yPixel(point.value)).toPoint());
+        QVERIFY(m_window->session().sweep().highlighted().contains(*m_dir / "sweep/sgd-lr0.003-seed1"));
+    }
+
     void theReviewKeepsToWhatMatters()
     {
         std::vector<double> losses(60, 2.0);

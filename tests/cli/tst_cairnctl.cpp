@@ -8,9 +8,9 @@ using namespace cairn;
 using namespace cairn::test;
 
 template <>
-char* QTest::toString(const Json& value)
+char* QTest::toString(const Json& t)
 {
-    return qstrdup(value.dump().c_str());
+    return qstrdup(t.dump().c_str());
 }
 
 class CairnctlTest : public QObject {

@@ -33,7 +33,8 @@ Series meanOf(const std::vector<Series>& members, Series& lowest, Series& highes
     const std::size_t stride = steps.size() / mostSteps + 1;
     Series mean;
     for (std::size_t index = 0; const double step : steps) {
-        if (index++ % stride != 0 && index != steps.size())
+        const bool isDue = index++ % stride == 0;
+        if (!isDue && index != steps.size())
             continue;
         double sum = 0;
         double count = 0;

@@ -144,8 +144,7 @@ void SampleStore::openOutside(const Sample& sample)
 {
     using Copy = std::shared_ptr<QTemporaryFile>;
     const auto copy = [&client = m_session.client(), sample](Job& job) -> Result<Copy> {
-        const auto file =
-            std::make_shared<QTemporaryFile>(QDir::temp().filePath("cairn-XXXXXX." + shown(sample.extension)));
+        auto file = std::make_shared<QTemporaryFile>(QDir::temp().filePath("cairn-XXXXXX." + shown(sample.extension)));
         const auto unwritable = [&] {
             return fail(ErrorKind::Unreadable, toPath(QDir::tempPath()), "{}", file->errorString().toStdString());
         };

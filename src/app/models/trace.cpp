@@ -99,6 +99,13 @@ Point Trace::nearest(double x) const
     return x - earlier.step < later.step - x ? earlier : later;
 }
 
+std::optional<Point> Trace::readingAt(double x, Span view) const
+{
+    const double slack = (view.high - view.low) * 0.03;
+    const bool reachesIt = x >= m_points->front().step - slack && x <= m_points->back().step + slack;
+    return reachesIt ? std::optional(nearest(x)) : std::nullopt;
+}
+
 Series smoothed(const Series& points, double reach)
 {
     struct Sum {

@@ -30,6 +30,8 @@ public:
     /// Up to about `count` finite values, evenly chosen from those in view.
     std::vector<double> sample(Span view, std::size_t count) const;
     Point nearest(double x) const;
+    /// The nearest point, unless the curve has ended or not begun there.
+    std::optional<Point> readingAt(double x, Span view) const;
 
 private:
     Span extremes(std::size_t first, std::size_t end) const;

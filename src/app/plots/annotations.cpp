@@ -148,14 +148,6 @@ void drawMarkers(QPainter& painter, const Frame& frame, const std::vector<Marker
     }
 }
 
-/// A curve that has ended or not begun has none.
-std::optional<Point> readingAt(const Frame& frame, const Plot::Curve& curve, double x)
-{
-    const double slack = (frame.x.high - frame.x.low) * 0.03;
-    const bool reachesIt = x >= curve.raw.points().front().step - slack && x <= curve.raw.points().back().step + slack;
-    return reachesIt ? std::optional(curve.raw.nearest(x)) : std::nullopt;
-}
-
 void drawOpenStar(QPainter& painter, QPointF at)
 {
     painter.setPen(QPen(theme::color(Tone::Gold), 1.1, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
@@ -275,7 +267,7 @@ void drawLegend(QPainter& painter, const Frame& frame, std::optional<double> x)
         painter.setPen(fits ? theme::colors().text : theme::colors().muted);
         if (!fits)
             return painter.drawText(QRectF(left, middle - 8, 200, 16), Qt::AlignVCenter, more);
-        const auto reading = x ? readingAt(frame, curves[i], *x) : std::nullopt;
+        const auto reading = x ? curves[i].raw.readingAt(*x, frame.x) : std::nullopt;
         const QString value = reading ? shown(formatNumber(reading->value)) : "–";
         painter.drawText(QRectF(left + 16, middle - 8, width + 14, 16), Qt::AlignVCenter,
                          x ? label + ' ' + value : label);
@@ -295,7 +287,7 @@ void drawCursor(QPainter& painter, const std::vector<Frame>& frames, double x)
         for (std::size_t i = 0; frame.panel && i < frame.panel->curves.size(); ++i) {
             const Plot::Curve& curve = frame.panel->curves[i];
             painter.setBrush(theme::curveColor(curve.color));
-            if (const auto reading = readingAt(frame, curve, x))
+            if (const auto reading = curve.raw.readingAt(x, frame.x))
                 painter.drawEllipse(QPointF(frame.xPixel(reading->step), frame.yPixel(reading->value)), 3, 3);
         }
     }

@@ -22,15 +22,6 @@ QRect pinButtonOf(const QRect& card)
     return maximiseButtonOf(card).translated(-22, 0);
 }
 
-/// A line that has ended or not begun has none.
-std::optional<Point> readingOf(const Chart& chart, const ChartLine& line, double x)
-{
-    const double slack = (chart.x.high - chart.x.low) * 0.02;
-    const Series& points = line.values.points();
-    const bool reachesIt = x >= points.front().step - slack && x <= points.back().step + slack;
-    return reachesIt ? std::optional(line.values.nearest(x)) : std::nullopt;
-}
-
 ReadOut readOutAt(const ChartPicture& picture, const ChartTags& tags, double x, XAxis axis)
 {
     const QStringList places{ChartGrid::tr("%1 at %2"), ChartGrid::tr("%1 at epoch %2"),
@@ -39,7 +30,7 @@ ReadOut readOutAt(const ChartPicture& picture, const ChartTags& tags, double x, 
     std::map<std::size_t, QStringList> values;
     for (const ChartLine& line : picture.chart.lines) {
         QStringList& own = values.try_emplace(line.subject, qsizetype(tags.size()), "–").first->second;
-        if (const auto reading = readingOf(picture.chart, line, x))
+        if (const auto reading = line.values.readingAt(x, picture.chart.x))
             own[qsizetype(line.tag)] = shown(formatNumber(reading->value));
     }
     for (const auto& [subject, own] : values)
@@ -244,7 +235,7 @@ void ChartGrid::paintEvent(QPaintEvent*)
 
 void ChartGrid::paintCard(QPainter& painter, const Card& card) const
 {
-    const bool isCurrent = hasFocus() && (m_cards.size() == 1 || std::size_t(&card - m_cards.data()) == m_current);
+    const bool isCurrent = hasFocus() && (m_cards.size() == 1 || std::cmp_equal(&card - m_cards.data(), m_current));
     painter.fillRect(card.area.adjusted(1, 1, -1, -1), theme::colors().surface);
     painter.setPen(isCurrent ? theme::colors().faint : theme::colors().border);
     painter.setBrush(Qt::NoBrush);

@@ -105,6 +105,23 @@ const Marker* MetricPlot::markerAt(QPointF position) const
     return nearest;
 }
 
+Path MetricPlot::runAt(QPointF position) const
+{
+    Path nearest;
+    double reach = 6;
+    for (const Frame& frame : m_canvas.frames(*m_plot)) {
+        if (!frame.panel || !frame.area.contains(position) || frame.panel->curves.back().isCurrent)
+            continue;
+        const double x = frame.xAt(position.x());
+        for (const Plot::Curve& curve : frame.panel->curves) {
+            const double y = frame.yPixel(interpolate((curve.smooth ? *curve.smooth : curve.raw).points(), x));
+            if (const double distance = std::abs(y - position.y()); distance < reach && curve.raw.readingAt(x, frame.x))
+                std::tie(nearest, reach) = std::pair(curve.run, distance);
+        }
+    }
+    return nearest;
+}
+
 void MetricPlot::mousePressEvent(QMouseEvent* event)
 {
     m_pressedAt = event->position();
@@ -125,6 +142,7 @@ void MetricPlot::mouseMoveEvent(QMouseEvent* event)
         setRange({m_view.x.low + shift, m_view.x.high + shift});
     }
     m_mouse = event->position();
+    Q_EMIT pointedAt(m_drag == Drag::None ? runAt(*m_mouse) : Path());
     setCursor(m_drag == Drag::None && markerAt(*m_mouse) ? Qt::PointingHandCursor : Qt::ArrowCursor);
     m_canvas.redrawHover();
 }
@@ -189,8 +207,10 @@ bool MetricPlot::event(QEvent* event)
         m_canvas.widget()->resize(size());
     if (type == QEvent::Resize || type == QEvent::Show || type == QEvent::StyleChange)
         redraw();
-    if (type == QEvent::Leave && std::exchange(m_mouse, std::nullopt))
+    if (type == QEvent::Leave && std::exchange(m_mouse, std::nullopt)) {
+        Q_EMIT pointedAt({});
         m_canvas.redrawHover();
+    }
     return QWidget::event(event);
 }
 

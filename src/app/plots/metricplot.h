@@ -35,6 +35,8 @@ Q_SIGNALS:
     void picked(const std::vector<cairn::Path>& checkpoints, Qt::KeyboardModifiers modifiers);
     void menuRequested(const QPoint& globalPosition);
     void viewChanged();
+    /// The run whose curve the mouse is on, if there are several; otherwise an empty path.
+    void pointedAt(const cairn::Path& run);
 
 protected:
     void mousePressEvent(QMouseEvent* event) override;
@@ -52,6 +54,7 @@ private:
     void redraw();
     void setRange(Span range);
     void zoom(double factor, double around);
+    Path runAt(QPointF position) const;
     const Marker* markerAt(QPointF position) const;
     void paintAnnotations(QPainter& painter) const;
     void paintHover(QPainter& painter) const;

@@ -48,7 +48,9 @@ void RunPlot::attach(Session& session, bool isPreview)
         connect(&session, signal, this, &RunPlot::showMarkers);
     if (!isPreview)
         connect(this, &MetricPlot::picked, this, &RunPlot::pick);
-    const Sweep& sweep = session.sweep();
+    Sweep& sweep = session.sweep();
+    connect(this, &MetricPlot::pointedAt, &sweep,
+            [&sweep](const Path& run) { sweep.highlight(run.empty() ? std::set<Path>() : std::set{run}); });
     connect(&sweep, &Sweep::highlightChanged, this, [this, &sweep] { setHighlighted(sweep.highlighted()); });
     connect(&sweep, &Sweep::changed, this, [this, &sweep] {
         const SweepChoices& choices = sweep.choices();

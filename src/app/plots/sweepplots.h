@@ -61,9 +61,11 @@ public:
     void setParameter(int index);
     QPolygonF shapeOf(std::size_t run) const override;
 
-private:
+protected:
     void paintAxes(QPainter& painter) const override;
     std::vector<bool> brush(const QRectF& area, bool adds) override;
+
+private:
     double xOf(double place) const;
 
     std::size_t m_parameter = 0;
@@ -79,9 +81,11 @@ public:
 
     QPolygonF shapeOf(std::size_t run) const override;
 
-private:
+protected:
     void paintAxes(QPainter& painter) const override;
     std::vector<bool> brush(const QRectF& area, bool adds) override;
+
+private:
     const SweepAxis& axisAt(std::size_t index) const;
     double xOfAxis(std::size_t index) const;
 

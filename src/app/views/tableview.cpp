@@ -75,7 +75,7 @@ void TableView::selectKeys(const std::set<std::string>& keys)
     for (auto row = wanted.begin(); row != wanted.end();) { // in ranges, since a view pays for each
         const int first = *row;
         int last = first;
-        while (++row != wanted.end() && *row == last + 1)
+        for (++row; row != wanted.end() && *row == last + 1; ++row)
             ++last;
         selection.select(m_model->index(first, 0), m_model->index(last, 0));
     }

@@ -26,7 +26,8 @@ std::string withoutHashes(std::string_view path)
     std::string rest;
     while (!path.empty()) {
         const std::string_view word = path.substr(0, path.find_first_of("_-./ "));
-        const bool isHash = word.size() >= shortestHash && word.find_first_not_of("0123456789abcdef") == word.npos;
+        const bool isHash =
+            word.size() >= shortestHash && word.find_first_not_of("0123456789abcdef") == std::string_view::npos;
         rest += path.substr(isHash ? word.size() : 0, isHash ? 1 : word.size() + 1);
         path.remove_prefix(std::min(word.size() + 1, path.size()));
     }
