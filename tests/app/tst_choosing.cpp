@@ -337,6 +337,30 @@ private Q_SLOTS:
         QCOMPARE(decoded(0, 4).text, "at 500");
     }
 
+    void theUnscoredOrEachNewOneCanBeEvaluated()
+    {
+        m_dir->writeRun("live", {2, 1});
+        m_dir->write("live/step_3.pt", weights(3));
+        openSamples("live");
+        describeEvaluation("printf '{\"fid\": %s}' $2");
+        key(find<QComboBox>("evaluationScope"), Qt::Key_Down);
+        VERIFY_CONTAINS(row("live/step_3.pt", "planTable"), "Evaluate|");
+        QCOMPARE(label("summary"), "Runs the command on 1 checkpoint.");
+
+        key(find<QComboBox>("evaluationScope"), Qt::Key_Down);
+        m_dir->write("live/step_4.pt", weights(4));
+        m_dir->setAge("live/step_4.pt", 3600);
+        QTest::mouseClick(find<QPushButton>("applyButton"), Qt::LeftButton);
+        QTRY_VERIFY_WITH_TIMEOUT(!row("step_4.pt").empty(), 60'000);
+        JobRunner& jobs = m_window->session().jobs();
+        QTRY_COMPARE_WITH_TIMEOUT(label("bannerText"), "Evaluated 1 checkpoint.", 60'000);
+        jobs.cancel(jobs.statuses().at(0).id); // it would go on waiting
+        settle();
+        const Run& run = m_window->session().current()->run;
+        QCOMPARE(run.checkpoints.at(3).metric("fid").value_or(0), 4.0);
+        QVERIFY(!run.checkpoints.at(2).metric("fid"));
+    }
+
     void evaluationsQueueAndCanBeCancelled()
     {
         open("painter", Page::Review);

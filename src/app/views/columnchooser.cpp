@@ -34,6 +34,7 @@ ColumnChooser::ColumnChooser(const Leaderboard& board, Sweep& sweep, QWidget* pa
     list->header()->setSectionResizeMode(0, QHeaderView::Stretch);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close, this);
     const QPushButton* automatic = buttons->addButton(tr("The Parameters That &Differ"), QDialogButtonBox::ResetRole);
+    buttons->button(QDialogButtonBox::Close)->setDefault(true);
     auto* layout = new QVBoxLayout(this);
     for (QWidget* part : std::initializer_list<QWidget*>{search, list, buttons})
         layout->addWidget(part);
