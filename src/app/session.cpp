@@ -223,7 +223,12 @@ void Session::showRun(const Path& run)
 {
     if (run == m_currentPath)
         return;
-    m_currentPath = run;
+    // A scan leaves the current run to its own load, so one that is left half read must be read again.
+    const Path left = std::exchange(m_currentPath, run);
+    if (m_load.isRunning() && m_runs.contains(left)) {
+        m_stale.insert(left);
+        loadStale();
+    }
     m_isCurrentByChance = false;
     m_selection.clear();
     if (const auto overlaid = m_overlays.find(run); overlaid != m_overlays.end() && overlaid->second)
