@@ -19,6 +19,18 @@ python_tools() {
     echo "$wanted" >"$folder/installed"
 }
 
+# The S3 server that archives are tested against. Debian has none, so it comes from conda-forge.
+install_s3_server() {
+    local folder=$CAIRN_DEV_CACHE/s3-server installer
+    [[ ! -x $folder/bin/weed ]] && ! command -v weed >/dev/null || return 0
+    if installer=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "Installing: seaweedfs"
+        "$installer" create --quiet --yes --prefix "$folder" --override-channels -c conda-forge seaweedfs >/dev/null
+    else
+        echo "There is no micromamba or conda to install SeaweedFS with, so the tests against S3 will be skipped." >&2
+    fi
+}
+
 # describe PATH...: the names, kinds and digests of all that is there, but no times, which differ in each clone.
 describe() {
     find "$@" -name __pycache__ -prune -o -printf '%y %p %l' -type f -perm -u+x -printf ' executable\n' \

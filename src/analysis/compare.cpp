@@ -133,14 +133,14 @@ std::vector<std::string> unpaired(const std::vector<Tensor>& tensors, const std:
 } // namespace
 
 Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const Checkpoint& b,
-                                      const Calculator& calculator, Task& task, Scope scope)
+                                      const Calculator& calculator, Task& task, Coverage coverage)
 {
     task.describe(fmt::format("Comparing {} with {}", nameOf(a.path), nameOf(b.path)));
     Contents left = CAIRN_TRY(openWhole(fs, a, task));
     Contents right = CAIRN_TRY(openWhole(fs, b, task));
     for (Contents* side : {&left, &right}) {
         std::erase_if(side->tensors,
-                      [&](const Tensor& t) { return scope == Scope::Weights && t.role() != Role::Weights; });
+                      [&](const Tensor& t) { return coverage == Coverage::Weights && t.role() != Role::Weights; });
     }
     const bool areNamedAlike = left.framework == right.framework && !left.nestsItsLayers();
     const Pairing pairing = areNamedAlike ? pairTensors(namesOf(left.tensors), namesOf(right.tensors))

@@ -9,10 +9,11 @@ namespace cairn {
 
 class Calculator;
 
-enum class Scope { Everything, Weights };
+enum class Coverage { Everything, Weights };
 
 /// Fails if a file of either checkpoint cannot be opened: a comparison of what is left would mislead.
 Result<Comparison> compareCheckpoints(FileSystem& fs, const Checkpoint& a, const Checkpoint& b,
-                                      const Calculator& calculator, Task& task, Scope scope = Scope::Everything);
+                                      const Calculator& calculator, Task& task,
+                                      Coverage coverage = Coverage::Everything);
 
 } // namespace cairn

@@ -46,7 +46,7 @@ Result<Drift> driftOf(FileSystem& fs, const Run& run, const Calculator& calculat
     for (const Checkpoint* to : std::span(chosen).subspan(1)) {
         task.describe("Following the layers to " + nameOf(to->path));
         Task quiet = task.quiet();
-        const auto comparison = compareCheckpoints(fs, *from, *to, calculator, quiet, Scope::Weights);
+        const auto comparison = compareCheckpoints(fs, *from, *to, calculator, quiet, Coverage::Weights);
         CAIRN_TRY(task.advance(to->bytes));
         if (comparison.failedAs(ErrorKind::Engine))
             return Failure(comparison.error());

@@ -4,6 +4,7 @@
 #include "api/values/dtype.h"
 #include "api/values/preview.h"
 #include "api/values/rules.h"
+#include "api/values/scope.h"
 #include "api/values/weights.h"
 
 namespace cairn {
@@ -14,14 +15,17 @@ inline constexpr int minGzipLevel = 1;
 inline constexpr int defaultGzipLevel = 6;
 inline constexpr int maxGzipLevel = 9;
 
-/// Removes the checkpoints beneath a folder that no rule keeps. A budget is for that folder.
+/// Removes the checkpoints beneath a folder that no rule keeps. A budget is for all the folders together.
 struct PruneRequest {
     static constexpr std::string_view tag = "prune";
 
     Path folder;
     RetentionRules rules;
 
-    CAIRN_FIELDS(folder, rules)
+    std::vector<Path> more; ///< further folders
+    Scope scope;
+
+    CAIRN_FIELDS(folder, rules, more, scope)
 };
 
 /// Removes these very checkpoints, of any runs. The plan is refused unless each protection is overridden.
@@ -78,7 +82,9 @@ struct CompressRequest {
     Compression compression = Compression::Gzip;
     bool compares = false; ///< also estimate the other ways, which takes longer
 
-    CAIRN_FIELDS(paths, level, force, compression, compares)
+    Scope scope;
+
+    CAIRN_FIELDS(paths, level, force, compression, compares, scope)
 };
 
 /// Unpacks compressed files. A path may also be that of an orphan, or where its reference was.
@@ -106,8 +112,48 @@ struct StripRequest {
     std::vector<Path> paths;
     bool force = false; ///< include protected checkpoints
     bool permanent = false;
+    std::optional<DType> dtype; ///< also cast the weights
+    /// Only the runs whose training has ended, but with their best and newest checkpoints and the copies of those.
+    bool finished = false;
+    Scope scope;
 
-    CAIRN_FIELDS(paths, force, permanent)
+    CAIRN_FIELDS(paths, force, permanent, dtype, finished, scope)
+};
+
+/// Moves checkpoints to an archive. They go only once their copies have been read back.
+struct ArchiveRequest {
+    static constexpr std::string_view tag = "archive";
+
+    std::vector<Path> paths;
+    std::string target; ///< a folder, or `rclone:REMOTE:PATH`
+    bool force = false; ///< include protected checkpoints
+    Scope scope;
+
+    CAIRN_FIELDS(paths, target, force, scope)
+};
+
+/// Copies checkpoints back from an archive, which keeps them.
+struct RecallRequest {
+    static constexpr std::string_view tag = "recall";
+
+    std::vector<Path> paths; ///< where they were, their runs, or folders of runs; with `to`, places in an archive
+    std::string from;        ///< the archive to search, where the runs do not know of it or are gone
+    Path to;                 ///< the folder that takes the place of their run
+    Scope scope;
+
+    CAIRN_FIELDS(paths, from, to, scope)
+};
+
+/// Frees the space of the weight files beneath a folder that are there more than once.
+struct DeduplicateRequest {
+    static constexpr std::string_view tag = "deduplicate";
+
+    Path folder;
+    bool removes = false; ///< remove the checkpoints that are copies, rather than have the files share their blocks
+    bool permanent = false;
+    Scope scope;
+
+    CAIRN_FIELDS(folder, removes, permanent, scope)
 };
 
 /// The checkpoints are of one run. One that is gone can still be unpinned.
@@ -167,7 +213,10 @@ struct EmptyTrashRequest {
     std::optional<std::uint64_t> limit; ///< if set, only the oldest prunes go, until the rest is within it
     Path linkedRun;                     ///< also aimed at, if given: a run that lies behind a link in the folder
 
-    CAIRN_FIELDS(folder, limit, linkedRun)
+    std::vector<Path> more; ///< further folders
+    Scope scope;            ///< an excluded item keeps all that the same change put in the trash of its run
+
+    CAIRN_FIELDS(folder, limit, linkedRun, more, scope)
 };
 
 /// Brings items back from the trash, with what they need in order to load.
@@ -281,6 +330,7 @@ struct EvaluateRequest {
 using Change = std::variant<PruneRequest, RemoveRequest, RepairRequest, PromoteRequest, KeepRequest, CompressRequest,
                             RestoreRequest, DropOrphansRequest, StripRequest, PinRequest, NoteRequest, MarkRequest,
                             RankRequest, UndoRequest, EmptyTrashRequest, PutBackRequest, ExportRequest, AverageRequest,
-                            IncrementRequest, StandAloneRequest, RegisterRequest, PublishRequest, EvaluateRequest>;
+                            IncrementRequest, StandAloneRequest, RegisterRequest, PublishRequest, EvaluateRequest,
+                            ArchiveRequest, RecallRequest, DeduplicateRequest>;
 
 } // namespace cairn

@@ -5,6 +5,8 @@
 #include "api/values/comparison.h"
 #include "api/values/device.h"
 #include "api/values/sample.h"
+#include "api/values/scope.h"
+#include "api/values/usage.h"
 #include "base/bytesource.h"
 
 namespace cairn {
@@ -85,7 +87,7 @@ struct SamplesRequest {
     CAIRN_FIELDS(run)
 };
 
-/// One checkpoint of a run, with its pin and note.
+/// One checkpoint of a run, with its pin and note. It may be an archived one.
 struct CheckpointRequest {
     static constexpr std::string_view tag = "checkpoint";
     using Reply = Checkpoint;
@@ -170,10 +172,32 @@ struct StatisticsRequest {
     CAIRN_FIELDS(folder)
 };
 
-/// What the plans for a whole folder would free. It opens each checkpoint, but reads only samples of their data.
+/// What the plans for a whole folder would free. It opens each checkpoint, but validates only as many as is quick, and
+/// takes the rest to be sound.
 struct SavingsRequest {
     static constexpr std::string_view tag = "savings";
     using Reply = Savings;
+
+    Path folder;
+    Scope scope;
+
+    CAIRN_FIELDS(folder, scope)
+};
+
+/// Where the space beneath a folder goes, whether to runs or not. It follows no link, and opens no file.
+struct UsageRequest {
+    static constexpr std::string_view tag = "usage";
+    using Reply = DiskUsage;
+
+    Path folder;
+
+    CAIRN_FIELDS(folder)
+};
+
+/// Finds the weight files beneath a folder that are there more than once. It reads those in full.
+struct DuplicatesRequest {
+    static constexpr std::string_view tag = "duplicates";
+    using Reply = Duplicates;
 
     Path folder;
 
@@ -221,7 +245,10 @@ struct ValidateRequest {
     std::string device = "auto";
     std::vector<std::string> requiredKeys; ///< a checkpoint that lacks one is corrupt
 
-    CAIRN_FIELDS(paths, device, requiredKeys)
+    /// Also read back the archived checkpoints of runs. One that is named, or an archive itself, is read in any case.
+    bool archived = false;
+
+    CAIRN_FIELDS(paths, device, requiredKeys, archived)
 };
 
 struct CompareRequest {

@@ -43,7 +43,7 @@ struct ApplyRequest {
 
 /// What one look at the folder did.
 struct WatchRound {
-    std::vector<PlanItem> removed;
+    std::vector<PlanItem> removed; ///< or shrunk or archived, as their actions say
     std::uint64_t freedBytes = 0;
     std::string summary; ///< empty if nothing happened
     std::vector<Notice> warnings;
@@ -66,19 +66,21 @@ struct WatchRequest {
     PlanSettings settings;
     bool applies = false; ///< if not, the round only says what it would remove
 
+    Scope scope;
+
     /// The rules as a round applies them.
     RetentionRules roundRules() const;
 
-    CAIRN_FIELDS(folder, rules, trashLimit, settings, applies)
+    CAIRN_FIELDS(folder, rules, trashLimit, settings, applies, scope)
 };
 
 /// Refuses the rules that make sense only once.
 Result<> checkWatch(const WatchRequest& request);
 
-using Request =
-    std::variant<LocateRequest, ScanRequest, RunRequest, CheckpointRequest, ChangedRequest, BestRequest,
-                 LeaderboardRequest, LatestRequest, FindRequest, StatisticsRequest, SavingsRequest, FreeSpaceRequest,
-                 InspectRequest, ModelsRequest, ValidateRequest, CompareRequest, DistributionRequest, DriftRequest,
-                 ContentsRequest, DevicesRequest, PlanRequest, ApplyRequest, WatchRequest, SamplesRequest>;
+using Request = std::variant<LocateRequest, ScanRequest, RunRequest, CheckpointRequest, ChangedRequest, BestRequest,
+                             LeaderboardRequest, LatestRequest, FindRequest, StatisticsRequest, SavingsRequest,
+                             FreeSpaceRequest, InspectRequest, ModelsRequest, ValidateRequest, CompareRequest,
+                             DistributionRequest, DriftRequest, ContentsRequest, DevicesRequest, PlanRequest,
+                             ApplyRequest, WatchRequest, SamplesRequest, UsageRequest, DuplicatesRequest>;
 
 } // namespace cairn

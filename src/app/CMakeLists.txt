@@ -8,7 +8,8 @@ cairn_layer(models SOURCES
     models/checkpointmodel.cpp models/comparisonrows.cpp models/csvexport.cpp models/health.cpp models/leaderboard.cpp
     models/plot.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp models/tensortree.cpp
     models/chart.cpp models/chartboard.cpp models/historyloader.cpp models/runfacts.cpp models/runfilter.cpp
-    models/samplegrid.cpp models/samplestore.cpp models/sweepaxes.cpp models/trace.cpp models/treemap.cpp
+    models/samplegrid.cpp models/samplestore.cpp models/sweepaxes.cpp models/diskmap.cpp models/planlines.cpp models/plantreemodel.cpp models/ticks.cpp
+            models/trace.cpp models/treemap.cpp
     USES api base
     PUBLIC Qt6::Widgets
     PRIVATE Qt6::Svg)
@@ -19,7 +20,7 @@ qt_add_resources(cairn_models look PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
 file(GLOB forms CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ui/*.ui)
 qt_wrap_ui(form_headers ${forms})
 add_library(cairn_views STATIC ${form_headers}
-    changes.cpp commands.cpp derivations.cpp evaluations.cpp mainwindow.cpp preferences.cpp windowactions.cpp
+    changes.cpp cleanups.cpp commands.cpp derivations.cpp evaluations.cpp mainwindow.cpp preferences.cpp windowactions.cpp
     pages/comparepage.cpp pages/diskpage.cpp pages/emptypage.cpp pages/overviewpage.cpp pages/runpage.cpp
     plots/annotations.cpp plots/histogramview.cpp plots/layerviews.cpp plots/metricplot.cpp plots/plotcanvas.cpp
     plots/plotcard.cpp plots/runplot.cpp plots/sharebar.cpp plots/treemapview.cpp
@@ -32,7 +33,8 @@ add_library(cairn_views STATIC ${form_headers}
     pages/chartspage.cpp pages/configurationpage.cpp pages/samplespage.cpp
     plots/chartgrid.cpp plots/chartpicture.cpp plots/strokes.cpp plots/sweepplots.cpp
     views/chartlegend.cpp views/columnchooser.cpp views/evaluateform.cpp views/parts.cpp views/promoteform.cpp
-    views/sampleviews.cpp views/sweeppanel.cpp)
+    views/sampleviews.cpp views/sweeppanel.cpp
+    views/outcomeform.cpp views/plantree.cpp views/savedrulesbutton.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 

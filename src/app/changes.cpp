@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/changes.h"
 
-#include "app/plots/runplot.h"
 #include "app/strings.h"
-#include "app/views/compressoptions.h"
 #include "app/views/plandialog.h"
 #include "app/views/promoteform.h"
-#include "app/views/pruneoptions.h"
 
-#include <QCheckBox>
 #include <QInputDialog>
 
 #include <algorithm>
@@ -19,8 +15,8 @@ Changes::Changes(Session& session, QWidget* window)
     : m_session(session)
 
     , m_window(window)
-    , m_watcher(session)
 {
+    connect(&session, &Session::selectionChanged, this, &Changes::goOnAfterRecall, Qt::QueuedConnection);
 }
 
 QString Changes::describeSelection() const
@@ -37,64 +33,15 @@ PlanDialog* Changes::openPlan(const QString& title, const QString& verb, const P
     connect(dialog, &PlanDialog::approved, this, &Changes::apply);
     connect(dialog, &PlanDialog::planned, this, [this](const Preview& plan) {
         std::set<Path> doomed;
-        for (std::size_t i = 0; plan.operation == Operation::Prune && i < plan.items.size(); ++i) {
-            if (isWithin(plan.items[i].path, m_session.currentRunPath()))
-                doomed.insert(plan.items[i].path);
-        }
+        const bool thinsOut = plan.operation == Operation::Prune || plan.operation == Operation::Shrink
+                              || plan.operation == Operation::Archive;
+        for (std::size_t i = 0; thinsOut && i < plan.items.size(); ++i)
+            doomed.insert(plan.items[i].path);
         m_session.setDoomed(std::move(doomed));
     });
     connect(dialog, &QDialog::finished, this, [this] { m_session.setDoomed({}); });
     QMetaObject::invokeMethod(dialog, &QDialog::open, Qt::QueuedConnection); // once the caller has added its options
     return dialog;
-}
-
-void Changes::compress()
-{
-    openCompression(describeSelection(), m_session.currentRunPath(), m_session.selectionOrRun());
-}
-
-void Changes::compressFolder()
-{
-    openCompression(shown(nameOf(m_session.folder())), m_session.folder(), {m_session.folder()});
-}
-
-void Changes::strip()
-{
-    openStripping(describeSelection(), m_session.currentRunPath(), m_session.selectionOrRun());
-}
-
-void Changes::stripFolder()
-{
-    openStripping(shown(nameOf(m_session.folder())), m_session.folder(), {m_session.folder()});
-}
-
-void Changes::openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths)
-{
-    PlanDialog* dialog = openPlan(tr("Strip the optimizer state from %1").arg(subject), tr("Strip"), base);
-    auto* force = new QCheckBox(tr("Include &protected checkpoints"), dialog);
-    dialog->addOptions(force);
-    const auto replan = [dialog, force, paths] {
-        dialog->replan([paths, all = force->isChecked()](const Consent& consent) {
-            return StripRequest{.paths = paths, .force = all, .permanent = consent.permanent};
-        });
-    };
-    connect(force, &QCheckBox::toggled, dialog, replan);
-    replan();
-}
-
-void Changes::openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths)
-{
-    PlanDialog* dialog = openPlan(tr("Compress %1").arg(subject), tr("Compress"), base);
-    auto* form = new CompressOptionsForm(dialog);
-    dialog->addOptions(form);
-    const auto replan = [dialog, form, paths] {
-        CompressRequest request = form->options();
-        request.paths = paths;
-        dialog->replan(request);
-    };
-    connect(form, &CompressOptionsForm::changed, dialog, replan);
-    connect(dialog, &PlanDialog::planned, form, &CompressOptionsForm::showEstimates);
-    replan();
 }
 
 void Changes::restore()
@@ -105,8 +52,48 @@ void Changes::restore()
         ->replan(RestoreRequest{paths});
 }
 
+PlanDialog* Changes::recall(const QString& subject, const Path& base, const std::vector<Path>& paths)
+{
+    PlanDialog* dialog = openPlan(tr("Recall %1").arg(subject), tr("Recall"), base);
+    dialog->addTicks(paths);
+    dialog->replan([paths](const Consent& consent) { return RecallRequest{.paths = paths, .scope = consent.scope}; });
+    return dialog;
+}
+
+void Changes::recallSelection()
+{
+    std::vector<Path> paths;
+    for (const Checkpoint& archived : m_session.current()->run.archived) {
+        if (m_session.selection().empty() || std::ranges::count(m_session.selection(), archived.path) > 0)
+            paths.push_back(archived.path);
+    }
+    recall(describeSelection(), m_session.currentRunPath(), paths);
+}
+
+bool Changes::recallsFirst(std::function<void()> next)
+{
+    const Checkpoint& checkpoint = *m_session.selected().at(0);
+    if (checkpoint.archived.empty())
+        return false;
+    const PlanDialog* dialog = recall(tr("%1 first, since it is archived").arg(describeSelection()),
+                                      m_session.currentRunPath(), {checkpoint.path});
+    connect(dialog, &PlanDialog::approved, this,
+            [this, path = checkpoint.path, next = std::move(next)] { m_afterRecall = {path, next}; });
+    return true;
+}
+
+void Changes::goOnAfterRecall()
+{
+    if (m_session.selection() != std::vector{m_afterRecall.checkpoint})
+        m_afterRecall = {};
+    else if (m_session.selected()[0]->archived.empty())
+        std::exchange(m_afterRecall, {}).next();
+}
+
 void Changes::promote()
 {
+    if (recallsFirst([this] { promote(); }))
+        return;
     PlanDialog* dialog =
         openPlan(tr("Promote %1 to best").arg(describeSelection()), tr("Promote"), m_session.currentRunPath());
     auto* form = new PromoteForm(m_session.current()->run, *m_session.selected().at(0), dialog);
@@ -131,53 +118,6 @@ void Changes::remove()
         });
 }
 
-PruneOptions* Changes::openRules(bool watches)
-{
-    const Path run = m_session.currentRunPath();
-    const Path folder = isWithin(m_session.shownPathOf(run), m_session.folder()) ? m_session.folder() : run;
-    PlanDialog* dialog = openPlan({}, watches ? tr("Start Watching") : tr("Move to Trash"), run);
-    auto* form = new PruneOptions(m_session.current()->run, m_session.runs().size() > 1,
-                                  watches ? PruneOptions::Use::Watch : PruneOptions::Use::Once, dialog);
-    auto* preview = new RunPlot(dialog);
-    preview->setObjectName("previewPlot");
-    preview->attach(m_session, true);
-    dialog->addRules(form, preview);
-    const auto scope = [=] { return form->appliesToAllRuns() ? folder : run; };
-    const auto replan = [dialog, form, scope, watches] {
-        dialog->setScope((watches ? tr("Keep pruning %1 while it trains") : tr("Prune %1")).arg(shown(nameOf(scope()))),
-                         scope());
-        dialog->replan([path = scope(), chosen = form->options(), watches](const Consent& consent) -> Result<Change> {
-            const WatchRequest all = CAIRN_TRY(chosen);
-            RetentionRules rules = watches ? all.roundRules() : all.rules;
-            rules.permanent = rules.permanent || consent.permanent;
-            rules.confirmsRuns = consent.overrides == std::set{Why::Best, Why::Newest};
-            return PruneRequest{path, rules};
-        });
-    };
-    if (watches) {
-        dialog->setStanding();
-        disconnect(dialog, &PlanDialog::approved, this, nullptr);
-        connect(dialog, &PlanDialog::approved, this, [this, form, scope] {
-            WatchRequest request = form->options().value();
-            request.folder = scope();
-            m_watcher.start(request);
-        });
-    }
-    connect(form, &PruneOptions::changed, dialog, replan);
-    replan();
-    return form;
-}
-
-void Changes::prune()
-{
-    openRules(false);
-}
-
-void Changes::pruneFolder(bool thins, bool leftovers)
-{
-    openRules(false)->presetForFolder(thins, leftovers);
-}
-
 void Changes::rank(const MetricChoice& choice)
 {
     applyAtOnce(RankRequest{m_session.currentRunPath(), choice});
@@ -191,14 +131,6 @@ void Changes::markSeries(const Path& member, std::optional<bool> areSaves)
 void Changes::spareSelectedSeries()
 {
     markSeries(m_session.selection().at(0), false);
-}
-
-void Changes::toggleWatch()
-{
-    const bool wasWatching = !m_watcher.folder().empty();
-    m_watcher.stop();
-    if (!wasWatching)
-        openRules(true);
 }
 
 void Changes::repair()
@@ -248,16 +180,7 @@ void Changes::undo()
         ->replan(UndoRequest{m_session.folder(), m_session.linkedRun()});
 }
 
-void Changes::showTrash()
-{
-    PlanDialog* dialog =
-        openPlan(tr("The trash of %1").arg(shown(nameOf(m_session.folder()))), tr("Empty Trash"), m_session.folder());
-    dialog->addItemAction(tr("&Put Back Selected…"),
-                          [this](const std::vector<PlanItem>& items) { openPutBack(items); });
-    dialog->replan(EmptyTrashRequest{.folder = m_session.folder(), .linkedRun = m_session.linkedRun()});
-}
-
-void Changes::openPutBack(const std::vector<PlanItem>& items)
+void Changes::putBack(const std::vector<PlanItem>& items)
 {
     std::vector<Path> paths(items.size());
     std::ranges::transform(items, paths.begin(),
@@ -314,6 +237,8 @@ void Changes::apply(const Preview& plan)
         JobKind::Change,
         [&client = m_session.client(), id = plan.id](Job& job) { return client.ask(ApplyRequest{id}, job.task); },
         [this, shared](const Result<Outcome>& outcome) {
+            if (!outcome || outcome->error)
+                m_afterRecall = {};
             if (!outcome)
                 return m_session.report(outcome.error());
             Q_EMIT m_session.noticed(noticeOf(*shared, *outcome));
@@ -324,8 +249,8 @@ void Changes::apply(const Preview& plan)
 Message Changes::noticeOf(const Preview& plan, const Outcome& outcome)
 {
     Message notice{Tone::Good, shown(outcome.summary)};
-    if (!outcome.items.empty() && !plan.permanent && plan.operation != Operation::Undo
-        && !onlyAnnotates(plan.operation)) {
+    if (!outcome.items.empty() && !plan.permanent && plan.operation != Operation::Archive
+        && plan.operation != Operation::Undo && !onlyAnnotates(plan.operation)) {
         notice.actionText = tr("Undo the %1…").arg(shown(nounFor(plan.operation)));
         notice.action = [this] { undo(); };
     }

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "app/watcher.h"
+#include "app/session.h"
 
 class QWidget;
 
 namespace cairn::app {
 
 class PlanDialog;
-class PruneOptions;
 
 /// What the window's changing actions do. Each returns at once, and those that change checkpoints first show their
 /// plan.
@@ -19,15 +18,13 @@ public:
     /// Dialogs are children of `window`.
     Changes(Session& session, QWidget* window);
 
-    // These three take the selection, or the whole run if nothing is selected.
-    void compress();
+    // These two take the selection, or the whole run if nothing is selected.
     void restore();
-    void strip();
+    void recallSelection();
 
-    // These take every run in the folder.
-    void pruneFolder(bool thins, bool leftovers);
-    void compressFolder();
-    void stripFolder();
+    PlanDialog* recall(const QString& subject, const Path& base, const std::vector<Path>& paths);
+    /// If the one selected checkpoint is archived, it offers to recall that, and calls `next` once it is back.
+    bool recallsFirst(std::function<void()> next);
 
     void promote();
     void remove();
@@ -38,12 +35,11 @@ public:
     void markSeries(const Path& member, std::optional<bool> areSaves);
     void spareSelectedSeries();
 
-    void prune();
     void rank(const MetricChoice& choice);
-    void toggleWatch();
+
     void repair();
     void undo();
-    void showTrash();
+    void putBack(const std::vector<PlanItem>& items);
 
     // These put right what is amiss in the current run.
     void repairRun();
@@ -51,20 +47,21 @@ public:
     void restoreOrphans();
     void deleteOrphans();
 
-    Watcher& watcher() { return m_watcher; }
-
     QString describeSelection() const;
     /// The dialog opens once the caller has described its change, and applies what is agreed to.
     PlanDialog* openPlan(const QString& title, const QString& verb, const Path& base);
 
 private:
-    PruneOptions* openRules(bool watches);
-    void openCompression(const QString& subject, const Path& base, const std::vector<Path>& paths);
-    void openStripping(const QString& subject, const Path& base, const std::vector<Path>& paths);
+    struct AfterRecall {
+        Path checkpoint;
+        std::function<void()> next;
+    };
+
+    void goOnAfterRecall();
     void openRepair(const Path& folder);
     std::vector<Path> orphanedPacks() const;
     void openKeep(const std::vector<Path>& checkpoints);
-    void openPutBack(const std::vector<PlanItem>& items);
+
     void applyAtOnce(Change change);
     void apply(const Preview& plan);
     Message noticeOf(const Preview& plan, const Outcome& outcome);
@@ -72,7 +69,7 @@ private:
     Session& m_session;
 
     QWidget* m_window;
-    Watcher m_watcher;
+    AfterRecall m_afterRecall;
 };
 
 } // namespace cairn::app

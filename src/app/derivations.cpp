@@ -34,6 +34,8 @@ void Derivations::offerModels(WeightsForm& form, const Path& checkpoint)
 
 void Derivations::exportWeights()
 {
+    if (m_changes.recallsFirst([this] { exportWeights(); }))
+        return;
     const Path run = m_session.currentRunPath();
     const Path source = m_session.selection().at(0);
     PlanDialog* dialog =

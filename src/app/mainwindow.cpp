@@ -46,7 +46,7 @@ MainWindow::MainWindow(Client& client)
     m_ui->review->setStretchFactor(0, 1);
     m_ui->review->setSizes({780, 350});
 
-    m_actions.emplace(*m_ui, m_session, m_commands, m_changes, *this);
+    m_actions.emplace(*m_ui, m_session, m_commands, m_changes, m_cleanups, *this);
     m_preferences.attach(*m_ui->themeMenu, *m_ui->recentMenu);
     connectPages();
     connectMenus();
@@ -73,7 +73,7 @@ void MainWindow::connectPages()
     m_ui->configurationPage->attach(m_session);
     m_ui->inspector->attach(m_session);
     m_ui->comparePage->attach(m_session);
-    m_ui->diskPage->attach(m_session);
+    m_ui->diskPage->attach(m_session, m_cleanups);
     m_ui->jobsPanel->attach(m_session);
     for (const auto signal :
          {&Session::scanningChanged, &Session::currentChanged, &Session::folderChanged, &Session::pageChanged})
@@ -84,7 +84,8 @@ void MainWindow::connectPages()
     connect(m_ui->emptyPage, &EmptyPage::openRequested, m_ui->openAction, &QAction::trigger);
     connect(m_ui->emptyPage, &EmptyPage::folderChosen, &m_session, &Session::open);
     connect(m_ui->overviewPage, &OverviewPage::validationRequested, m_ui->validateFolderAction, &QAction::trigger);
-    connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, true); });
+    connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this,
+            [this] { m_cleanups.prune(m_cleanups.folder(m_session.folder())); });
     connect(m_ui->overviewPage, &OverviewPage::exportRequested, m_ui->exportAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::comparisonRequested, m_ui->comparePage, &ComparePage::compare);
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
@@ -96,11 +97,6 @@ void MainWindow::connectPages()
     connect(problems, &ProblemsBar::restoringRequested, &m_changes, &Changes::restoreOrphans);
     connect(problems, &ProblemsBar::deletionRequested, &m_changes, &Changes::deleteOrphans);
     connect(&m_ui->runPage->series(), &SeriesBar::markRequested, &m_changes, &Changes::markSeries);
-    connect(m_ui->diskPage, &DiskPage::pruneRequested, this, [this] { m_changes.pruneFolder(true, false); });
-    connect(m_ui->diskPage, &DiskPage::leftoversRequested, this, [this] { m_changes.pruneFolder(false, true); });
-    connect(m_ui->diskPage, &DiskPage::stripRequested, &m_changes, &Changes::stripFolder);
-    connect(m_ui->diskPage, &DiskPage::compressionRequested, &m_changes, &Changes::compressFolder);
-    connect(m_ui->diskPage, &DiskPage::trashRequested, m_ui->trashAction, &QAction::trigger);
 }
 
 void MainWindow::connectMenus()
@@ -116,7 +112,8 @@ void MainWindow::connectMenus()
 
     auto* forRuns = new QMenu(this);
     forRuns->addActions({m_ui->validateRunAction, m_ui->evaluateAction, m_ui->overlayAction, m_ui->pruneAction,
-                         m_ui->compressAction, m_ui->watchAction});
+                         m_ui->shrinkAction, m_ui->compressAction, m_ui->archiveAction, m_ui->recallAction,
+                         m_ui->watchAction});
     forRuns->addSeparator();
     forRuns->addActions({m_ui->copyPathAction, m_ui->showInFolderAction});
     const auto popUp = [this, forRuns](const QPoint& position) {
@@ -125,6 +122,35 @@ void MainWindow::connectMenus()
     };
     connect(m_ui->sidebar, &RunSidebar::menuRequested, this, popUp);
     connect(m_ui->overviewPage, &OverviewPage::menuRequested, this, popUp);
+    connect(m_ui->diskPage, &DiskPage::runMenuRequested, this, popUp);
+    connect(m_ui->diskPage, &DiskPage::checkpointMenuRequested, this, popUpForCheckpoints);
+
+    const auto popUpForFolder = [this](const Path& folder, const QPoint& position) {
+        popUpFor(m_cleanups.folder(folder), position);
+    };
+    connect(m_ui->sidebar, &RunSidebar::folderMenuRequested, this, popUpForFolder);
+    connect(m_ui->diskPage, &DiskPage::folderMenuRequested, this, popUpForFolder);
+    connect(
+        m_ui->overviewPage, &OverviewPage::runsMenuRequested, this,
+        [this](const std::vector<Path>& runs, const QPoint& position) { popUpFor(m_cleanups.runs(runs), position); });
+}
+
+void MainWindow::popUpFor(const Target& target, const QPoint& position)
+{
+    auto* menu = new QMenu(this);
+    menu->setObjectName("targetMenu");
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(QString(target.name).replace('&', "&&"))->setEnabled(false);
+    menu->addSeparator();
+    m_cleanups.fillMenu(*menu, target);
+    if (target.kind == Target::Kind::Folder) {
+        menu->addSeparator();
+        menu->addAction(tr("Show &Where the Space Goes"), this, [this, folder = target.base] {
+            m_ui->diskPage->zoomTo(folder);
+            m_session.showPage(Page::Disk);
+        });
+    }
+    menu->popup(position);
 }
 
 void MainWindow::showPage()

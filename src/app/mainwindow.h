@@ -33,11 +33,13 @@ protected:
 private:
     void connectPages();
     void connectMenus();
+    void popUpFor(const Target& target, const QPoint& position);
     void showPage();
 
     Session m_session;
     Commands m_commands;
     Changes m_changes;
+    Cleanups m_cleanups{m_session, m_changes};
     Poller m_poller;
     Preferences m_preferences;
     std::unique_ptr<Ui::MainWindow> m_ui;

@@ -15,6 +15,13 @@ std::shared_ptr<RunSummary> summaryOf(Run run, std::optional<Assessment> assessm
     return std::make_shared<RunSummary>(RunSummary{std::move(run), std::move(assessment).value_or(Assessment())});
 }
 
+std::shared_ptr<const RunData> shownData(RunData data)
+{
+    if (!data.run.archived.empty())
+        data.run.checkpoints = withArchived(data.run);
+    return std::make_shared<const RunData>(std::move(data));
+}
+
 } // namespace
 
 Session::Session(Client& client)
@@ -34,8 +41,8 @@ void Session::announceSoon()
 Result<Session::Loaded> Session::load(const Path& run, Depth depth, Task& task) const
 {
     LoadedRun loaded = CAIRN_TRY(m_client.ask(RunRequest{.path = run, .depth = depth, .assesses = true}, task));
-    const auto data = std::make_shared<const RunData>(std::move(loaded.data));
-    return Loaded{data, summaryOf(data->run, std::move(loaded.assessment))};
+    auto summary = summaryOf(loaded.data.run, std::move(loaded.assessment));
+    return Loaded{shownData(std::move(loaded.data)), std::move(summary)};
 }
 
 void Session::open(const Path& folder)
@@ -234,7 +241,7 @@ void Session::showRun(const Path& run)
     if (const auto overlaid = m_overlays.find(run); overlaid != m_overlays.end() && overlaid->second)
         m_current = overlaid->second;
     else
-        m_current = m_runs.contains(run) ? std::make_shared<RunData>(RunData{*m_runs[run]}) : nullptr;
+        m_current = m_runs.contains(run) ? shownData({*m_runs[run]}) : nullptr;
     assignColors();
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
@@ -382,8 +389,10 @@ std::vector<Path> Session::selectionOrRun() const
 {
     std::vector<Path> paths = m_selection;
     // Not the run's folder, which may hold other runs.
-    for (std::size_t i = 0; m_selection.empty() && m_current && i < m_current->run.checkpoints.size(); ++i)
-        paths.push_back(m_current->run.checkpoints[i].path);
+    for (std::size_t i = 0; m_selection.empty() && m_current && i < m_current->run.checkpoints.size(); ++i) {
+        if (m_current->run.checkpoints[i].archived.empty())
+            paths.push_back(m_current->run.checkpoints[i].path);
+    }
     return paths;
 }
 
@@ -414,8 +423,10 @@ const Validation* Session::validationOf(const Checkpoint& checkpoint) const
 HealthCounts Session::healthOf(const Run& run) const
 {
     const auto [counts, isNew] = m_health.try_emplace(run.path);
-    for (std::size_t i = 0; isNew && i < run.checkpoints.size(); ++i)
-        ++counts->second[app::healthOf(run.checkpoints[i], validationOf(run.checkpoints[i])).tone];
+    for (std::size_t i = 0; isNew && i < run.checkpoints.size(); ++i) {
+        if (const Checkpoint& checkpoint = run.checkpoints[i]; checkpoint.archived.empty())
+            ++counts->second[app::healthOf(checkpoint, validationOf(checkpoint)).tone];
+    }
     return counts->second;
 }
 

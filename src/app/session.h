@@ -75,7 +75,8 @@ public:
     /// Goes to the review of a run, with one of its checkpoints selected.
     void reveal(const Path& run, const Path& checkpoint = {});
     const Path& currentRunPath() const { return m_currentPath; }
-    /// Null if there is none. The history is empty until it has been read.
+    /// Null if there is none. The history is empty until it has been read. Unlike those of a RunSummary, its
+    /// checkpoints include the archived ones.
     std::shared_ptr<const RunData> current() const { return m_current; }
 
     /// The runs whose curves are drawn with the current one's. Each is null until it has been read.
@@ -89,7 +90,7 @@ public:
     /// In the order of the run, and valid until the current run changes.
     std::vector<const Checkpoint*> selected() const;
     const std::vector<Path>& selection() const { return m_selection; }
-    /// The selection, or every checkpoint of the current run if nothing is selected.
+    /// The selection, or every checkpoint that the current run has here if nothing is selected.
     std::vector<Path> selectionOrRun() const;
 
     /// What the plan on show would remove.

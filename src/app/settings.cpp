@@ -85,6 +85,16 @@ void Settings::setViewOf(const Path& folder, const FolderView& view)
     set(keyOfFolder(folder), QString::fromStdString(json::Writer()(view).dump()));
 }
 
+QString Settings::archiveTarget() const
+{
+    return m_store.value("archive_target").toString();
+}
+
+void Settings::setArchiveTarget(const QString& target)
+{
+    set("archive_target", target);
+}
+
 QString Settings::evaluationCommand() const
 {
     return m_store.value("evaluation_command").toString();

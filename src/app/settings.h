@@ -31,6 +31,9 @@ public:
     FolderView viewOf(const Path& folder) const;
     void setViewOf(const Path& folder, const FolderView& view);
 
+    QString archiveTarget() const;
+    void setArchiveTarget(const QString& target);
+
     QString evaluationCommand() const;
     void setEvaluationCommand(const QString& command);
 

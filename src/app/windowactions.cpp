@@ -37,11 +37,12 @@ QString either(const QString& first, const QString& second)
 } // namespace
 
 WindowActions::WindowActions(Ui::MainWindow& ui, Session& session, Commands& commands, Changes& changes,
-                             QWidget& window)
+                             Cleanups& cleanups, QWidget& window)
     : m_ui(ui)
     , m_session(session)
     , m_commands(commands)
     , m_changes(changes)
+    , m_cleanups(cleanups)
     , m_window(window)
 {
     connectCommands();
@@ -50,7 +51,7 @@ WindowActions::WindowActions(Ui::MainWindow& ui, Session& session, Commands& com
     for (const auto signal :
          {&Session::selectionChanged, &Session::pageChanged, &Session::folderChanged, &Session::overlaysChanged})
         connect(&session, signal, this, &WindowActions::update);
-    connect(&changes.watcher(), &Watcher::changed, this, &WindowActions::update);
+    connect(&cleanups.watcher(), &Watcher::changed, this, &WindowActions::update);
     connect(&session.jobs(), &JobRunner::activityChanged, this, [this] {
         if (std::exchange(m_wasChanging, m_session.jobs().isChanging()) != m_session.jobs().isChanging())
             update();
@@ -99,9 +100,14 @@ void WindowActions::connectCommands()
 
 void WindowActions::connectChanges()
 {
-    bind(m_ui.compressAction, m_changes, &Changes::compress, "compress");
+    bind(m_ui.compressAction, m_cleanups, [this] { m_cleanups.compress(m_cleanups.selection()); }, "compress");
     bind(m_ui.restoreAction, m_changes, &Changes::restore, "restore");
-    bind(m_ui.stripAction, m_changes, &Changes::strip);
+    bind(m_ui.stripAction, m_cleanups, [this] { m_cleanups.strip(m_cleanups.selection()); });
+    bind(m_ui.archiveAction, m_cleanups, [this] { m_cleanups.archive(m_cleanups.selection()); });
+    bind(m_ui.recallAction, m_changes, &Changes::recallSelection);
+    bind(m_ui.shrinkAction, m_cleanups,
+         [this] { m_cleanups.prune(m_cleanups.currentRun(), OutcomeForm::Way::Shrink); });
+    bind(m_ui.duplicatesAction, m_cleanups, [this] { m_cleanups.deduplicate(m_session.folder()); });
     bind(m_ui.evaluateAction, m_evaluations, &Evaluations::open, "evaluate");
     bind(m_ui.evaluationLogAction, m_evaluations, &Evaluations::showLog);
     bind(m_ui.exportAction, m_derivations, &Derivations::exportWeights, "export");
@@ -116,10 +122,10 @@ void WindowActions::connectChanges()
     bind(m_ui.noteAction, m_changes, &Changes::editNote);
     bind(m_ui.spareAction, m_changes, &Changes::spareSelectedSeries);
     bind(m_ui.removeAction, m_changes, &Changes::remove);
-    bind(m_ui.pruneAction, m_changes, &Changes::prune, "prune");
-    bind(m_ui.watchAction, m_changes, &Changes::toggleWatch, "watch");
+    bind(m_ui.pruneAction, m_cleanups, [this] { m_cleanups.prune(m_cleanups.currentRun()); }, "prune");
+    bind(m_ui.watchAction, m_cleanups, &Cleanups::toggleWatch, "watch");
     bind(m_ui.repairAction, m_changes, &Changes::repair);
-    bind(m_ui.trashAction, m_changes, &Changes::showTrash);
+    bind(m_ui.trashAction, m_cleanups, [this] { m_cleanups.showTrash(m_cleanups.folder(m_session.folder())); });
     bind(m_ui.undoAction, m_changes, &Changes::undo, "undo");
 }
 
@@ -157,8 +163,8 @@ void WindowActions::update()
     bar(m_ui.refreshAction, unless(!m_session.folder().empty(), tr("Open a folder first.")));
     for (QAction* action : pages() + QList{m_ui.copyPathAction, m_ui.showInFolderAction, m_ui.overlayAction})
         bar(action, noRun);
-    for (QAction* action : {m_ui.pruneAction, m_ui.undoAction, m_ui.trashAction, m_ui.repairAction,
-                            m_ui.validateFolderAction, m_ui.evaluateAction})
+    for (QAction* action : {m_ui.pruneAction, m_ui.shrinkAction, m_ui.duplicatesAction, m_ui.undoAction,
+                            m_ui.trashAction, m_ui.repairAction, m_ui.validateFolderAction, m_ui.evaluateAction})
         bar(action, busy);
     bar(m_ui.exportPlotAction,
         either(noRun, unless(m_session.page() == Page::Review, tr("Go to the review of a run first."))));
@@ -168,7 +174,7 @@ void WindowActions::update()
     m_ui.overlayAction->setChecked(m_session.overlays().contains(m_session.currentRunPath()));
     updateSelectionActions(busy);
 
-    const Path& watched = m_changes.watcher().folder();
+    const Path& watched = m_cleanups.watcher().folder();
     bar(m_ui.watchAction, watched.empty() ? busy : QString());
     m_ui.watchAction->setChecked(!watched.empty());
     m_ui.watchAction->setIconText(watched.empty() ? tr("Watch") : tr("Watching"));
@@ -180,19 +186,32 @@ void WindowActions::updateSelectionActions(const QString& busy)
 {
     const auto current = m_session.current();
     const std::vector<const Checkpoint*> selected = m_session.selected();
-    const bool hasCheckpoints = current && !current->run.checkpoints.empty();
+    const std::size_t archived = current ? current->run.archived.size() : 0;
+    const bool hasCheckpoints = current && current->run.checkpoints.size() > archived;
+    const bool selectsArchived =
+        std::ranges::any_of(selected, [](const Checkpoint* c) { return !c->archived.empty(); });
+    const QString absent = either(busy, unless(!selectsArchived, tr("Recall what is archived first.")));
     const bool anyCompressed =
         selected.empty() ? hasCheckpoints && std::ranges::any_of(current->run.checkpoints, &Checkpoint::compressed)
                          : std::ranges::any_of(selected, &Checkpoint::compressed);
-    for (QAction* action : {m_ui.validateAction, m_ui.validateRunAction, m_ui.compressAction, m_ui.stripAction,
-                            m_ui.averageAction, m_ui.incrementAction, m_ui.standAloneAction})
-        bar(action, either(busy, unless(hasCheckpoints, tr("This run has no checkpoints."))));
-    for (QAction* action : {m_ui.promoteAction, m_ui.noteAction, m_ui.spareAction, m_ui.exportAction,
-                            m_ui.registerAction, m_ui.publishAction})
-        bar(action, either(busy, unless(selected.size() == 1, tr("Select one checkpoint first."))));
+    const QString none = unless(hasCheckpoints, tr("This run has no checkpoints."));
+    const QString notOne = unless(selected.size() == 1, tr("Select one checkpoint first."));
+    bar(m_ui.validateAction, selectsArchived ? busy : either(busy, none));
+    bar(m_ui.validateRunAction, either(busy, none));
+    for (QAction* action : {m_ui.compressAction, m_ui.stripAction, m_ui.archiveAction, m_ui.averageAction,
+                            m_ui.incrementAction, m_ui.standAloneAction})
+        bar(action, either(absent, none));
+    for (QAction* action : {m_ui.promoteAction, m_ui.exportAction})
+        bar(action, either(busy, notOne));
+    for (QAction* action : {m_ui.noteAction, m_ui.spareAction, m_ui.registerAction, m_ui.publishAction})
+        bar(action, either(absent, notOne));
     for (QAction* action : {m_ui.pinAction, m_ui.keepAction, m_ui.removeAction})
-        bar(action, either(busy, unless(!selected.empty(), tr("Select checkpoints first."))));
-    bar(m_ui.compareAction, either(busy, unless(selected.size() == 2, tr("Select two checkpoints first, with Ctrl."))));
+        bar(action, either(absent, unless(!selected.empty(), tr("Select checkpoints first."))));
+    bar(m_ui.recallAction,
+        either(busy, unless(selected.empty() ? archived > 0 : selectsArchived, tr("Nothing here is archived."))));
+    m_ui.recallAction->setVisible(archived > 0);
+    bar(m_ui.compareAction,
+        either(absent, unless(selected.size() == 2, tr("Select two checkpoints first, with Ctrl."))));
     bar(m_ui.evaluationLogAction,
         unless(selected.size() == 1 && selected[0]->evaluation, tr("Select one evaluated checkpoint first.")));
     bar(m_ui.restoreAction, either(busy, unless(anyCompressed, tr("Nothing here is compressed."))));

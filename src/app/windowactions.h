@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "app/cleanups.h"
 #include "app/commands.h"
 #include "app/derivations.h"
 #include "app/evaluations.h"
@@ -20,7 +21,8 @@ class WindowActions : public QObject {
     Q_OBJECT
 
 public:
-    WindowActions(Ui::MainWindow& ui, Session& session, Commands& commands, Changes& changes, QWidget& window);
+    WindowActions(Ui::MainWindow& ui, Session& session, Commands& commands, Changes& changes, Cleanups& cleanups,
+                  QWidget& window);
 
     /// In the order of Page.
     QList<QAction*> pages() const;
@@ -44,6 +46,7 @@ private:
     Session& m_session;
     Commands& m_commands;
     Changes& m_changes;
+    Cleanups& m_cleanups;
     Derivations m_derivations{m_session, m_changes};
     QWidget& m_window;
     Evaluations m_evaluations{m_session, m_changes, &m_window};

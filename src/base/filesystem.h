@@ -26,9 +26,10 @@ struct FileInfo {
     std::uint32_t mode = 0; ///< permission bits
     std::uint32_t owner = 0;
     std::uint32_t group = 0;
-    Timestamp touched = 0; ///< when it or its attributes last changed; unlike `modified`, no program can set it
+    Timestamp touched = 0;  ///< when it or its attributes last changed; unlike `modified`, no program can set it
+    Timestamp accessed = 0; ///< when it was last read, as far as its file system keeps track
 
-    CAIRN_FIELDS(type, size, allocated, modified, device, inode, links, mode, owner, group, touched)
+    CAIRN_FIELDS(type, size, allocated, modified, device, inode, links, mode, owner, group, touched, accessed)
 };
 
 struct DirEntry {
@@ -91,6 +92,16 @@ public:
     /// Applies the permissions, owner, group and modification time of `like`, each as far as allowed.
     virtual Result<> setAttributes(const Path& path, const FileInfo& like) = 0;
     virtual Result<> syncFolder(const Path& folder) = 0;
+    /// As WritableFile::finish(), for a file that another program wrote.
+    virtual Result<> syncFile(const Path& file) = 0;
+
+    /// Unsupported unless the file system of `file` may let files share their blocks. It changes nothing.
+    virtual Result<> requireSharing(const Path& file) = 0;
+    /// Makes `copy` use the blocks of `original`, until either is written to. The kernel compares them first, and
+    /// neither file ever shows a change.
+    virtual Result<> shareBlocks(const Path& original, const Path& copy) = 0;
+    /// Equal for files that share all their blocks. Empty if it shares none, or that is unknown.
+    virtual std::string sharedBlocksOf(const Path& file) = 0;
     /// Refused at once if someone else has it. On a file, which it creates, it holds across hosts, even where the file
     /// system has no locks. On a folder it needs no space, but may hold only on this host, or not at all.
     virtual Result<std::unique_ptr<FileLock>> lock(const Path& path) = 0;

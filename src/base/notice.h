@@ -28,6 +28,10 @@ enum class NoticeCode {
     Promotion,
     Registration,
     RunsCommand,
+    Shrinks,
+    Casts,
+    Archives,
+    SharesBlocks,
 
     // Why it does less than was asked.
     RunOnHold,
@@ -37,12 +41,14 @@ enum class NoticeCode {
     BudgetInTrash,
     BudgetMissed,
     TrainerIsLive,
+    OutOfScope,
 
     // Warnings.
     NotFinite,
     Overflow,
     UnknownProtections,
     NamedLikeASave,
+    SameDisk,
     PushesToHub,
 
     // What happened on the way.

@@ -4,6 +4,7 @@
 #include "base/heartbeat.h"
 #include "base/locks.h"
 #include "base/permissions.h"
+#include "base/reflink.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -68,6 +69,7 @@ FileInfo infoOf(const struct stat& status, const Path& base, std::string_view na
     constexpr time_t horizon = 4'000'000'000; // keeps times, and their differences, within 64 bits
     info.modified = std::clamp(status.st_mtim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_mtim.tv_nsec;
     info.touched = std::clamp(status.st_ctim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_ctim.tv_nsec;
+    info.accessed = std::clamp(status.st_atim.tv_sec, -horizon, horizon) * nanosPerSecond;
     info.device = status.st_dev;
     info.inode = status.st_ino;
     info.links = status.st_nlink;
@@ -322,6 +324,17 @@ public:
             return systemFailure(errno, folder, "cannot sync");
         return {};
     }
+
+    Result<> syncFile(const Path& file) override
+    {
+        return PosixWritableFile(CAIRN_TRY(openDescriptor(file, forReading, "cannot sync")), file, false).finish();
+    }
+
+    Result<> requireSharing(const Path& file) override { return reflink::probe(file); }
+
+    Result<> shareBlocks(const Path& original, const Path& copy) override { return reflink::share(original, copy); }
+
+    std::string sharedBlocksOf(const Path& file) override { return reflink::sharedExtents(file); }
 
     Result<std::unique_ptr<FileLock>> lock(const Path& path) override
     {

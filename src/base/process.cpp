@@ -4,9 +4,11 @@
 #include "base/descriptor.h"
 #include "base/processid.h"
 #include "base/text.h"
+#include "base/worker.h"
 
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -29,7 +31,8 @@ Result<OutputPipe> makeOutputPipe(const Path& program)
 }
 
 /// The child leads a process group of its own. The descriptors are closed here, so that only it holds them.
-Result<pid_t> spawn(std::vector<std::string> command, Descriptor output, Descriptor errors)
+Result<pid_t> spawn(std::vector<std::string> command, std::optional<Descriptor> input, Descriptor output,
+                    Descriptor errors)
 {
     std::vector<char*> arguments;
     for (std::string& argument : command)
@@ -37,7 +40,10 @@ Result<pid_t> spawn(std::vector<std::string> command, Descriptor output, Descrip
     arguments.push_back(nullptr);
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (input)
+        ::posix_spawn_file_actions_adddup2(&actions, input->get(), STDIN_FILENO);
+    else
+        ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, errors.get(), STDERR_FILENO);
     sigset_t usual;
@@ -55,6 +61,54 @@ Result<pid_t> spawn(std::vector<std::string> command, Descriptor output, Descrip
         return systemFailure(code, command[0], "cannot start");
     return child;
 }
+
+/// Writes a source to a program on a thread of its own. It uses a socket, where a reader that has gone raises no
+/// signal.
+class Feeder {
+public:
+    /// Returns the program's end.
+    Result<Descriptor> start(const Path& program, const SourcePtr& input)
+    {
+        std::array<int, 2> ends{};
+        if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            return systemFailure(errno, program, "cannot start");
+        m_socket.emplace(ends[0]);
+        m_worker = Worker([this, input, socket = ends[0]](const std::stop_token& stop) {
+            Task task(stop, {});
+            m_fed = forEachBlock(*input, task, [&](Bytes block) { return send(socket, block, task); });
+            if (m_fed)
+                ::shutdown(socket, SHUT_WR);
+        });
+        return Descriptor(ends[1]);
+    }
+
+    /// Fails once the input has proved unreadable.
+    Result<> check() const
+    {
+        const bool hasEnded = m_worker.wasStarted() && m_worker.waitFor({});
+        return hasEnded && !m_fed.failedAs(ErrorKind::Cancelled) ? m_fed : Result<>();
+    }
+
+private:
+    static Result<> send(int socket, Bytes bytes, const Task& task)
+    {
+        while (!bytes.empty()) {
+            CAIRN_TRY(task.check());
+            pollfd writable{socket, POLLOUT, 0};
+            if (::poll(&writable, 1, 20) <= 0)
+                continue;
+            const ssize_t count = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+            if (count < 0 && errno != EAGAIN && errno != EINTR) // the program's own status says why
+                return fail(ErrorKind::Cancelled, {}, "it stopped reading");
+            bytes = bytes.subspan(std::max<ssize_t>(count, 0));
+        }
+        return {};
+    }
+
+    std::optional<Descriptor> m_socket;
+    Result<> m_fed;
+    Worker m_worker; ///< last, so that it ends before the rest does
+};
 
 class RunningProgram {
 public:
@@ -143,17 +197,24 @@ std::optional<Path> findProgram(std::string_view name)
 }
 
 Result<ProgramEnd> superviseProgram(const std::vector<std::string>& command, const Listener& listener,
-                                    std::optional<std::chrono::seconds> timeout, const Task& task)
+                                    std::optional<std::chrono::seconds> timeout, const Task& task,
+                                    const SourcePtr& input)
 {
+    Feeder feeder;
+    std::optional<Descriptor> fed;
+    if (input)
+        fed.emplace(CAIRN_TRY(feeder.start(command[0], input)));
     OutputPipe output = CAIRN_TRY(makeOutputPipe(command[0]));
     OutputPipe errors = CAIRN_TRY(makeOutputPipe(command[0]));
-    const pid_t child = CAIRN_TRY(spawn(command, std::move(output.writing), std::move(errors.writing)));
+    const pid_t child = CAIRN_TRY(spawn(command, std::move(fed), std::move(output.writing), std::move(errors.writing)));
     RunningProgram program(child, output.reading.get(), errors.reading.get(), listener);
     const auto start = std::chrono::steady_clock::now();
     ProgramEnd end;
     Result<> goesOn;
     while (goesOn && !end.timedOut && !program.hasEnded()) {
         goesOn = task.check();
+        if (goesOn)
+            goesOn = feeder.check();
         end.timedOut = timeout && std::chrono::steady_clock::now() - start > *timeout;
         program.listen(20);
     }

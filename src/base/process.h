@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "base/task.h"
+#include "base/bytesource.h"
 
 #include <optional>
 #include <vector>
@@ -26,10 +26,11 @@ struct ProgramEnd {
     bool succeeded() const { return status == 0 && !timedOut; }
 };
 
-/// Runs `command[0]`, which is a path, with no shell and no input. A stop or the timeout ends it and all that it
-/// started.
+/// Runs `command[0]`, which is a path, with no shell. A stop or the timeout ends it and all that it started.
+/// It reads `input`, if there is one, and is ended before it sees the end of an input that cannot be read.
 Result<ProgramEnd> superviseProgram(const std::vector<std::string>& command, const Listener& listener,
-                                    std::optional<std::chrono::seconds> timeout, const Task& task);
+                                    std::optional<std::chrono::seconds> timeout, const Task& task,
+                                    const SourcePtr& input = {});
 
 /// The same, with no timeout.
 Result<ProgramResult> runProgram(const std::vector<std::string>& command, const Task& task);

@@ -8,6 +8,8 @@ namespace cairn {
 inline constexpr std::string_view gzipSuffix = ".gz";
 inline constexpr std::string_view zstdSuffix = ".zst";
 inline constexpr std::string_view packSuffix = ".cairn";
+/// Ends the name of a folder that has the archived checkpoints of one run. No scan looks into one.
+inline constexpr std::string_view archiveSuffix = ".cairn-archive";
 inline constexpr std::string_view backupSuffix = ".backup";
 
 /// `name` less a wrapper's suffix, if it has one: "a.pt.gz" gives "a.pt".

@@ -50,6 +50,8 @@ public:
 
     /// A task that stops with this one and reports nothing, for work that the total does not include.
     Task quiet() const { return {m_stop, {}}; }
+    /// The same for work on another thread, whose progress goes to `observer`.
+    Task observedBy(Observer observer) const { return {m_stop, std::move(observer)}; }
 
 private:
     void report() const;

@@ -14,7 +14,8 @@ cairn_layer(catalog
             scan/marks.cpp scan/opener.cpp scan/ordering.cpp scan/parameters.cpp scan/pointers.cpp scan/runfinder.cpp
             scan/runhistory.cpp scan/scanner.cpp scan/sidescores.cpp scan/statistics.cpp scan/storedpaths.cpp
             scan/evaluated.cpp scan/timeline.cpp scan/tracking.cpp scan/walk.cpp
-            state/evaluations.cpp state/lodgers.cpp state/packeddata.cpp state/packledger.cpp state/runstate.cpp
+            state/archived.cpp state/evaluations.cpp state/lodgers.cpp state/packeddata.cpp state/packledger.cpp
+            state/runstate.cpp
     USES base codec formats metrics policy
     PRIVATE PkgConfig::yaml)
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(cli
     SOURCES analysing.cpp annotating.cpp changing.cpp commandline.cpp console.cpp deriving.cpp documents.cpp
-            evaluating.cpp grammar.cpp
+            evaluating.cpp grammar.cpp measuring.cpp rules.cpp
             options.cpp plans.cpp program.cpp reading.cpp scanning.cpp streaming.cpp table.cpp verbs.cpp watching.cpp
     USES api base
     PRIVATE CLI11::CLI11)

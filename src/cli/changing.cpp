@@ -10,13 +10,15 @@ namespace {
 struct RemovalDocument {
     Items keep;
     Items remove;
+    std::vector<TranscodedDocument> shrink;
+    Items archive;
     std::uint64_t freedBytes = 0;
     std::uint64_t trashedBytes = 0;
     std::uint64_t shortBytes = 0;
     std::vector<std::string> overrides;
     bool permanent = false;
 
-    CAIRN_FIELDS(keep, remove, freedBytes, trashedBytes, shortBytes, overrides, permanent)
+    CAIRN_FIELDS(keep, remove, shrink, archive, freedBytes, trashedBytes, shortBytes, overrides, permanent)
 };
 
 struct ListDocument {
@@ -43,36 +45,9 @@ struct UndoDocument {
     CAIRN_FIELDS(operation, id, items)
 };
 
-Json removalFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
-{
-    // After a failure, only some of the runs have changed.
-    const bool isWhole = items.size() == plan.items.size();
-    const std::uint64_t freed = isWhole ? plan.freedBytes : std::min(plan.freedBytes, bytesOf(items));
-    RemovalDocument document{.keep = documentsOf(console, plan.keep),
-                             .remove = documentsOf(console, items),
-                             .freedBytes = freed,
-                             .trashedBytes = plan.permanent ? 0 : freed,
-                             .shortBytes = plan.shortBytes,
-                             .permanent = plan.permanent};
-    for (const Why why : plan.overrides)
-        document.overrides.emplace_back(overrideNameOf(why));
-    return toJson(document);
-}
-
 Json movingFields(const Console& console, const Preview&, const std::vector<PlanItem>& items)
 {
-    ListDocument document{.items = documentsOf(console, items), .bytes = bytesOf(items)};
-    for (std::size_t i = 0; i < items.size(); ++i)
-        document.items[i].output.emplace(items[i].output.empty() ? OptionalText() : console.spell(items[i].output));
-    return toJson(document);
-}
-
-Json deletionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
-{
-    ListDocument document{.items = documentsOf(console, items), .bytes = bytesOf(items), .freedBytes = plan.freedBytes};
-    for (std::size_t i = 0; plan.operation == Operation::EmptyTrash && i < items.size(); ++i)
-        document.items[i].location = console.spell(items[i].output.empty() ? items[i].path : items[i].output);
-    return toJson(document);
+    return toJson(ListDocument{.items = movedDocumentsOf(console, items), .bytes = bytesOf(items)});
 }
 
 Json promotionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>&)
@@ -90,10 +65,52 @@ Json undoFields(const Console& console, const Preview& plan, const std::vector<P
 
 } // namespace
 
-Result<int> prune(const Context& context, const PruneRequest& request)
+Json removalFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
+    // After a failure, only some of the runs have changed.
+    const bool isWhole = items.size() == plan.items.size();
+    const std::uint64_t freed = isWhole ? plan.freedBytes : std::min(plan.freedBytes, bytesOf(items));
+    const std::vector<PlanItem> removed = removedAmong(items);
+    const std::uint64_t trashed = plan.operation == Operation::Archive ? std::min(freed, bytesOf(removed)) : freed;
+    RemovalDocument document{.keep = documentsOf(console, plan.keep),
+                             .remove = documentsOf(console, removed),
+                             .shrink = transcodedDocumentsOf(console, itemsWith(ItemAction::Shrink, items)),
+                             .archive = movedDocumentsOf(console, itemsWith(ItemAction::Archive, items)),
+                             .freedBytes = freed,
+                             .trashedBytes = plan.permanent ? 0 : trashed,
+                             .shortBytes = plan.shortBytes,
+                             .permanent = plan.permanent};
+    for (const Why why : plan.overrides)
+        document.overrides.emplace_back(overrideNameOf(why));
+    return toJson(document);
+}
+
+Json deletionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
+{
+    ListDocument document{.items = documentsOf(console, items), .bytes = bytesOf(items), .freedBytes = plan.freedBytes};
+    for (std::size_t i = 0; plan.operation == Operation::EmptyTrash && i < items.size(); ++i)
+        document.items[i].location = console.spell(items[i].output.empty() ? items[i].path : items[i].output);
+    return toJson(document);
+}
+
+Result<int> prune(const Context& context, const PruneArguments& arguments)
+{
+    const std::vector<Path>& folders = arguments.folders;
+    PruneRequest request{
+        .folder = folders.at(0), .more = {folders.begin() + 1, folders.end()}, .scope = arguments.scope};
+    request.rules = CAIRN_TRY(rulesFrom(arguments.rules));
     CAIRN_TRY(checkRules(request.rules));
     return carryOut(context, request, context.flags.yes, removalFields);
+}
+
+Result<int> archive(const Context& context, const ArchiveRequest& request)
+{
+    return carryOut(context, request, context.flags.yes, movingFields);
+}
+
+Result<int> recall(const Context& context, const RecallRequest& request)
+{
+    return carryOut(context, request, context.flags.yes, movingFields);
 }
 
 Result<int> remove(const Context& context, const RemoveRequest& request)
@@ -110,7 +127,7 @@ Result<int> promote(const Context& context, const PromoteRequest& request)
 {
     PromoteRequest whole = request;
     whole.givesUpOnlyCopy = request.force;
-    return carryOut(context, whole, context.flags.yes, promotionFields);
+    return carryOutOnRecalled(context, whole.checkpoint, [&] { return whole; }, promotionFields);
 }
 
 Result<int> compress(const Context& context, const CompressArguments& arguments)
@@ -148,10 +165,14 @@ Result<int> undo(const Context& context, const UndoRequest& request)
 
 Result<int> trash(const Context& context, const TrashArguments& arguments)
 {
+    const std::vector<Path>& folders = arguments.folders;
+    if (!arguments.restored.empty() && folders.size() > 1)
+        return fail(ErrorKind::Usage, {}, "--restore takes one folder, which holds all the items");
     if (!arguments.restored.empty())
-        return carryOut(context, PutBackRequest{arguments.folder, arguments.restored}, context.flags.yes, movingFields);
-    return carryOut(context, EmptyTrashRequest{arguments.folder}, arguments.empties && context.flags.yes,
-                    deletionFields);
+        return carryOut(context, PutBackRequest{folders.at(0), arguments.restored}, context.flags.yes, movingFields);
+    const EmptyTrashRequest request{
+        .folder = folders.at(0), .more = {folders.begin() + 1, folders.end()}, .scope = arguments.scope};
+    return carryOut(context, request, arguments.empties && context.flags.yes, deletionFields);
 }
 
 } // namespace cairn::cli

@@ -49,8 +49,34 @@ struct CompressArguments {
     bool delta = false;
 };
 
+/// Rules that are given one by one, on top of any that are saved.
+struct RulesArguments {
+    RetentionRules given;
+    std::string saved;
+};
+
+/// With the archive's location as the service needs it.
+Result<RetentionRules> rulesFrom(const RulesArguments& arguments);
+
+struct PruneArguments {
+    std::vector<Path> folders;
+    RulesArguments rules;
+    Scope scope;
+};
+
+struct SavedRulesArguments {
+    std::string name;
+    RulesArguments rules;
+};
+
+struct DuplicatesArguments {
+    DeduplicateRequest request;
+    bool shares = false;
+};
+
 struct TrashArguments {
-    Path folder;
+    std::vector<Path> folders;
+    Scope scope;
     bool empties = false;
     std::vector<Path> restored;
 };
@@ -62,6 +88,7 @@ struct OrphansArguments {
 
 struct WatchArguments {
     WatchRequest request;
+    RulesArguments rules;
     std::optional<std::int64_t> interval;
     bool once = false;
 };
@@ -99,7 +126,15 @@ Result<int> devices(const Context& context, const NoArguments& arguments);
 Result<int> cat(const Context& context, const ContentsRequest& request);
 Result<int> serve(const Context& context, const NoArguments& arguments);
 
-Result<int> prune(const Context& context, const PruneRequest& request);
+Result<int> usage(const Context& context, const UsageRequest& request);
+Result<int> duplicates(const Context& context, const DuplicatesArguments& arguments);
+Result<int> listRules(const Context& context, const NoArguments& arguments);
+Result<int> storeRules(const Context& context, const SavedRulesArguments& arguments);
+Result<int> forgetRules(const Context& context, const SavedRulesArguments& arguments);
+
+Result<int> prune(const Context& context, const PruneArguments& arguments);
+Result<int> archive(const Context& context, const ArchiveRequest& request);
+Result<int> recall(const Context& context, const RecallRequest& request);
 Result<int> remove(const Context& context, const RemoveRequest& request);
 Result<int> repair(const Context& context, const RepairRequest& request);
 Result<int> promote(const Context& context, const PromoteRequest& request);

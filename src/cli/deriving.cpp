@@ -92,7 +92,7 @@ Result<int> exportWeights(const Context& context, const WeightsArguments<ExportR
 {
     ExportRequest request = arguments.request;
     request.dtype = CAIRN_TRY(dtypeOf(arguments.dtype));
-    return carryOut(context, request, context.flags.yes, outputFields);
+    return carryOutOnRecalled(context, request.checkpoint, [&] { return request; }, outputFields);
 }
 
 Result<int> average(const Context& context, const WeightsArguments<AverageRequest>& arguments)

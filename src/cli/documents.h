@@ -61,6 +61,17 @@ struct ItemDocument {
 
 using Items = std::vector<ItemDocument>;
 
+/// A file or checkpoint that becomes another.
+struct TranscodedDocument {
+    std::string path;
+    std::string output;
+    std::uint64_t bytesBefore = 0;
+    std::uint64_t bytesAfter = 0;
+    std::vector<std::string> parts;
+
+    CAIRN_FIELDS(path, output, bytesBefore, bytesAfter, parts)
+};
+
 template <typename Document>
 Json toJson(const Document& document)
 {

@@ -54,7 +54,7 @@ void Grammar::addPaths(CLI::App& app, const char* name, int count, const std::fu
     app.add_option_function<std::vector<std::string>>(name, take)
         ->required()
         ->type_name("")
-        ->expected(std::max(count, 1), count < 0 ? INT16_MAX : count)
+        ->expected(std::max(count, 1), count)
         ->allow_extra_args(count < 0);
 }
 

@@ -34,8 +34,38 @@ void addOverrides(CLI::App& app, std::set<Why>& target)
         ->check(CLI::IsMember(overridableProtections()));
 }
 
-void addRules(CLI::App& app, RetentionRules& rules)
+void addScope(CLI::App& app, Scope& scope)
 {
+    addList(app, "--exclude", "PATH", scope.exclude, "Leave this folder, run or checkpoint alone; may be repeated");
+    addText(app, "--owner", "NAME", scope.owner, "Only the runs of this user")->check([](const std::string& name) {
+        return name.empty() ? "the name is empty" : ""; // as from a variable that is not set
+    });
+    addParsed(app, "--idle", "DURATION", scope.idleSeconds, parseDuration,
+              "Only the runs that have not changed for so long, such as 30d");
+}
+
+void addNarrowing(CLI::App& app, std::optional<DType>& target)
+{
+    addChoice(app, "--dtype", target,
+              {{"bfloat16", DType::BFloat16},
+               {"bf16", DType::BFloat16},
+               {"float16", DType::Float16},
+               {"fp16", DType::Float16},
+               {"float32", DType::Float32}},
+              "Also round the weights to this type");
+}
+
+void addRulesForOnce(CLI::App& app, RetentionRules& rules)
+{
+    addParsed(app, "--free", "SIZE", rules.freeBytes, parseSize,
+              "Remove only what it takes to free that much, such as 200GB");
+    addCount(app, "--keep-runs", rules.keepRuns, 1, "Remove the checkpoints of all but the best N finished runs");
+}
+
+void addRules(CLI::App& app, RulesArguments& arguments)
+{
+    RetentionRules& rules = arguments.given;
+    addText(app, "--rules", "NAME", arguments.saved, "Start from the rules that are saved under this name");
     addCount(app, "--keep-last", rules.keepLast, 0, "Keep the newest N");
     addCount(app, "--keep-best", rules.keepBest, 0, "Keep the best N");
     addMetric(app, rules.metric);
@@ -49,6 +79,11 @@ void addRules(CLI::App& app, RetentionRules& rules)
               "Remove only what it takes for the folder and its trash to fit, such as in 1TB");
     app.add_flag("--leftovers", rules.leftovers, "Remove the debris of crashed saves");
     app.add_flag("--damaged", rules.damaged, "Validate every checkpoint, and remove the corrupt ones");
+    app.add_flag("--shrink", rules.shrinks, "Strip and pack what no rule keeps, rather than remove it");
+    addNarrowing(app, rules.dtype);
+    addText(app, "--archive-to", "TARGET", rules.archiveTo,
+            "Move what no rule keeps to a folder or to rclone:REMOTE:PATH, rather than remove it")
+        ->check([](const std::string& target) { return target.empty() ? "the target is empty" : ""; });
 }
 
 void addWeightsOptions(CLI::App& app, std::string& dtype, ModelChoice& model)

@@ -63,7 +63,11 @@ void addMetric(CLI::App& app, MetricChoice& target);
 void addPermanent(CLI::App& app, bool& target, const char* help = "Delete at once, with no trash and no undo");
 void addOverrides(CLI::App& app, std::set<Why>& target);
 /// Those that prune and watch share.
-void addRules(CLI::App& app, RetentionRules& rules);
+void addRules(CLI::App& app, RulesArguments& arguments);
+/// Those that make sense only once, and so are not for a watch.
+void addRulesForOnce(CLI::App& app, RetentionRules& rules);
+void addScope(CLI::App& app, Scope& scope);
+void addNarrowing(CLI::App& app, std::optional<DType>& target);
 void addWeightsOptions(CLI::App& app, std::string& dtype, ModelChoice& model);
 
 } // namespace cairn::cli

@@ -25,16 +25,6 @@ struct ChangeDocument {
     CAIRN_FIELDS(applied, notes, skipped, error)
 };
 
-struct TranscodedDocument {
-    std::string path;
-    std::string output;
-    std::uint64_t bytesBefore = 0;
-    std::uint64_t bytesAfter = 0;
-    std::vector<std::string> parts;
-
-    CAIRN_FIELDS(path, output, bytesBefore, bytesAfter, parts)
-};
-
 struct EstimateDocument {
     std::uint64_t bytesBefore = 0;
     std::uint64_t bytesAfter = 0;
@@ -49,7 +39,9 @@ struct TranscodingDocument {
     std::uint64_t bytesAfter = 0;
     Omissible<std::map<std::string, EstimateDocument>> estimates;
 
-    CAIRN_FIELDS(items, bytesBefore, bytesAfter, estimates)
+    Omissible<Compression> recommended;
+
+    CAIRN_FIELDS(items, bytesBefore, bytesAfter, estimates, recommended)
 };
 
 ChangeDocument documentOf(const Console& console, const Preview& plan, const Outcome& outcome, bool wasApplied)
@@ -80,10 +72,12 @@ void printPlan(Console& console, const Preview& plan, const std::vector<PlanItem
     Table table({"", "PATH", ">SIZE", ">AFTER", ""});
     const auto add = [&](std::string_view verb, const PlanItem& item) {
         std::string why = describe(item.reasons);
+        if (item.action == ItemAction::Archive)
+            why += (why.empty() ? "to " : "; to ") + console.spell(item.output);
         if (!item.output.empty() && plan.operation == Operation::Promote)
             why += ": " + console.spell(item.output);
         table.add({std::string(verb), console.spell(item.path), formatBytes(item.bytes),
-                   item.bytesAfter > 0 ? formatBytes(item.bytesAfter) : "", why});
+                   item.bytesAfter > 0 && item.action != ItemAction::Archive ? formatBytes(item.bytesAfter) : "", why});
         for (const Path& part : item.parts) {
             if (part != item.path)
                 table.add({"", "+ " + console.spell(part), "", "", ""});
@@ -97,12 +91,14 @@ void printPlan(Console& console, const Preview& plan, const std::vector<PlanItem
         add(lowered(labelOf(item.action)), item);
     if (const std::string text = table.text(); !text.empty())
         console.write((plan.notes.empty() ? "" : "\n") + text + "\n");
+    const auto& details = plan.detailsAs<CompressDetails>();
     Table ways({"FORMAT", "", ""});
-    for (const CompressionEstimate& estimate : plan.detailsAs<CompressDetails>().estimates)
+    for (const CompressionEstimate& estimate : details.estimates)
         ways.add({std::string(nameOf(estimate.compression)), describeSaving(estimate),
-                  std::string(describeAccess(estimate.compression))});
-    if (!plan.detailsAs<CompressDetails>().estimates.empty())
-        console.write(ways.text() + "\n");
+                  std::string(describeAccess(estimate.compression, details))});
+    if (!details.estimates.empty())
+        console.write(fmt::format("{}Recommended: {}, since {}.\n\n", ways.text(), nameOf(details.recommended),
+                                  details.whyRecommended));
 }
 
 std::string howToApply(const Preview& plan)
@@ -134,21 +130,42 @@ Items documentsOf(const Console& console, const std::vector<PlanItem>& items)
     return documents;
 }
 
+Items movedDocumentsOf(const Console& console, const std::vector<PlanItem>& items)
+{
+    Items documents = documentsOf(console, items);
+    for (std::size_t i = 0; i < items.size(); ++i)
+        documents[i].output.emplace(items[i].output.empty() ? OptionalText() : console.spell(items[i].output));
+    return documents;
+}
+
+std::vector<TranscodedDocument> transcodedDocumentsOf(const Console& console, const std::vector<PlanItem>& items)
+{
+    std::vector<TranscodedDocument> documents;
+    documents.reserve(items.size());
+    for (const PlanItem& item : items)
+        documents.push_back({.path = console.spell(item.path),
+                             .output = console.spell(item.output),
+                             .bytesBefore = item.bytes,
+                             .bytesAfter = item.bytesAfter,
+                             .parts = partsOf(console, item)});
+    return documents;
+}
+
 Json transcodeFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
-    TranscodingDocument document{.bytesBefore = bytesOf(items), .bytesAfter = bytesAfterOf(items)};
-    for (const PlanItem& item : items)
-        document.items.push_back({.path = console.spell(item.path),
-                                  .output = console.spell(item.output),
-                                  .bytesBefore = item.bytes,
-                                  .bytesAfter = item.bytesAfter,
-                                  .parts = partsOf(console, item)});
+    TranscodingDocument document{.items = transcodedDocumentsOf(console, items),
+                                 .bytesBefore = bytesOf(items),
+                                 .bytesAfter = bytesAfterOf(items)};
     std::map<std::string, EstimateDocument> estimates;
     for (const auto& [way, before, after] : plan.detailsAs<CompressDetails>().estimates)
-        estimates[enumName(way)] = {
-            .bytesBefore = before, .bytesAfter = after, .trainerCanOpen = way == Compression::Gzip};
-    if (!estimates.empty())
+        estimates[enumName(way)] = {.bytesBefore = before,
+                                    .bytesAfter = after,
+                                    .trainerCanOpen =
+                                        way == Compression::Gzip && plan.detailsAs<CompressDetails>().trainerOpensGzip};
+    if (!estimates.empty()) {
         document.estimates = std::move(estimates);
+        document.recommended = plan.detailsAs<CompressDetails>().recommended;
+    }
     return toJson(document);
 }
 
@@ -182,6 +199,23 @@ Result<int> carryOut(const Context& context, Change change, bool agreed, Fields 
     if (outcome.error)
         console.warn(*outcome.error);
     return outcome.error ? 1 : 0;
+}
+
+Result<int> carryOutOnRecalled(const Context& context, Path& checkpoint, const std::function<Change()>& change,
+                               Fields fields)
+{
+    const bool isThere = context.client.ask(LocateRequest{checkpoint}, context.task).has_value();
+    const auto found = isThere ? Result<Checkpoint>() : context.client.ask(CheckpointRequest{checkpoint}, context.task);
+    if (!found || found->archived.empty())
+        return carryOut(context, change(), context.flags.yes, fields);
+
+    const RecallRequest request{.paths = {found->path}};
+    context.console.warn(fmt::format("{} is archived, so it is recalled first.", checkpoint.native()));
+    if (!context.flags.yes)
+        return recall(context, request);
+    CAIRN_TRY(applyUnseen(context, request));
+    checkpoint = found->path;
+    return carryOut(context, change(), true, fields);
 }
 
 Result<Preview> applyUnseen(const Context& context, Change change)

@@ -33,9 +33,10 @@ struct CheckpointDocument {
     std::optional<TwinDocument> twin;
     std::vector<FindingDocument> findings;
     std::vector<OptionalText> parts;
+    OptionalText archived;
 
     CAIRN_FIELDS(path, step, epoch, bytes, metrics, kind, compressed, pinned, note, series, publication, base, twin,
-                 findings, parts)
+                 findings, parts, archived)
 };
 
 struct LinkDocument {
@@ -77,6 +78,9 @@ struct RunDocument {
     std::string layout;
     std::uint64_t bytes = 0;
     std::uint64_t trashBytes = 0;
+    std::string owner;
+    OptionalText lastWritten;
+    OptionalText lastRead;
     OptionalText best;
     OptionalText whyBest;
     OptionalText latest;
@@ -90,8 +94,8 @@ struct RunDocument {
     std::vector<PromotionDocument> promotions;
     Problems problems;
 
-    CAIRN_FIELDS(path, realPath, layout, bytes, trashBytes, best, whyBest, latest, parameters, onHold, checkpoints,
-                 series, leftovers, links, orphans, promotions, problems)
+    CAIRN_FIELDS(path, realPath, layout, bytes, trashBytes, owner, lastWritten, lastRead, best, whyBest, latest,
+                 parameters, onHold, checkpoints, series, leftovers, links, orphans, promotions, problems)
 };
 
 /// The runs are added to it as text, one by one.
@@ -100,6 +104,11 @@ struct ScanDocument {
 
     CAIRN_FIELDS(problems)
 };
+
+OptionalText timeOf(Timestamp time)
+{
+    return time > 0 ? OptionalText(formatLocalTime(time).substr(0, 19)) : OptionalText();
+}
 
 struct RunDescriber {
     const Run& run;
@@ -123,7 +132,8 @@ struct RunDescriber {
                                     .note = unlessEmpty(c.note),
                                     .series = c.series,
                                     .publication = c.publication,
-                                    .findings = documentsOf(c.findings)};
+                                    .findings = documentsOf(c.findings),
+                                    .archived = unlessEmpty(c.archived)};
         if (!c.bases.empty())
             document.base = name(c.bases[0]);
         if (const TreeEntry* twin = c.twin())
@@ -141,13 +151,17 @@ struct RunDescriber {
                              .layout = run.layout,
                              .bytes = run.bytes,
                              .trashBytes = run.trashBytes,
+                             .owner = run.user,
+                             .lastWritten = timeOf(run.modified),
+                             .lastRead = timeOf(run.accessed),
                              .best = name(run.best),
                              .whyBest = run.best.empty() ? OptionalText() : run.whyBest,
                              .latest = name(run.latest),
                              .parameters = byName(run.parameters),
                              .onHold = !run.holds.empty()};
         document.checkpoints.reserve(run.checkpoints.size());
-        for (const Checkpoint& each : run.checkpoints)
+        const std::vector<Checkpoint> merged = run.archived.empty() ? std::vector<Checkpoint>() : withArchived(run);
+        for (const Checkpoint& each : merged.empty() ? run.checkpoints : merged)
             document.checkpoints.push_back(checkpoint(each));
         for (const auto& [series, evidence] : run.evidence)
             document.series.push_back(cli::documentOf(series, evidence));
@@ -179,6 +193,8 @@ std::string remarksOn(const Checkpoint& checkpoint, const Run& run)
         remarks.push_back("best: " + run.whyBest);
     if (checkpoint.path == run.latest)
         remarks.emplace_back("latest");
+    if (!checkpoint.archived.empty())
+        remarks.push_back("archived at " + checkpoint.archived);
     if (checkpoint.pinned)
         remarks.emplace_back("pinned");
     if (!checkpoint.note.empty())
@@ -207,8 +223,9 @@ std::string textOf(const Run& run, const Console& console)
 {
     std::string text;
     const auto line = [&](std::string_view words) { text += printable(words) + '\n'; };
-    line(fmt::format("{}  ({}, {}, {})", console.spell(run.shownAs(run.path)), run.layout,
-                     countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes)));
+    line(fmt::format("{}  ({}, {}, {}{})", console.spell(run.shownAs(run.path)), run.layout,
+                     countOf(run.checkpoints.size(), "checkpoint"), formatBytes(run.bytes),
+                     run.isOwn ? "" : ", owned by " + run.user));
     if (!run.via.path.empty())
         line("  it is really in " + run.path.native());
     for (const Mount& mount : run.mounts)
@@ -225,7 +242,8 @@ std::string textOf(const Run& run, const Console& console)
         headings.push_back(">" + metric);
     headings.emplace_back();
     Table table(headings);
-    for (const Checkpoint& c : run.checkpoints) {
+    const std::vector<Checkpoint> merged = run.archived.empty() ? std::vector<Checkpoint>() : withArchived(run);
+    for (const Checkpoint& c : merged.empty() ? run.checkpoints : merged) {
         std::vector<std::string> cells{relativePath(c.path, run.path), run.axis == Axis::Step ? shown(c.step) : "",
                                        shown(c.epoch), formatBytes(c.bytes)};
         for (const std::string& metric : metrics)

@@ -29,6 +29,7 @@ void declareReading(Grammar& grammar)
         grammar.addOperands(app, "PATH", given.paths);
         addList(app, "--require", "KEY", given.requiredKeys,
                 "Count a checkpoint without this key as corrupt; may be repeated");
+        app.add_flag("--archived", given.archived, "Also read back the checkpoints that the runs have archived");
         grammar.addDevice(app);
     }
     {
@@ -59,6 +60,11 @@ void declareReading(Grammar& grammar)
     }
     {
         const auto [app, given] =
+            grammar.verb("usage", usage, "Show where the space of a folder goes, by folder, owner and age");
+        grammar.addOperand(app, "DIR", {&given.folder});
+    }
+    {
+        const auto [app, given] =
             grammar.verb("cat", cat, "Write the original of a compressed file to standard output");
         grammar.addOperand(app, "FILE", {&given.file});
     }
@@ -78,16 +84,14 @@ void declareRemoving(Grammar& grammar)
     {
         const auto [app, given] =
             grammar.change("prune", prune, "Move the checkpoints that no rule keeps to the trash");
-        grammar.addOperand(app, "DIR", {&given.folder});
+        grammar.addOperands(app, "DIR", given.folders);
         addRules(app, given.rules);
+        addRulesForOnce(app, given.rules.given);
+        addScope(app, given.scope);
         grammar.addDevice(app);
-        addParsed(app, "--free", "SIZE", given.rules.freeBytes, parseSize,
-                  "Remove only what it takes to free that much, such as 200GB");
-        addCount(app, "--keep-runs", given.rules.keepRuns, 1,
-                 "Remove the checkpoints of all but the best N finished runs");
-        app.add_flag("--force", given.rules.confirmsRuns,
+        app.add_flag("--force", given.rules.given.confirmsRuns,
                      "Confirm that --keep-runs may remove the best and newest of the others");
-        addPermanent(app, given.rules.permanent);
+        addPermanent(app, given.rules.given.permanent);
     }
     {
         const auto [app, given] = grammar.change("remove", remove, "Move these checkpoints to the trash");
@@ -100,19 +104,21 @@ void declareRemoving(Grammar& grammar)
         const auto [app, given] =
             grammar.change("watch", watch, "Keep pruning a folder while it trains, deleting at once");
         grammar.addOperand(app, "DIR", {&given.request.folder});
-        addRules(app, given.request.rules);
+        addRules(app, given.rules);
+        addScope(app, given.request.scope);
         grammar.addDevice(app);
         addParsed(app, "--trash-limit", "SIZE", given.request.trashLimit, parseSize,
                   "Use a trash of at most this size, rather than delete at once");
         addParsed(app, "--interval", "DURATION", given.interval, parseDuration,
                   "The time between looks; 30s unless given");
         app.add_flag("--once", given.once, "Look once and stop, as from cron");
-        app.add_flag("--permanent", given.request.rules.permanent, "Delete at once, which is the default")
+        app.add_flag("--permanent", given.rules.given.permanent, "Delete at once, which is the default")
             ->excludes("--trash-limit");
     }
     {
         const auto [app, given] = grammar.change("trash", trash, "List the trash, empty it, or bring items back");
-        grammar.addOperand(app, "DIR", {&given.folder});
+        grammar.addOperands(app, "DIR", given.folders);
+        addScope(app, given.scope);
         app.add_flag("--empty", given.empties, "Delete it for good");
         addList(app, "--restore", "PATH", given.restored, "Bring back an item, by its listed path; may be repeated")
             ->excludes("--empty");
@@ -122,6 +128,43 @@ void declareRemoving(Grammar& grammar)
             grammar.change("orphans", orphans, "List packed data whose checkpoint is no longer there, or delete it");
         grammar.addOperands(app, "PATH", given.request.paths);
         app.add_flag("--delete", given.deletes, "Delete it for good");
+    }
+    {
+        const auto [app, given] = grammar.change("archive", archive, "Move checkpoints to another disk or a remote");
+        grammar.addOperands(app, "PATH", given.paths);
+        addText(app, "--to", "TARGET", given.target, "A folder, or rclone:REMOTE:PATH")->required();
+        app.add_flag("--force", given.force, "Include protected checkpoints");
+        addScope(app, given.scope);
+        grammar.addDevice(app);
+    }
+    {
+        const auto [app, given] = grammar.change("recall", recall, "Bring archived checkpoints back");
+        grammar.addOperands(app, "PATH", given.paths);
+        addText(app, "--from", "TARGET", given.from, "The archive, if it has moved or their run is gone");
+        addText(app, "--to", "DIR", given.to, "Put them here in place of their run; PATH may then be in an archive");
+        addScope(app, given.scope);
+    }
+    {
+        const auto [app, given] = grammar.change(
+            "duplicates", duplicates, "List the weight files that are there more than once, or free their space");
+        grammar.addOperand(app, "DIR", {&given.request.folder});
+        app.add_flag("--reflink", given.shares, "Make the copies share their blocks, where the file system can");
+        app.add_flag("--remove", given.request.removes, "Move the unprotected checkpoints that are copies to the trash")
+            ->excludes("--reflink");
+        addPermanent(app, given.request.permanent);
+        addScope(app, given.request.scope);
+        grammar.addDevice(app);
+    }
+    {
+        CLI::App& rules = grammar.family("rules", "Keep rules under a name, for prune, watch and the window");
+        grammar.verb("list", listRules, "Show the saved rules", &rules);
+        const auto [app, given] =
+            grammar.verb("save", storeRules, "Save these rules, in place of any of that name", &rules);
+        addText(app, "NAME", "", given.name, "")->required();
+        addRules(app, given.rules);
+        addRulesForOnce(app, given.rules.given);
+        const auto [deleting, deleted] = grammar.verb("delete", forgetRules, "Forget the rules of that name", &rules);
+        addText(deleting, "NAME", "", deleted.name, "")->required();
     }
 }
 
@@ -181,6 +224,7 @@ void declareChanging(Grammar& grammar)
             ->check(CLI::Range(minGzipLevel, maxGzipLevel))
             ->capture_default_str();
         app.add_flag("--force", given.request.force, "Include protected checkpoints");
+        addScope(app, given.request.scope);
         grammar.addDevice(app);
     }
     {
@@ -190,6 +234,10 @@ void declareChanging(Grammar& grammar)
     {
         const auto [app, given] = grammar.change("strip", strip, "Drop optimizer, scheduler and random state");
         grammar.addOperands(app, "CHECKPOINT", given.paths);
+        addNarrowing(app, given.dtype);
+        app.add_flag("--finished", given.finished,
+                     "Only runs whose training has ended, but with their best and newest");
+        addScope(app, given.scope);
         app.add_flag("--force", given.force, "Include protected checkpoints");
         addPermanent(app, given.permanent);
         grammar.addDevice(app);

@@ -10,11 +10,13 @@ namespace {
 
 struct WatchDocument {
     Items remove;
+    std::vector<TranscodedDocument> shrink;
+    Items archive;
     std::uint64_t freedBytes = 0;
     std::vector<std::string> warnings;
     bool applied = false;
 
-    CAIRN_FIELDS(remove, freedBytes, warnings, applied)
+    CAIRN_FIELDS(remove, shrink, archive, freedBytes, warnings, applied)
 };
 
 /// Tells what each round did, and a warning only when it is new. It keeps the totals for the JSON at the end.
@@ -37,7 +39,8 @@ public:
         }
         const std::string time = replaceAll(formatLocalTime(now()).substr(0, 19), "T", " ");
         for (const PlanItem& item : round.removed) {
-            say(fmt::format("{}  {}: {}", time, m_console.spell(item.path), describe(item.reasons)));
+            const std::string fate = takesAway(item.action) ? "" : lowered(labelOf(item.action)) + ' ';
+            say(fmt::format("{}  {}{}: {}", time, fate, m_console.spell(item.path), describe(item.reasons)));
             for (const Path& part : item.parts) {
                 if (part != item.path)
                     say(fmt::format("{}  {}: goes with {}", time, m_console.spell(part), nameOf(item.path)));
@@ -46,7 +49,11 @@ public:
         if (!round.summary.empty())
             say(fmt::format("{}  {}", time, round.summary));
         std::fflush(stdout);
-        std::ranges::move(documentsOf(m_console, round.removed), std::back_inserter(m_all.remove));
+        std::ranges::move(documentsOf(m_console, removedAmong(round.removed)), std::back_inserter(m_all.remove));
+        std::ranges::move(transcodedDocumentsOf(m_console, itemsWith(ItemAction::Shrink, round.removed)),
+                          std::back_inserter(m_all.shrink));
+        std::ranges::move(movedDocumentsOf(m_console, itemsWith(ItemAction::Archive, round.removed)),
+                          std::back_inserter(m_all.archive));
         m_all.freedBytes += round.freedBytes;
         m_all.warnings = std::move(warnings);
     }
@@ -72,10 +79,13 @@ Result<int> watch(const Context& context, const WatchArguments& arguments)
 {
     const auto& [client, flags, console, task] = context;
     WatchRequest request = arguments.request;
+    request.rules = CAIRN_TRY(rulesFrom(arguments.rules));
     request.settings = flags.settings;
     request.applies = flags.yes;
     CAIRN_TRY(checkWatch(request));
     request.folder = CAIRN_TRY(client.ask(LocateRequest{request.folder}, task)).folder;
+    for (const Path& excluded : request.scope.exclude) // later rounds allow it to be gone
+        CAIRN_TRY(client.ask(LocateRequest{excluded}, task));
     const std::chrono::seconds interval(
         std::clamp<std::int64_t>(arguments.interval.value_or(defaultWatchSeconds), 1, INT32_MAX));
     const bool repeats = flags.yes && !arguments.once;

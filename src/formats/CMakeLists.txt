@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(formats
-    SOURCES allowance.cpp archives.cpp completeness.cpp contents.cpp distributed.cpp  fileset.cpp flax.cpp
+    SOURCES allowance.cpp archives.cpp casting.cpp completeness.cpp contents.cpp distributed.cpp fileset.cpp flax.cpp
             foreign.cpp gguf.cpp grid.cpp jsonvalues.cpp modelarchives.cpp models.cpp npy.cpp onnx.cpp open.cpp
             parts.cpp regions.cpp roles.cpp safetensors.cpp shards.cpp sources.cpp spanning.cpp sstable.cpp standins.cpp
             stripping.cpp tensorflow.cpp tensorreader.cpp tensorwriter.cpp torchdocument.cpp torchexport.cpp

@@ -18,7 +18,7 @@ public:
 
     const Path& path() const override { return m_parts.front()->path(); }
     std::uint64_t size() const override { return m_starts.back(); }
-    bool allowsConcurrentReads() override { return m_parts.front()->allowsConcurrentReads(); }
+    bool allowsConcurrentReads() override { return std::ranges::all_of(m_parts, &ByteSource::allowsConcurrentReads); }
 
 protected:
     Result<> readAt(std::uint64_t offset, MutableBytes out) override

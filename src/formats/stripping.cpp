@@ -4,9 +4,13 @@
 #include "base/bytereader.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "codec/checksums.h"
+#include "formats/casting.h"
 #include "formats/open.h"
+#include "formats/pickle/builder.h"
 #include "formats/readers.h"
-#include "formats/torchdocument.h"
+#include "formats/sources.h"
+#include "formats/zipwriter.h"
 
 #include <algorithm>
 
@@ -79,79 +83,191 @@ private:
     std::set<Ref> m_seen;
 };
 
-struct StrippedSafetensors {
-    std::string header; ///< with its length
-    std::vector<SourcePtr> data;
-    std::uint64_t size = 0;
-};
-
-/// Nothing if there is nothing to drop.
-Result<std::optional<StrippedSafetensors>> stripSafetensors(const SourcePtr& source, const Task& task)
+bool isCastable(const Tensor& tensor, DType dtype)
 {
-    const Contents contents = CAIRN_TRY(openSource(source, task));
-    if (std::ranges::none_of(contents.tensors, isOptimizerKey, &Tensor::name))
-        return std::nullopt;
-    const auto length = loadLittle<std::uint64_t>(CAIRN_TRY(source->readString(0, 8)));
-    Json header = CAIRN_TRY(parseJson(CAIRN_TRY(source->readString(8, length)), source->path()));
-    StrippedSafetensors stripped;
-    for (const Tensor& tensor : contents.tensors) { // in the order of their data
-        if (isOptimizerKey(tensor.name)) {
-            header.erase(tensor.name);
-            continue;
-        }
-        Json& offsets = header[tensor.name]["data_offsets"];
-        stripped.data.push_back(
-            CAIRN_TRY(sliceSource(source, 8 + length + offsets[0].get<std::uint64_t>(), tensor.bytes())));
-        offsets = {stripped.size, stripped.size + tensor.bytes()};
-        stripped.size += tensor.bytes();
+    return tensor.kind == TensorKind::Dense && tensor.role() == Role::Weights && !tensor.shape.empty()
+           && narrows(tensor.dtype, dtype);
+}
+
+void spareStorages(const Tensor& tensor, std::map<std::uint64_t, const Tensor*>& byStorage)
+{
+    for (const TensorPiece& piece : tensor.pieces)
+        byStorage[piece.position] = nullptr;
+    for (const Tensor& part : tensor.parts)
+        spareStorages(part, byStorage);
+}
+
+/// By the position of each storage, one of its tensors. Null if any of them must keep its type.
+std::map<std::uint64_t, const Tensor*> castableStorages(const Contents& contents, DType dtype)
+{
+    std::map<std::uint64_t, const Tensor*> byStorage;
+    for (const Tensor& tensor : contents.tensors) {
+        if (isCastable(tensor, dtype) && tensor.pieces.size() == 1)
+            byStorage.try_emplace(tensor.pieces[0].position, &tensor);
+        else
+            spareStorages(tensor, byStorage);
     }
-    std::string text = header.dump();
-    text.resize((text.size() + 7) / 8 * 8, ' ');
-    appendLittle(stripped.header, std::uint64_t(text.size()));
-    stripped.header += text;
-    stripped.size += stripped.header.size();
-    return stripped;
+    return byStorage;
+}
+
+/// These name the dtype of a tensor a second time, beside its storage.
+bool repeatsDtypes(const pickle::Pickle& pickle)
+{
+    return pickle.imports.contains("torch._utils._rebuild_wrapper_subclass")
+           || pickle.imports.contains("torch._utils._rebuild_device_tensor_from_cpu_tensor");
+}
+
+Result<std::uint32_t> checksumOf(ByteSource& data, const Task& task)
+{
+    Task quiet = task.quiet();
+    std::uint32_t crc = 0;
+    CAIRN_TRY(forEachBlock(data, quiet, [&](Bytes block) {
+        crc = updateCrc32(crc, block);
+        return Result<>();
+    }));
+    CAIRN_TRY(data.verify(quiet));
+    return crc;
 }
 
 } // namespace
 
-Result<std::optional<std::uint64_t>> strippedSize(const SourcePtr& file, const Task& task)
+Result<std::optional<ReducedFile>> ReducedFile::open(const SourcePtr& file, const Reduction& reduction,
+                                                     const Task& task)
 {
-    constexpr std::uint64_t perMember = 200; // its two headers and its padding
-    const SourcePtr source = CAIRN_TRY(unwrapFully(file, task));
-    if (looksLikeSafetensors(CAIRN_TRY(source->head(16)))) {
-        const auto stripped = CAIRN_TRY(stripSafetensors(source, task));
-        return stripped ? std::optional(stripped->size) : std::nullopt;
-    }
-    if (!CAIRN_TRY(isTorchFile(*source)))
+    ReducedFile reduced;
+    reduced.m_original = CAIRN_TRY(unwrapFully(file, task));
+    if (looksLikeSafetensors(CAIRN_TRY(reduced.m_original->head(16))))
+        CAIRN_TRY(reduced.reduceSafetensors(reduction, task));
+    else if (CAIRN_TRY(isTorchFile(*reduced.m_original)))
+        CAIRN_TRY(reduced.reduceTorch(reduction, task));
+    if (!reduced.m_dropsState && reduced.m_casts.empty())
         return std::nullopt;
-    const TorchDocument document = CAIRN_TRY(openTorchDocument(source, task));
-    const Stripper stripper(document);
-    if (stripper.recipe.entries.empty())
-        return std::nullopt;
-    std::set<std::string> keys;
-    std::uint64_t bytes = 3 * perMember;
-    const std::string graph = CAIRN_TRY(writePickle(stripper.recipe, [&](const Ref& ref) -> Result<std::string> {
-        const pickle::StorageId id = CAIRN_TRY(parseStorageId(document.pickle, ref.value));
-        bytes += keys.insert(id.key).second ? id.bytes + perMember : 0;
-        return id.key;
-    }));
-    return bytes + graph.size();
+    return reduced;
 }
 
-Result<> writeStripped(const SourcePtr& file, ByteSink& sink, Task& task)
+Result<> ReducedFile::reduceTorch(const Reduction& reduction, const Task& task)
 {
-    const SourcePtr source = CAIRN_TRY(unwrapFully(file, task));
-    if (!looksLikeSafetensors(CAIRN_TRY(source->head(16)))) {
-        const TorchDocument document = CAIRN_TRY(openTorchDocument(source, task));
-        CAIRN_TRY(writeTorchZip({&document}, Stripper(document).recipe, sink, task));
-    } else if (const auto stripped = CAIRN_TRY(stripSafetensors(source, task))) {
-        CAIRN_TRY(sink.write(stripped->header));
-        for (const SourcePtr& data : stripped->data)
-            CAIRN_TRY(forEachBlock(*data, task, [&](Bytes block) { return sink.write(block); }));
+    m_isZip = true;
+    const TorchDocument document = CAIRN_TRY(openTorchDocument(m_original, task));
+    pickle::Recipe recipe =
+        reduction.dropsState ? Stripper(document).recipe : pickle::Recipe{document.ref(document.pickle.root)};
+    m_dropsState = !recipe.entries.empty();
+
+    pickle::Builder builder;
+    Contents contents;
+    std::map<const pickle::Storage*, const Tensor*> cast;
+    const DType dtype = reduction.dtype.value_or(DType::Float64);
+    if (reduction.dtype && !repeatsDtypes(document.pickle)) {
+        contents = CAIRN_TRY(openSource(m_original, task));
+        auto castable = castableStorages(contents, dtype);
+        for (const Value value : document.pickle.persistentIds) {
+            const pickle::StorageId id = CAIRN_TRY(parseStorageId(document.pickle, value));
+            const auto storage = document.storages.find(id.key);
+            const Tensor* tensor = storage == document.storages.end() ? nullptr : castable[storage->second.position];
+            if (!tensor || tensor->dtype != id.dtype)
+                continue;
+            cast[&storage->second] = tensor;
+            std::vector<Ref> fields;
+            for (const Value field : document.pickle.items(value))
+                fields.push_back(document.ref(field));
+            fields[1] = {&builder.pickle, builder.global("torch", pickle::storageClassOf(dtype))};
+            recipe.entries[document.ref(value)] = std::move(fields);
+        }
     }
+    if (recipe.entries.empty())
+        return {};
+
+    for (const auto& [name, data, storage] : CAIRN_TRY(torchMembers({&document}, recipe))) {
+        Part& part = m_parts.emplace_back(Part{name, data});
+        if (!storage)
+            continue;
+        const auto offset = data->offsetIn(*m_original);
+        part.bare = offset ? CAIRN_TRY(sliceSource(m_original, *offset, data->size())) : data;
+        if (const Tensor* tensor = cast[storage]) {
+            m_casts.push_back({tensor->name, tensor->dtype, part.bare});
+            part.data = castSource(part.data, tensor->dtype, dtype);
+            part.bare = castSource(part.bare, tensor->dtype, dtype);
+        }
+    }
+    return {};
+}
+
+Result<> ReducedFile::reduceSafetensors(const Reduction& reduction, const Task& task)
+{
+    const Contents contents = CAIRN_TRY(openSource(m_original, task));
+    const auto length = loadLittle<std::uint64_t>(CAIRN_TRY(m_original->readString(0, 8)));
+    Json header = CAIRN_TRY(parseJson(CAIRN_TRY(m_original->readString(8, length)), m_original->path()));
+
+    struct Kept {
+        const Tensor* tensor;
+        DType dtype;
+    };
+    std::vector<Kept> kept;
+    for (const Tensor& tensor : contents.tensors) { // in the order of their data
+        const bool drops = reduction.dropsState && isOptimizerKey(tensor.name);
+        m_dropsState = m_dropsState || drops;
+        if (drops)
+            header.erase(tensor.name);
+        else
+            kept.push_back(
+                {&tensor, reduction.dtype && isCastable(tensor, *reduction.dtype) ? *reduction.dtype : tensor.dtype});
+    }
+    if (reduction.dtype) // the widest first, which leaves each aligned
+        std::ranges::stable_sort(kept, std::greater(), [](const Kept& each) { return sizeOf(each.dtype); });
+
+    m_parts.resize(1);
+    std::uint64_t offset = 0;
+    for (const auto& [tensor, dtype] : kept) {
+        Json& entry = header[tensor->name];
+        const auto [first, end] = entry["data_offsets"].get<std::array<std::uint64_t, 2>>();
+        SourcePtr data = CAIRN_TRY(sliceSource(m_original, 8 + length + first, end - first));
+        if (dtype != tensor->dtype) {
+            m_casts.push_back({tensor->name, tensor->dtype, data});
+            data = castSource(data, tensor->dtype, dtype);
+            entry["dtype"] = safetensorsNameOf(dtype);
+        }
+        entry["data_offsets"] = {offset, offset + data->size()};
+        offset += data->size();
+        m_parts.push_back({{}, data, data});
+    }
+
+    std::string text = header.dump();
+    text.resize((text.size() + 7) / 8 * 8, ' ');
+    std::string start;
+    appendLittle(start, std::uint64_t(text.size()));
+    m_parts[0].data = memorySource(start + text, m_original->path());
+    return {};
+}
+
+Result<> ReducedFile::write(ByteSink& sink, Task& task) const
+{
     Task quiet = task.quiet();
-    return source->verify(quiet);
+    ZipWriter zip(sink, task);
+    for (const Part& part : m_parts) {
+        CAIRN_TRY(m_isZip ? zip.add(part.name, *part.data)
+                          : forEachBlock(*part.data, task, [&](Bytes block) { return sink.write(block); }));
+        CAIRN_TRY(part.data->verify(quiet)); // or a new checksum would vouch for damaged data
+    }
+    if (m_isZip)
+        CAIRN_TRY(zip.finish());
+    return m_original->verify(quiet);
+}
+
+Result<SourcePtr> ReducedFile::assemble(bool hasChecksums, const Task& task) const
+{
+    std::vector<SourcePtr> pieces;
+    ZipRecords records;
+    for (const Part& part : m_parts) {
+        if (m_isZip)
+            pieces.push_back(memorySource(records.before(part.name, part.data->size()), m_original->path()));
+        pieces.push_back(part.bare ? part.bare : part.data);
+        if (m_isZip)
+            pieces.push_back(
+                memorySource(records.after(hasChecksums || !part.bare ? CAIRN_TRY(checksumOf(*part.data, task)) : 0)));
+    }
+    if (m_isZip)
+        pieces.push_back(memorySource(records.ending()));
+    return joinedSource(std::move(pieces));
 }
 
 } // namespace cairn

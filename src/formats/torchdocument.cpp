@@ -17,8 +17,8 @@ Result<TorchDocument> openTorchDocument(SourcePtr source, const Task& task)
     return looksLikeZip(CAIRN_TRY(source->head(4))) ? zipDocument(source, task) : legacyDocument(source, task);
 }
 
-Result<> writeTorchZip(const std::vector<const TorchDocument*>& documents, const pickle::Recipe& recipe, ByteSink& sink,
-                       Task& task)
+Result<std::vector<TorchMember>> torchMembers(const std::vector<const TorchDocument*>& documents,
+                                              const pickle::Recipe& recipe)
 {
     std::map<const pickle::Storage*, std::string> keys;
     std::vector<const pickle::Storage*> storages;
@@ -38,14 +38,23 @@ Result<> writeTorchZip(const std::vector<const TorchDocument*>& documents, const
         return key->second;
     }));
 
+    const Path& path = recipe.root.pickle->source->path();
+    std::vector<TorchMember> members{{"archive/data.pkl", memorySource(graph, path)},
+                                     {"archive/byteorder", memorySource("little")}};
+    for (const pickle::Storage* storage : storages)
+        members.push_back({"archive/data/" + keys[storage], storage->source, storage});
+    members.push_back({"archive/version", memorySource("3\n")});
+    return members;
+}
+
+Result<> writeTorchZip(const std::vector<const TorchDocument*>& documents, const pickle::Recipe& recipe, ByteSink& sink,
+                       Task& task)
+{
     ZipWriter zip(sink, task);
-    CAIRN_TRY(zip.add("archive/data.pkl", *memorySource(graph)));
-    CAIRN_TRY(zip.add("archive/byteorder", *memorySource("little")));
-    for (const pickle::Storage* storage : storages) {
-        CAIRN_TRY(zip.add("archive/data/" + keys[storage], *storage->source));
-        CAIRN_TRY(storage->source->verify(task)); // or a new checksum would vouch for damaged data
+    for (const TorchMember& member : CAIRN_TRY(torchMembers(documents, recipe))) {
+        CAIRN_TRY(zip.add(member.name, *member.data));
+        CAIRN_TRY(member.data->verify(task)); // or a new checksum would vouch for damaged data
     }
-    CAIRN_TRY(zip.add("archive/version", *memorySource("3\n")));
     return zip.finish();
 }
 

@@ -17,6 +17,16 @@ struct TorchDocument {
 /// Takes the zip and the legacy format, compressed or not. Anything else is Unsupported.
 Result<TorchDocument> openTorchDocument(SourcePtr source, const Task& task);
 
+/// One member of a new file in the zip format.
+struct TorchMember {
+    std::string name;
+    SourcePtr data;
+    const pickle::Storage* storage = nullptr; ///< that it is the data of, if any
+};
+
+/// The members that hold what `recipe` reaches in `documents`.
+Result<std::vector<TorchMember>> torchMembers(const std::vector<const TorchDocument*>& documents,
+                                              const pickle::Recipe& recipe);
 /// Writes what `recipe` reaches in `documents`, in the zip format. Advances `task` by the bytes of tensor data.
 Result<> writeTorchZip(const std::vector<const TorchDocument*>& documents, const pickle::Recipe& recipe, ByteSink& sink,
                        Task& task);

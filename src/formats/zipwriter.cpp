@@ -33,52 +33,67 @@ T capped(U64 value)
 
 } // namespace
 
-Result<> ZipWriter::write(Bytes bytes)
+std::string ZipRecords::before(const std::string& name, U64 size)
 {
-    m_position += bytes.size();
-    return m_sink.write(bytes);
+    m_name = name;
+    m_start = m_position;
+    m_size = size;
+    const bool isLarge = size >= UINT32_MAX;
+
+    std::string extra = isLarge ? record("", U16(1), U16(16), U64(0), U64(0)) : "";
+    const U64 padding = (alignment - (m_start + 30 + name.size() + extra.size() + 4) % alignment) % alignment;
+    extra += record("FB", U16(padding)) + std::string(padding, '\0');
+    const U32 unknown = isLarge ? UINT32_MAX : 0;
+    std::string header = record("PK\3\4", zip64Version, flags, U16(0), firstDate, U32(0), unknown, unknown,
+                                U16(name.size()), U16(extra.size()))
+                         + name + extra;
+    m_position += header.size() + size;
+    return header;
+}
+
+std::string ZipRecords::after(U32 crc)
+{
+    const bool isLarge = m_size >= UINT32_MAX;
+    std::string wide = (isLarge ? record("", m_size, m_size) : "") + (m_start >= UINT32_MAX ? record("", m_start) : "");
+    if (!wide.empty())
+        wide.insert(0, record("", U16(1), U16(wide.size())));
+    m_directory += record("PK\1\2", zip64Version, zip64Version, flags, U16(0), firstDate, crc, capped<U32>(m_size),
+                          capped<U32>(m_size), U16(m_name.size()), U16(wide.size()), U16(0), U16(0), U16(0), U32(0),
+                          capped<U32>(m_start))
+                   + m_name + wide;
+    ++m_members;
+
+    std::string trailer =
+        isLarge ? record("PK\7\10", crc, m_size, m_size) : record("PK\7\10", crc, U32(m_size), U32(m_size));
+    m_position += trailer.size();
+    return trailer;
+}
+
+std::string ZipRecords::ending() const
+{
+    const U64 start = m_position;
+    const U64 size = m_directory.size();
+    return m_directory
+           + record("PK\6\6", U64(44), zip64Version, zip64Version, U32(0), U32(0), m_members, m_members, size, start)
+           + record("PK\6\7", U32(0), start + size, U32(1))
+           + record("PK\5\6", U16(0), U16(0), capped<U16>(m_members), capped<U16>(m_members), capped<U32>(size),
+                    capped<U32>(start), U16(0));
 }
 
 Result<> ZipWriter::add(const std::string& name, ByteSource& data)
 {
-    const U64 start = m_position;
-    const U64 size = data.size();
-    const bool isLarge = size >= UINT32_MAX;
-    std::string extra = isLarge ? record("", U16(1), U16(16), U64(0), U64(0)) : "";
-    const U64 padding = (alignment - (start + 30 + name.size() + extra.size() + 4) % alignment) % alignment;
-    extra += record("FB", U16(padding)) + std::string(padding, '\0');
-    const U32 unknown = isLarge ? UINT32_MAX : 0;
-    CAIRN_TRY(write(record("PK\3\4", zip64Version, flags, U16(0), firstDate, U32(0), unknown, unknown, U16(name.size()),
-                           U16(extra.size()))
-                    + name + extra));
+    CAIRN_TRY(m_sink.write(m_records.before(name, data.size())));
     U32 crc = 0;
     CAIRN_TRY(forEachBlock(data, m_task, [&](Bytes block) {
         crc = updateCrc32(crc, block);
-        return write(block);
+        return m_sink.write(block);
     }));
-    CAIRN_TRY(write(isLarge ? record("PK\7\10", crc, size, size) : record("PK\7\10", crc, U32(size), U32(size))));
-
-    std::string wide = (isLarge ? record("", size, size) : "") + (start >= UINT32_MAX ? record("", start) : "");
-    if (!wide.empty())
-        wide.insert(0, record("", U16(1), U16(wide.size())));
-    m_directory += record("PK\1\2", zip64Version, zip64Version, flags, U16(0), firstDate, crc, capped<U32>(size),
-                          capped<U32>(size), U16(name.size()), U16(wide.size()), U16(0), U16(0), U16(0), U32(0),
-                          capped<U32>(start))
-                   + name + wide;
-    ++m_members;
-    return {};
+    return m_sink.write(m_records.after(crc));
 }
 
 Result<> ZipWriter::finish()
 {
-    const U64 start = m_position;
-    const U64 size = m_directory.size();
-    CAIRN_TRY(write(m_directory));
-    return write(
-        record("PK\6\6", U64(44), zip64Version, zip64Version, U32(0), U32(0), m_members, m_members, size, start)
-        + record("PK\6\7", U32(0), start + size, U32(1))
-        + record("PK\5\6", U16(0), U16(0), capped<U16>(m_members), capped<U16>(m_members), capped<U32>(size),
-                 capped<U32>(start), U16(0)));
+    return m_sink.write(m_records.ending());
 }
 
 } // namespace cairn

@@ -15,6 +15,7 @@ struct Purpose {
     bool freesSpace = false;    ///< it is how a full disk is cured, so if it is permanent nothing in it may need space
     bool copiesPlainly = false; ///< what it installs has the very bytes of its source
     bool onlyAnnotates = false; ///< it changes no checkpoint, so it stands in the way of no undo
+    bool thinsOut = false;      ///< what it puts in the trash was not wanted, so a limit on space may delete that
 };
 
 /// The journal knows no operation and no trainer. Where it has to, it asks this. Any thread may call it.

@@ -10,9 +10,6 @@
 #include "catalog/state/runstate.h"
 #include "journal/stepformat.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <random>
@@ -220,15 +217,6 @@ std::string newOperationId(std::string_view newest)
     const std::int64_t previous =
         parseInteger(newest.substr(0, std::min<std::size_t>(newest.find('-'), 18))).value_or(0);
     return fmt::format("{:016}-{:08x}", std::max(now() / 1000, previous + 1), std::random_device()());
-}
-
-std::string currentUser()
-{
-    std::array<char, 4096> buffer{};
-    passwd record{};
-    passwd* found = nullptr;
-    ::getpwuid_r(::geteuid(), &record, buffer.data(), buffer.size(), &found);
-    return found ? found->pw_name : std::to_string(::geteuid());
 }
 
 } // namespace cairn

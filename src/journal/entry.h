@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/users.h"
 #include "journal/conventions.h"
 #include "journal/step.h"
 #include "journal/treestate.h"
@@ -53,7 +54,5 @@ Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry);
 
 /// An id that sorts after `newest`, even if that came from a host whose clock is ahead.
 std::string newOperationId(std::string_view newest);
-
-std::string currentUser();
 
 } // namespace cairn

@@ -123,16 +123,21 @@ Result<> RunEditor::recover()
 /// place.
 Result<> RunEditor::stageCopies(JournalEntry& entry)
 {
+    std::map<Path, Path> places;
+    const auto placeOf = [&](const Path& path) { return places[path]; };
     for (std::size_t i = 0; i < entry.steps.size(); ++i) {
         Step& step = entry.steps[i];
         auto* install = step.as<InstallStep>();
         if (!install)
             continue;
-        install->digest =
-            CAIRN_TRY(stageCopy(m_fs, step, StepTaker(m_fs, m_conventions, entry, m_task).stagedPlace(i), m_task));
+        const Path staged = places[step.path] = StepTaker(m_fs, m_conventions, entry, m_task).stagedPlace(i);
+        install->digest = CAIRN_TRY(install->build ? stageBuilt(m_fs, *install, staged, placeOf, m_task)
+                                                   : stageCopy(m_fs, step, staged, m_task));
         if (CAIRN_TRY(stateOf(m_fs, install->source)) != install->sourceState)
             return fail(ErrorKind::Refused, install->source, "it changed while it was being copied");
-        if (std::ranges::any_of(install->files, [](const CopiedFile& file) { return !file.others.empty(); }))
+        const bool isMerged =
+            std::ranges::any_of(install->files, [](const CopiedFile& file) { return !file.others.empty(); });
+        if (isMerged || install->isFromElsewhere)
             install->sourceState = "merged";
     }
     return m_task.check();

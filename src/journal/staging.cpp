@@ -149,6 +149,15 @@ Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& stag
     return combined(digests);
 }
 
+Result<std::string> stageBuilt(FileSystem& fs, const InstallStep& step, const Path& staged,
+                               const InstallStep::StagedPlaces& others, Task& task)
+{
+    CAIRN_TRY(makeFolders(fs, staged.parent_path()));
+    CAIRN_TRY(step.build(fs, staged, others, task));
+    CAIRN_TRY(fs.syncFolder(staged.parent_path()));
+    return digestOfTree(fs, staged, task);
+}
+
 Result<> stageCompressed(FileSystem& fs, const Path& from, const Path& staged, int level, Task& task)
 {
     const SourcePtr source = CAIRN_TRY(fs.open(from));

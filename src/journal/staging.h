@@ -24,6 +24,9 @@ Result<> requireMatch(const Path& original, const Result<bool>& same);
 /// Builds the copy that an install step describes, and returns its digestOfTree().
 Result<std::string> stageCopy(FileSystem& fs, const Step& step, const Path& staged, Task& task);
 
+Result<std::string> stageBuilt(FileSystem& fs, const InstallStep& step, const Path& staged,
+                               const InstallStep::StagedPlaces& others, Task& task);
+
 /// Both keep the permissions and modification time of `from`.
 Result<> stageCompressed(FileSystem& fs, const Path& from, const Path& staged, int level, Task& task);
 Result<> stageUnwrapped(FileSystem& fs, const Path& from, const Path& staged, Task& task);

@@ -29,11 +29,18 @@ struct TrashStep {
 
 /// Puts a verified copy at the path.
 struct InstallStep {
+    /// Gives the place in staging of what an earlier step of the same change installs at a path.
+    using StagedPlaces = std::function<Path(const Path&)>;
+    /// It leaves at `staged` what it has synced, read back and matched.
+    using Builder = std::function<Result<>(FileSystem& fs, const Path& staged, const StagedPlaces& others, Task& task)>;
+
     std::vector<CopiedFile> files; ///< not journalled
     Path source;                   ///< what it is a copy of
     std::string sourceState;       ///< stateOf(source)
     std::string digest;            ///< of the copy, once it is made
     bool isOrdinary = false;       ///< its files get the owner and permissions of any new file; not journalled
+    Builder build;                 ///< if set, it makes the copy in place of `files`; not journalled
+    bool isFromElsewhere = false;  ///< `source` is absent, so undoing keeps the copy in the trash; not journalled
 };
 
 /// Replaces the file at the path by `output`, which is its compressed or its plain form.

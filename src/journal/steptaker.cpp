@@ -227,7 +227,7 @@ Result<> StepTaker::reverseRecord(const Step& step)
         return {};
     const std::string text = CAIRN_TRY(readFile(m_fs, step.path, maxRecordBytes));
     if (text != after)
-        return m_entry.purpose.freesSpace && before ? relist(step.path, text, *before) : Result<>();
+        return m_entry.purpose.thinsOut && before ? relist(step.path, text, *before) : Result<>();
     if (before)
         return writeAtomically(m_fs, step.path, *before);
     CAIRN_TRY(m_fs.remove(step.path));

@@ -11,6 +11,7 @@
 #include "operations/planners.h"
 #include "operations/purposes.h"
 #include "operations/recover/strays.h"
+#include "operations/shrink/shrinker.h"
 #include "operations/summary.h"
 
 #include <algorithm>
@@ -51,6 +52,8 @@ Result<> checkSettled(FileSystem& fs, const RunChange& change, std::int64_t sett
         if (step.is<RecordStep>() || step.is<PurgeStep>())
             continue;
         const auto* install = step.as<InstallStep>();
+        if (install && install->isFromElsewhere)
+            continue;
         for (const TreeEntry& entry : CAIRN_TRY(listTree(fs, install ? install->source : step.path))) {
             if (entry.info.type == FileType::File
                 && (now() - diskLag - entry.info.modified) / nanosPerSecond < settleSeconds)
@@ -142,6 +145,7 @@ private:
     /// Moves the items of one run to the outcome, with the sizes that they really have.
     void report(const RunChange& change, const std::vector<Step>& taken, const Result<>& performed)
     {
+        const bool isTranscoded = m_plan.operation != Operation::Archive && m_plan.operation != Operation::Shrink;
         std::map<std::size_t, bool> done;
         for (const std::vector<Step>* steps : {&change.steps, &taken}) {
             for (const Step& step : *steps) {
@@ -151,7 +155,7 @@ private:
         }
         for (const auto& [index, isDone] : done) {
             PlanItem item = m_plan.items[index];
-            if (isDone && !item.output.empty())
+            if (isDone && isTranscoded)
                 item.bytesAfter = sizeWithPack(m_fs, item.output);
             if (isDone)
                 m_outcome.items.push_back(std::move(item));
@@ -204,8 +208,14 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     // Each byte is written once and read back once.
     std::uint64_t work = 2 * plan.writtenBytes;
     for (const PlanItem& item : plan.items)
-        work += item.output.empty() ? 0 : 2 * std::max(item.bytes, item.bytesAfter);
+        work +=
+            item.output.empty() || item.action == ItemAction::Shrink ? 0 : 2 * std::max(item.bytes, item.bytesAfter);
     task.begin(work);
+    if (plan.transfer) {
+        CAIRN_TRY(plan.transfer(fs, task));
+        for (const RunChange& change : plan.changes)
+            CAIRN_TRY(checkExpectations(fs, change));
+    }
     // A run must know what is to become of its references before the change behind its mount removes them.
     std::vector<std::optional<PackKeeper>> keepers(editors.size());
     for (std::size_t i = 0; i < editors.size(); ++i) {
@@ -239,8 +249,32 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
     for (PlanItem& item : outcome.items) {
         if (plan.rewritesInPlace())
             item.bytesAfter = sizeOfTree(fs, item.output).value_or(item.bytesAfter);
+        else if (item.action == ItemAction::Shrink)
+            item.bytesAfter = sizeWhenShrunk(fs, item);
     }
     return {};
+}
+
+Result<> applyParts(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
+{
+    if (plan.refusal)
+        return Failure(*plan.refusal);
+    if (plan.recheck)
+        CAIRN_TRY(plan.recheck(task));
+    Result<> first;
+    for (const Plan& part : plan.parts) {
+        CAIRN_TRY(task.check());
+        Outcome own = applyPlan(fs, part, task);
+        std::ranges::move(own.warnings, std::back_inserter(outcome.warnings));
+        std::ranges::move(own.folders, std::back_inserter(outcome.folders));
+        outcome.id = own.id;
+        for (const PlanItem& item : own.error&& own.items.empty() ? part.items : std::vector<PlanItem>())
+            outcome.skipped.push_back({item.path, item.bytes, {{Why::Other, "it stays here: " + own.error->text()}}});
+        std::ranges::move(own.items, std::back_inserter(outcome.items));
+        if (own.error && first)
+            first = Failure(*own.error);
+    }
+    return first;
 }
 
 Result<> applyEvaluationBatch(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome)
@@ -274,7 +308,8 @@ Outcome applyPlan(FileSystem& fs, const Plan& plan, Task& task)
 {
     Outcome outcome;
     outcome.skipped = plan.skipped;
-    const auto apply = plan.evaluations ? applyEvaluationBatch : applyAll;
+    const auto applySteps = plan.parts.empty() ? applyAll : applyParts;
+    const auto apply = plan.evaluations ? applyEvaluationBatch : applySteps;
     if (const auto applied = apply(fs, plan, task, outcome); !applied)
         outcome.error = applied.error();
     for (const Path& folder : outcome.error ? std::vector<Path>() : plan.strays) {

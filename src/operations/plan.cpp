@@ -6,15 +6,15 @@
 #include <algorithm>
 
 namespace cairn {
-namespace {
-
-} // namespace
 
 bool Plan::removes() const
 {
-    return operation != Operation::Undo && std::ranges::any_of(changes, [](const RunChange& change) {
-               return std::ranges::any_of(change.steps, &Step::is<TrashStep>);
-           });
+    if (std::ranges::any_of(parts, &Plan::removes))
+        return true;
+    return operation != Operation::Undo && operation != Operation::Archive
+           && std::ranges::any_of(changes, [](const RunChange& change) {
+                  return std::ranges::any_of(change.steps, &Step::is<TrashStep>);
+              });
 }
 
 void Plan::add(RunChange change)

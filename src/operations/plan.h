@@ -16,7 +16,7 @@ struct Memo {
 };
 
 /// A preview, and the steps that carry it out. Making one changes nothing. A planner leaves the preview's words, its
-/// id and the actions of its items to describePlan().
+/// id and the actions of its items to describePlan(), unless it gives an item an action of its own.
 struct Plan : Preview {
     explicit Plan(Operation what = Operation::Prune) { operation = what; }
 
@@ -30,7 +30,12 @@ struct Plan : Preview {
     /// If set, it has the last word once the runs are locked.
     std::function<Result<>(Task&)> recheck;
 
-    bool isEmpty() const { return changes.empty() && !evaluations; }
+    /// If set, it runs once the runs are locked, and no step is taken unless it succeeds and they are still unchanged.
+    std::function<Result<>(FileSystem&, Task&)> transfer;
+    /// If there are any, they are applied in turn in place of `changes`. One that fails does not hold up the others.
+    std::vector<Plan> parts;
+
+    bool isEmpty() const { return changes.empty() && parts.empty() && !evaluations && !transfer; }
     /// Whether each item is rewritten under its own name.
     bool rewritesInPlace() const
     {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/changes.h"
+#include "api/values/usage.h"
 #include "operations/context.h"
 
 namespace cairn {
@@ -10,11 +11,26 @@ namespace cairn {
 // request's paths real. api/changes.h says what each request means.
 
 // remove/
-/// `folder` is what the user named, and what a budget is for.
-Result<Plan> planPrune(const Path& folder, const std::vector<Run>& runs, const RetentionRules& rules,
+/// `folders` are what the user named, and what a budget is for.
+Result<Plan> planPrune(const std::vector<Path>& folders, const std::vector<Run>& runs, const RetentionRules& rules,
                        const PlanContext& context);
 Result<Plan> planRemove(const std::vector<Selection>& selections, const RemoveRequest& request,
                         const PlanContext& context);
+
+// archive/
+
+Result<Plan> planArchive(const std::vector<Selection>& selections, const ArchiveRequest& request,
+                         const PlanContext& context);
+/// `known` are the runs that the request's paths lead to, with the places that those name. Those of `unknown` lead to
+/// no run, and are looked for in the archive.
+Result<Plan> planRecall(const std::vector<Selection>& known, const std::vector<Path>& unknown,
+                        const RecallRequest& request, const PlanContext& context);
+
+// disk/
+
+/// `runs` are all those in the request's folder, whether in scope or not.
+Result<Plan> planDeduplicate(const Duplicates& duplicates, const std::vector<Run>& runs,
+                             const DeduplicateRequest& request, const PlanContext& context);
 
 // promote/
 Result<Plan> planPromote(const Run& run, const Checkpoint& source, const PromoteRequest& request,
@@ -56,8 +72,9 @@ Result<Plan> planMark(FileSystem& fs, const Run& run, const std::vector<Path>& c
 
 // recover/. Here `runs` are the folders that have state.
 Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path>& runs, Task& task);
+/// The trash of the folders in `spared` is only listed, as passed over.
 Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit,
-                            const Task& task);
+                            const std::map<Path, Reason>& spared, const ScopeFilter& scope, const Task& task);
 Result<Plan> planPutBack(FileSystem& fs, const std::vector<Path>& runs, const std::vector<Path>& paths, Task& task);
 Result<Plan> planRepair(const Path& folder, const std::vector<Run>& runs, bool permanent, const PlanContext& context);
 

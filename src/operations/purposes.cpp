@@ -39,9 +39,10 @@ Purpose purposeOf(Operation operation)
         operation == Operation::Promote || operation == Operation::Keep || operation == Operation::Register;
     return {.name = std::string(nameOf(operation)),
             .noun = std::string(nounFor(operation)),
-            .freesSpace = operation == Operation::Prune,
+            .freesSpace = operation == Operation::Prune || operation == Operation::Archive,
             .copiesPlainly = copiesPlainly,
-            .onlyAnnotates = onlyAnnotates(operation)};
+            .onlyAnnotates = onlyAnnotates(operation),
+            .thinsOut = operation == Operation::Prune || operation == Operation::Shrink};
 }
 
 Operation operationOf(const JournalEntry& entry)

@@ -24,6 +24,8 @@ std::string nothingToDo(Operation operation)
         return "The trash is empty.";
     if (operation == Operation::DropOrphans)
         return "No packed data has lost its checkpoint.";
+    if (operation == Operation::Reflink)
+        return "There are no duplicates whose blocks could be shared.";
     const bool converts = operation == Operation::Increment || operation == Operation::StandAlone;
     return fmt::format("There is nothing to {}.", converts ? "convert" : replaceAll(nameOf(operation), "-", " "));
 }
@@ -57,6 +59,31 @@ std::string summarizeDerived(const Plan& plan, const std::vector<PlanItem>& item
                            plan.detailsAs<PublishDetails>().publication.artifact,
                            plan.detailsAs<PublishDetails>().publication.runId);
     }
+}
+
+/// What a plan does that shrinks or archives some of its items, and may remove others.
+std::string summarizeGentle(const Plan& plan, const std::vector<PlanItem>& items, bool isDone)
+{
+    const auto verb = [&](std::string_view present, std::string_view past) { return isDone ? past : present; };
+    const bool shrinks = plan.operation == Operation::Shrink;
+    const ItemAction action = shrinks ? ItemAction::Shrink : ItemAction::Archive;
+    const std::vector<PlanItem> spared = itemsWith(action, items);
+    const std::vector<PlanItem> removed = removedAmong(items);
+
+    std::string text = fmt::format("{} {}", shrinks ? verb("Shrinks", "Shrank") : verb("Archives", "Archived"),
+                                   amount(spared, "checkpoint"));
+    if (shrinks)
+        text += fmt::format(" to {}{}", verb("about ", ""), formatBytes(bytesAfterOf(spared)));
+    if (!removed.empty())
+        text += fmt::format(", and {} {}", verb("removes", "removed"), amount(removed, "item"));
+    if (items.size() != plan.items.size())
+        return text + '.';
+    if (!plan.permanent && shrinks)
+        return fmt::format("{}. Emptying the trash {}frees about {}.", text, verb("then ", ""),
+                           formatBytes(plan.freedBytes));
+    const std::string_view when = plan.permanent || removed.empty() ? "" : " once the trash is emptied";
+    return fmt::format("{}, {} {}{}{}.", text, verb("which frees", "freeing"), shrinks ? "about " : "",
+                       formatBytes(plan.freedBytes), when);
 }
 
 std::string summarizeEvaluations(const std::vector<Evaluation>& results)
@@ -106,6 +133,14 @@ std::string summarizeIntent(const Plan& plan)
         return fmt::format("Makes {}.", countOf(plan.items.size(), "repair"));
     case Operation::Evaluate:
         return fmt::format("Runs the command on {}.", countOf(plan.items.size(), "checkpoint"));
+    case Operation::Shrink:
+    case Operation::Archive:
+        return summarizeGentle(plan, plan.items, false);
+    case Operation::Recall:
+        return fmt::format("Recalls {}.", amount(plan.items, "checkpoint"));
+    case Operation::Reflink:
+        return fmt::format("Makes {} share the blocks of another, which frees {}.", countOf(plan.items.size(), "file"),
+                           formatBytes(plan.freedBytes));
     case Operation::Note:
         return "Changes a note.";
     case Operation::Rank:
@@ -126,6 +161,12 @@ std::string summarizeIntent(const Plan& plan)
 ItemAction actionOn(const Plan& plan, const PlanItem& item)
 {
     switch (plan.operation) {
+    case Operation::Recall:
+        return ItemAction::Recall;
+    case Operation::Reflink:
+        return ItemAction::Share;
+    case Operation::Shrink:
+    case Operation::Archive:
     case Operation::Prune:
         return plan.permanent ? ItemAction::Delete : ItemAction::Remove;
     case Operation::Promote:
@@ -189,7 +230,9 @@ void describePlan(Plan& plan)
     plan.changesAnything = !plan.isEmpty();
     plan.mayBePermanent = plan.removes();
     for (PlanItem& item : plan.items)
-        item.action = actionOn(plan, item);
+        item.action = item.action == ItemAction::None ? actionOn(plan, item) : item.action;
+    for (Plan& part : plan.parts)
+        describePlan(part);
 }
 
 std::string summarize(const Plan& plan, const Outcome& outcome)
@@ -199,7 +242,8 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return nothingToDo(plan.operation);
     if (items.empty() && outcome.error) {
         const bool hasBegun = !outcome.id.empty();
-        const bool rollsBack = plan.operation != Operation::Undo && plan.operation != Operation::EmptyTrash;
+        const bool rollsBack = plan.operation != Operation::Undo && plan.operation != Operation::EmptyTrash
+                               && plan.operation != Operation::Reflink;
         return hasBegun && !rollsBack ? "It did not finish." : "Nothing was changed.";
     }
     switch (plan.operation) {
@@ -236,6 +280,14 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
         return fmt::format("Made {}.", countOf(items.size(), "repair"));
     case Operation::Evaluate:
         return summarizeEvaluations(outcome.evaluations);
+    case Operation::Shrink:
+    case Operation::Archive:
+        return summarizeGentle(plan, items, true);
+    case Operation::Recall:
+        return fmt::format("Recalled {}.", amount(items, "checkpoint"));
+    case Operation::Reflink:
+        return fmt::format("Shared the blocks of {}, freeing {}.", countOf(items.size(), "file"),
+                           formatBytes(plan.freedBytes));
     case Operation::Note:
         return "The note was saved.";
     case Operation::Rank:

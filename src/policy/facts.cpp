@@ -65,6 +65,15 @@ bool Facts::isLive(const Run& run) const
     return settleSeconds > 0 && time < liveUntil(run, settleSeconds);
 }
 
+std::optional<Reason> Facts::unfinished(const Run& run) const
+{
+    if (isLive(run))
+        return Reason{Why::BeingWritten, "it may still be training"};
+    if (run.isUnfinished)
+        return Reason{Why::Other, "its training was interrupted before its end"};
+    return std::nullopt;
+}
+
 Timestamp liveUntil(const Run& run, std::int64_t settleSeconds)
 {
     constexpr std::int64_t day = 86400;

@@ -4,6 +4,7 @@
 #include "api/values/reasons.h"
 #include "api/values/rules.h"
 #include "api/values/validation.h"
+#include "policy/scope.h"
 
 namespace cairn {
 
@@ -28,12 +29,16 @@ struct Facts {
     /// Finding this out is costly, so a decision asks about as few checkpoints as it needs, perhaps more than once.
     std::function<Result<Validation>(const Checkpoint&)> validate;
 
+    ScopeFilter scope;
+
     /// The run's own links, and those from outside.
     std::vector<Link> linksInto(const Run& run) const;
     /// Why no rule may remove anything from the run.
     std::vector<Error> holdsOn(const Run& run) const;
     /// Whether the run's trainer may still be at work. With no settling time, none is.
     bool isLive(const Run& run) const;
+    /// Why its training cannot be taken to have ended; nothing if it has.
+    std::optional<Reason> unfinished(const Run& run) const;
     /// A reason if a file that was last changed at that time may still be being written.
     std::optional<Reason> unsettled(Timestamp modified) const;
 };

@@ -26,6 +26,8 @@ public:
 
     Result<std::optional<Reason>> reasonToSpare(const Leftover& leftover) const
     {
+        if (m_facts.scope.touches(leftover.path))
+            return Reason{Why::OutOfScope, "excluded"};
         if (auto reason = m_facts.unsettled(leftover.modified))
             return reason;
         // A writer can stall for longer than any settling time, but not past its own next save.

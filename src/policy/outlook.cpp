@@ -43,8 +43,8 @@ Validation presumedValidation(const Checkpoint& checkpoint)
 
 Assessment assess(const Run& run, const Facts& facts)
 {
-    const RetentionRules suggested{.keepLast = suggestedKeepLast, .leftovers = true};
-    const Result<RunJudgement> ruled = judgeRun(run, suggested, std::nullopt, facts);
+
+    const Result<RunJudgement> ruled = judgeRun(run, suggestedRules(), std::nullopt, facts);
     const RunJudgement judged = ruled && facts.holdsOn(run).empty() ? *ruled : keepWhole(run);
 
     Assessment assessment{.savings = {.trash = run.trashBytes}, .liveUntil = liveUntil(run, facts.settleSeconds)};

@@ -34,6 +34,10 @@ public:
             m_protected = CAIRN_TRY(protectionsOf(m_run, m_facts));
         for (auto& [path, reasons] : remembered)
             std::ranges::move(reasons, std::back_inserter(m_protected[path]));
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
+            if (const auto reason = m_facts.scope.against(checkpoint))
+                m_protected[checkpoint.path].push_back(*reason);
+        }
         if (metric)
             m_ranked = rankEachSeries(m_run, *metric);
         for (const auto& [series, newestFirst] : seriesOf(m_run)) {

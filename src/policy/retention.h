@@ -14,6 +14,8 @@ struct Judgement {
     bool goes = false;
     bool passedOver = false; ///< the rules would remove it, were it not protected or damaged
 
+    bool isDiverted = false; ///< it does not go, but is shrunk or archived in its place
+
     bool has(Why why) const;
 };
 

@@ -15,15 +15,6 @@ struct Entrant {
     std::deque<const Checkpoint*> ranked; ///< never empty
 };
 
-std::optional<Reason> reasonToSpareRun(const Run& run, const Facts& facts)
-{
-    if (facts.isLive(run))
-        return Reason{Why::BeingWritten, "it may still be training"};
-    if (run.isUnfinished)
-        return Reason{Why::Other, "its training was interrupted before its end"};
-    return std::nullopt;
-}
-
 /// Best first, with each checkpoint's copies after it, since one of them may be sound where it is not.
 std::deque<const Checkpoint*> candidatesOf(const Run& run, const RankingMetric& metric)
 {
@@ -112,7 +103,7 @@ Result<SweepCut> cutSweep(const std::vector<Run>& runs, std::size_t count, const
                 continue;
             }
             lastKept = scoreOf(next);
-        } else if (const auto reason = reasonToSpareRun(run, facts)) {
+        } else if (const auto reason = facts.unfinished(run)) {
             cut.spared.push_back({run.path, run.bytes, {*reason}});
         } else if (scoreOf(next) != lastKept) {
             cut.losers[&run] =
@@ -128,6 +119,8 @@ RunJudgement judgeLoser(const Run& run, const std::string& place, const Facts& f
     KeepReasons marked = markedIn(run, facts);
     RunJudgement result{&run};
     for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (const auto reason = facts.scope.against(checkpoint))
+            marked[checkpoint.path].push_back(*reason);
         if (const std::vector<Reason>& reasons = marked[checkpoint.path]; !reasons.empty())
             result.checkpoints.push_back({&checkpoint, reasons, false, true});
         else

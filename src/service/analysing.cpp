@@ -4,10 +4,50 @@
 #include "codec/wrapper.h"
 #include "engine/engine.h"
 #include "formats/models.h"
+#include "operations/archive/checking.h"
 #include "service/answers.h"
 #include "service/selecting.h"
 
 namespace cairn {
+namespace {
+
+struct ToValidate {
+    std::vector<Path> paths;
+    std::vector<std::pair<ArchiveLocation, Path>> copies; ///< their places, and where they were if a run says so
+};
+
+Result<ToValidate> sortOutCopies(const Workspace& workspace, const ValidateRequest& request, ManifestReader& manifests,
+                                 Task& task)
+{
+    ToValidate sorted;
+    std::vector<Selection> archived;
+    const auto hasCheckpoints = [&](const Path& path) {
+        return workspace.locator.checkpoints({path}, task).has_value();
+    };
+    for (const Path& path : request.paths) {
+        const bool isArchive = namesArchive(workspace.fs, path);
+        for (const ArchiveLocation& place :
+             isArchive ? CAIRN_TRY(manifests.placesIn(CAIRN_TRY(ArchiveLocation::parse(path.native()))))
+                       : std::vector<ArchiveLocation>())
+            sorted.copies.emplace_back(place, Path());
+        if (ArchiveLocation::namesRemote(path.native()) || liesInArchive(absolutePath(path)))
+            continue;
+        const bool seeksCopies = request.archived || !statTarget(workspace.fs, path);
+        const bool hasCopies = (seeksCopies && addArchivedAt(workspace, path, archived, task)) || isArchive;
+        if (!hasCopies || hasCheckpoints(path))
+            sorted.paths.push_back(path);
+    }
+    for (const Selection& selection : archived) {
+        for (const Checkpoint& checkpoint : selection.run.archived) {
+            if (selection.includes(checkpoint.path))
+                sorted.copies.emplace_back(CAIRN_TRY(ArchiveLocation::parse(checkpoint.archived)).cutAt(1),
+                                           checkpoint.path);
+        }
+    }
+    return sorted;
+}
+
+} // namespace
 
 Result<Inspection> answer(Workspace& workspace, const InspectRequest& request, Task& task)
 {
@@ -29,15 +69,23 @@ Result<std::vector<std::string>> answer(Workspace& workspace, const ModelsReques
 Result<std::vector<Validation>> answer(Workspace& workspace, const ValidateRequest& request, Task& task,
                                        const Receiver<Validation>& receiver)
 {
-    const std::vector<Checkpoint> checkpoints = CAIRN_TRY(workspace.locator.checkpoints(request.paths, task));
+    ManifestReader manifests(workspace.fs, task);
+    const auto [paths, copies] = CAIRN_TRY(sortOutCopies(workspace, request, manifests, task));
+    std::vector<Validation> results;
+    for (const auto& [place, name] : copies) {
+        results.push_back(CAIRN_TRY(checkCopy(workspace.fs, manifests, place, name, task)));
+        CAIRN_TRY(receiver(results.back()));
+    }
+    if (paths.empty() && !copies.empty())
+        return results;
+
+    const std::vector<Checkpoint> checkpoints = CAIRN_TRY(workspace.locator.checkpoints(paths, task));
     task.describe("Loading LibTorch");
     const auto calculator = CAIRN_TRY(openCalculator(request.device, task));
     std::uint64_t bytes = 0;
     for (const Checkpoint& checkpoint : checkpoints)
         bytes += checkpoint.bytes;
     task.begin(bytes);
-
-    std::vector<Validation> results;
     for (const Checkpoint& checkpoint : checkpoints) {
         results.push_back(CAIRN_TRY(workspace.validations.read(checkpoint, *calculator, request.requiredKeys, task)));
         CAIRN_TRY(receiver(results.back()));

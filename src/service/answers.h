@@ -20,8 +20,12 @@ Result<SampleList> answer(Workspace& workspace, const SamplesRequest& request, T
 Result<Checkpoint> answer(Workspace& workspace, const CheckpointRequest& request, Task& task);
 Result<ChangedFolders> answer(Workspace& workspace, const ChangedRequest& request, Task& task);
 Result<StatisticsRequest::Reply> answer(Workspace& workspace, const StatisticsRequest& request, Task& task);
+
+// measuring.cpp
 Result<Savings> answer(Workspace& workspace, const SavingsRequest& request, Task& task);
 Result<std::uint64_t> answer(Workspace& workspace, const FreeSpaceRequest& request, Task& task);
+Result<DiskUsage> answer(Workspace& workspace, const UsageRequest& request, Task& task);
+Result<Duplicates> answer(Workspace& workspace, const DuplicatesRequest& request, Task& task);
 
 // picking.cpp
 Result<Pick> answer(Workspace& workspace, const BestRequest& request, Task& task);

@@ -6,7 +6,7 @@
 #include "policy/outlook.h"
 #include "policy/ranking.h"
 #include "service/answers.h"
-#include "service/planner.h"
+#include "service/selecting.h"
 
 #include <algorithm>
 
@@ -22,16 +22,6 @@ Result<ScanResult> tryLayouts(const Workspace& workspace, const ScanRequest& req
         return std::ranges::count(scanner.trialLayouts, run.layout, &Declaration::name) == 0;
     });
     return result;
-}
-
-/// By the plan itself. A change that cannot be planned saves nothing.
-template <typename R>
-std::uint64_t savedBy(Workspace& workspace, const R& request, Task& task)
-{
-    Planner planner(workspace, {}, task);
-    planner.presumeSoundness();
-    const Result<Plan> plan = planner.plan(request);
-    return plan ? bytesOf(plan->items) - std::min(bytesOf(plan->items), bytesAfterOf(plan->items)) : 0;
 }
 
 } // namespace
@@ -108,6 +98,8 @@ Result<SampleList> answer(Workspace& workspace, const SamplesRequest& request, T
 
 Result<Checkpoint> answer(Workspace& workspace, const CheckpointRequest& request, Task& task)
 {
+    if (auto archived = findArchived(workspace, request.path, task))
+        return std::move(*archived);
     const Selection selection = CAIRN_TRY(selectInOneRun(workspace, {request.path}, Depth::Names, task));
     CAIRN_TRY(requireKnownState(selection.run));
     return *selection.run.find(selection.paths[0]);
@@ -125,22 +117,6 @@ Result<StatisticsRequest::Reply> answer(Workspace& workspace, const StatisticsRe
 {
     const Path real = CAIRN_TRY(workspace.locator.real(request.folder));
     return statisticsOf(workspace.fs, real, CAIRN_TRY(scanAll(workspace, real, Depth::Deep, task)).runs);
-}
-
-Result<Savings> answer(Workspace& workspace, const SavingsRequest& request, Task& task)
-{
-    Savings total;
-    for (Run& run : CAIRN_TRY(scanAll(workspace, request.folder, Depth::Deep, task)).runs)
-        total += assessRun(workspace, run).savings;
-    total.strip = savedBy(workspace, StripRequest{.paths = {request.folder}}, task);
-    total.compress = savedBy(workspace, CompressRequest{.paths = {request.folder}}, task);
-    CAIRN_TRY(task.check());
-    return total;
-}
-
-Result<std::uint64_t> answer(Workspace& workspace, const FreeSpaceRequest& request, Task&)
-{
-    return workspace.fs.freeSpace(request.folder);
 }
 
 } // namespace cairn

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "catalog/state/runstate.h"
-#include "codec/pack/container.h"
-#include "operations/compress/orphans.h"
 #include "policy/leaderboard.h"
 #include "service/planner.h"
 
@@ -15,57 +12,7 @@ std::vector<Path> aimsOf(const Path& folder, const Path& run)
     return run.empty() ? std::vector{folder} : std::vector{folder, run};
 }
 
-/// Takes out the runs that a change aimed at `aim` may not reach, and returns their lines.
-std::vector<PlanItem> takeBarred(std::vector<Run>& runs, const Path& aim)
-{
-    std::vector<PlanItem> barred;
-    for (const Run& run : runs) {
-        if (const Path* link = barringLink(run, aim))
-            barred.push_back(itemBehindLink(run, *link));
-    }
-    std::erase_if(runs, [&](const Run& run) { return barringLink(run, aim) != nullptr; });
-    return barred;
-}
-
 } // namespace
-
-Result<Plan> Planner::plan(const PruneRequest& request)
-{
-    const auto& [folder, rules] = request;
-    CAIRN_TRY(checkRules(rules));
-    ScanResult scanned = CAIRN_TRY(scanSome(m_workspace, folder, m_task));
-    std::vector<Run>& runs = scanned.runs;
-    addLinks({}, {folder});
-    m_context.links.add(scanned.links);
-    const Path real = CAIRN_TRY(m_locator.real(folder));
-    const bool isFolder = realFolderOf(m_workspace, real) == real;
-    for (const Run& run : runs) {
-        // The rules could remove the very folder that was named, or its neighbours.
-        if (const Checkpoint* whole = run.owner(real); whole && whole->path != real && isFolder)
-            return fail(ErrorKind::Refused, folder, "it is only a part of {}; to prune that run, name {}",
-                        whole->path.native(), run.path.native());
-        m_context.links.add(referencesOutOf(run));
-    }
-    if (!rules.nestedRuns && isWithin(runs.back().shownAs(runs.back().path), runs.front().path))
-        runs.resize(1);
-
-    std::vector<PlanItem> barred = takeBarred(runs, real);
-    Plan plan = runs.empty() ? Plan(Operation::Prune) : CAIRN_TRY(planPrune(real, runs, rules, m_context));
-    std::ranges::move(barred, std::back_inserter(plan.skipped));
-    const auto reachesOutside = [&](const PlanItem& item) {
-        return std::ranges::any_of(item.parts, [&](const Path& part) { return !isWithin(part, real); });
-    };
-    if (runs.size() == 1 && isWithin(real, runs[0].path) && std::ranges::any_of(plan.items, reachesOutside))
-        plan.note(NoticeCode::RemovesWholeSaves, fmt::format("{} is part of the run {}, whose saves are removed whole.",
-                                                             nameOf(real), runs[0].path.native()));
-    for (const Run& run : runs) {
-        if (rules.metric.name.empty() && rules.thinsOut() && !plan.items.empty())
-            noteUnrankedEvaluations(m_fs, run, plan);
-    }
-    if (rules.hasBudget())
-        noteOrphans(runs, plan);
-    return complete(std::move(plan), rivalsIn(runs), {folder});
-}
 
 Result<Plan> Planner::plan(const RemoveRequest& request)
 {
@@ -99,6 +46,7 @@ Result<Plan> Planner::plan(const KeepRequest& request)
 
 Result<Plan> Planner::plan(const CompressRequest& request)
 {
+    CAIRN_TRY(narrowTo(request.scope));
     return planForPaths(request.paths, [&](const auto& selections, const auto& context) {
         return planCompress(selections, request, context);
     });
@@ -116,6 +64,7 @@ Result<Plan> Planner::plan(const DropOrphansRequest& request)
 
 Result<Plan> Planner::plan(const StripRequest& request)
 {
+    CAIRN_TRY(narrowTo(request.scope));
     return planForPaths(request.paths, [&](const auto& selections, const auto& context) {
         return planStrip(selections, request, context);
     });
@@ -162,17 +111,6 @@ Result<Plan> Planner::plan(const UndoRequest& request)
     auto [owners, strays] = CAIRN_TRY(findStateOwners(m_workspace, aimsOf(request.folder, request.linkedRun), m_task));
     Plan plan = CAIRN_TRY(planUndo(m_fs, request.folder, owners, m_task));
     plan.strays = std::move(strays);
-    return plan;
-}
-
-Result<Plan> Planner::plan(const EmptyTrashRequest& request)
-{
-    auto [owners, strays] = CAIRN_TRY(findStateOwners(m_workspace, aimsOf(request.folder, request.linkedRun), m_task));
-    Plan plan = CAIRN_TRY(planEmptyTrash(m_fs, owners, request.limit, m_task));
-    plan.strays = std::move(strays);
-    const auto hasPacks = [&](const Path& owner) { return exists(m_fs, pack::storeOf(owner)).value_or(false); };
-    if (!request.limit && std::ranges::any_of(owners, hasPacks))
-        noteOrphans(scanAll(m_workspace, request.folder, Depth::Names, m_task).value_or(ScanResult()).runs, plan);
     return plan;
 }
 

@@ -7,20 +7,6 @@
 namespace cairn {
 namespace {
 
-/// A path that need not exist yet, with the links resolved in as much of it as does.
-Result<Path> futurePath(FileSystem& fs, const Path& given)
-{
-    if (given.empty())
-        return fail(ErrorKind::Usage, {}, "say where it should go");
-    const Path path = absolutePath(given);
-    Path existing = path;
-    while (!CAIRN_TRY(exists(fs, existing)))
-        existing = existing.parent_path();
-    if (existing != path && CAIRN_TRY(statTarget(fs, existing)).type != FileType::Folder)
-        return fail(ErrorKind::Refused, existing, "it is not a folder");
-    return absolutePath(fs.resolve(existing).value_or(existing) / relativePath(path, existing));
-}
-
 Result<std::vector<Origin>> originsOf(const Locator& locator, FileSystem& fs, const std::vector<Path>& paths,
                                       Task& task)
 {

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "service/locator.h"
 
+#include "api/values/location.h"
 #include "base/text.h"
+#include "base/users.h"
 #include "catalog/contents/storedfacts.h"
 #include "catalog/layouts/layout.h"
 #include "catalog/scan/links.h"
@@ -98,8 +100,8 @@ private:
 bool hasAnythingAt(const Run& run, const Path& path)
 {
     const auto isThere = [&](const Checkpoint& c) { return c.owns(path) || isWithin(c.path, path); };
-    const bool hasOrphans = !run.orphans.empty() && isWithin(run.path, path);
-    return !run.via.path.empty() || hasOrphans || std::ranges::any_of(run.checkpoints, isThere);
+    const bool hasAbsentOnes = (!run.orphans.empty() || !run.archived.empty()) && isWithin(run.path, path);
+    return !run.via.path.empty() || hasAbsentOnes || std::ranges::any_of(run.checkpoints, isThere);
 }
 
 } // namespace
@@ -221,6 +223,10 @@ Result<Selection> Locator::looseSelection(const Path& path, Depth depth, Task& t
         checkpoint.isFolder ? Surroundings{path, path} : surroundingsOf(tree, path.parent_path());
     selection.run.path = around.run;
     selection.run.home = around.home;
+    selection.run.user = userNamed(CAIRN_TRY(m_fs.stat(path)).owner);
+    selection.run.modified = checkpoint.modified;
+    if (liesInArchive(path))
+        selection.run.stateProblem = {ErrorKind::Refused, path, "it is part of an archive; recall it to change it"};
     if (depth == Depth::Deep)
         selection.outsideLinks = linksAbove(tree, path);
     if (depth == Depth::Deep && around.isRun) {

@@ -32,6 +32,21 @@ Result<std::vector<std::shared_ptr<const Run>>> entrantsOf(Workspace& workspace,
     return entrants;
 }
 
+/// The best is always one that a trainer can open, but the user should know of a better one.
+void warnOfBetterInArchive(const Run& run, const MetricChoice& choice, Pick& pick)
+{
+    const auto metric = resolveMetric(run, choice);
+    if (!metric)
+        return;
+    const Run absent{.checkpoints = run.archived};
+    const std::vector<const Checkpoint*> ranked = rankBy(absent, *metric);
+    const auto score = run.find(pick.path)->metric(metric->name);
+    if (!ranked.empty() && score
+        && isBetter(ranked[0]->metric(metric->name).value_or(*score), *score, metric->direction))
+        pick.warnings.push_back({ErrorKind::NotFound, ranked[0]->path,
+                                 fmt::format("it has the {}, but is archived", describeRank(*ranked[0], *metric))});
+}
+
 } // namespace
 
 Result<Pick> answer(Workspace& workspace, const BestRequest& request, Task& task)
@@ -48,6 +63,7 @@ Result<Pick> answer(Workspace& workspace, const BestRequest& request, Task& task
         // One that wins though it is known to be unusable was promoted by force.
         if (!validation || !markFaults(run, *validation)) {
             std::ranges::move(passedOver, std::back_inserter(pick.warnings));
+            warnOfBetterInArchive(run, request.metric, pick);
             return pick;
         }
     }

@@ -2,6 +2,8 @@
 #include "service/planner.h"
 
 #include "api/values/device.h"
+#include "base/text.h"
+#include "base/users.h"
 #include "operations/recover/trash.h"
 #include "operations/summary.h"
 #include "operations/surroundings.h"
@@ -40,12 +42,47 @@ Planner::Planner(Workspace& workspace, const PlanSettings& settings, Task& task)
     m_context.load = [this](const Run& run) { return m_workspace.scanner.load(run.path, Depth::Deep, m_task); };
 }
 
-void Planner::presumeSoundness()
+void Planner::validateAtMost(std::uint64_t bytes)
 {
-    m_context.validate = [this](const Checkpoint& checkpoint) {
+    m_context.validate = [this, bytes, validate = m_context.validate](const Checkpoint& checkpoint) mutable {
         const std::vector<Validation> known = m_workspace.validations.remembered({.checkpoints = {checkpoint}});
-        return known.empty() ? presumedValidation(checkpoint) : known[0];
+        if (!known.empty())
+            return known[0];
+        const bool isAffordable = checkpoint.bytes <= bytes;
+        bytes -= isAffordable ? checkpoint.bytes : 0;
+        return isAffordable ? validate(checkpoint).value_or(presumedValidation(checkpoint))
+                            : presumedValidation(checkpoint);
     };
+}
+
+Result<> Planner::narrowTo(Scope scope, Excluded excluded)
+{
+    if (scope.idleSeconds.value_or(0) < 0)
+        return fail(ErrorKind::Usage, {}, "the time for which a run must be idle cannot be negative");
+    for (const Path& given : std::exchange(scope.exclude, {})) {
+        const Path place = m_locator.place(given);
+        const bool isPackedSince = exists(m_fs, Path(place) += packSuffix).value_or(false);
+        if (excluded == Excluded::MustExist && !isPackedSince && !CAIRN_TRY(exists(m_fs, place)))
+            return fail(ErrorKind::NotFound, given, "it is to be excluded, but is not there");
+        scope.exclude.insert(scope.exclude.end(),
+                             {place, m_locator.real(given).value_or(place), Path(place) += packSuffix});
+    }
+    if (const auto number = parseInteger(scope.owner); number && std::in_range<std::uint32_t>(*number))
+        scope.owner = userNamed(std::uint32_t(*number));
+    m_context.scope = ScopeFilter(scope, m_context.time);
+    return {};
+}
+
+std::vector<PlanItem> Planner::takeOutOfScope(std::vector<Run>& runs) const
+{
+    std::vector<PlanItem> lines;
+    std::erase_if(runs, [&](const Run& run) {
+        const auto reason = m_context.scope.against(run);
+        if (reason)
+            lines.push_back({run.path, run.bytes, {*reason}});
+        return reason.has_value();
+    });
+    return lines;
 }
 
 void Planner::addLinks(const std::vector<Selection>& selections, const std::vector<Path>& given)
@@ -68,7 +105,10 @@ Result<Plan> Planner::planFor(std::vector<Selection> selections, const std::vect
     std::vector<PlanItem> barred;
     std::vector<Selection> reached;
     for (Selection& selection : selections) {
-        if (selection.barringLink.empty())
+        const Run& run = selection.run;
+        if (const auto reason = m_context.scope.against(run))
+            barred.push_back({selection.isLoose ? selection.paths[0] : run.path, run.bytes, {*reason}});
+        else if (selection.barringLink.empty())
             reached.push_back(std::move(selection));
         else
             barred.push_back(itemBehindLink(selection.run, selection.barringLink));
@@ -91,6 +131,21 @@ Result<Plan> Planner::complete(Result<Plan> plan, const std::vector<const Run*>&
     if (!plan)
         return plan;
     plan->settleSeconds = m_context.settleSeconds;
+    std::multimap<Path, const Run*> byHome;
+    for (const Run* run : plan->parts.empty() ? std::vector<const Run*>() : runs)
+        byHome.emplace(run->home, run);
+    for (Plan& part : plan->parts) {
+        std::vector<const Run*> own;
+        for (const RunChange& change : part.changes) {
+            for (auto [run, end] = byHome.equal_range(change.run); run != end; ++run)
+                own.push_back(run->second);
+        }
+        part = CAIRN_TRY(complete(std::move(part), own, given));
+        std::ranges::copy_if(part.notes, std::back_inserter(plan->notes),
+                             [&](const Notice& note) { return std::ranges::count(plan->notes, note) == 0; });
+    }
+    if (!plan->parts.empty())
+        return plan;
     CAIRN_TRY(fitToSurroundings(m_fs, runs, *plan));
     if (onlyAnnotates(plan->operation) || plan->isEmpty())
         return plan;
@@ -105,6 +160,30 @@ Result<Plan> Planner::complete(Result<Plan> plan, const std::vector<const Run*>&
     }
     noteUnusedPacks(m_fs, *plan, m_task);
     return plan;
+}
+
+std::vector<PlanItem> takeBarred(std::vector<Run>& runs, const Path& aim)
+{
+    std::vector<PlanItem> barred;
+    for (const Run& run : runs) {
+        if (const Path* link = barringLink(run, aim))
+            barred.push_back(itemBehindLink(run, *link));
+    }
+    std::erase_if(runs, [&](const Run& run) { return barringLink(run, aim) != nullptr; });
+    return barred;
+}
+
+Result<Path> futurePath(FileSystem& fs, const Path& given)
+{
+    if (given.empty())
+        return fail(ErrorKind::Usage, {}, "say where it should go");
+    const Path path = absolutePath(given);
+    Path existing = path;
+    while (!CAIRN_TRY(exists(fs, existing)))
+        existing = existing.parent_path();
+    if (existing != path && CAIRN_TRY(statTarget(fs, existing)).type != FileType::Folder)
+        return fail(ErrorKind::Refused, existing, "it is not a folder");
+    return absolutePath(fs.resolve(existing).value_or(existing) / relativePath(path, existing));
 }
 
 PlanItem itemBehindLink(const Run& run, const Path& link)

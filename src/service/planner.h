@@ -15,11 +15,11 @@ class Planner {
 public:
     Planner(Workspace& workspace, const PlanSettings& settings, Task& task);
 
-    /// From now on it validates nothing, and takes what is not known to be damaged to be sound.
-    void presumeSoundness();
+    /// From now on it reads at most so many bytes to validate, and takes the rest to be sound unless it knows better.
+    void validateAtMost(std::uint64_t bytes);
 
     // In changing.cpp.
-    Result<Plan> plan(const PruneRequest& request);
+
     Result<Plan> plan(const RemoveRequest& request);
     Result<Plan> plan(const RepairRequest& request);
     Result<Plan> plan(const PromoteRequest& request);
@@ -33,8 +33,15 @@ public:
     Result<Plan> plan(const MarkRequest& request);
     Result<Plan> plan(const RankRequest& request);
     Result<Plan> plan(const UndoRequest& request);
-    Result<Plan> plan(const EmptyTrashRequest& request);
+
     Result<Plan> plan(const PutBackRequest& request);
+
+    // In freeing.cpp.
+    Result<Plan> plan(const PruneRequest& request);
+    Result<Plan> plan(const EmptyTrashRequest& request);
+    Result<Plan> plan(const ArchiveRequest& request);
+    Result<Plan> plan(RecallRequest request);
+    Result<Plan> plan(const DeduplicateRequest& request);
 
     // In deriving.cpp. A checkpoint here may also be one file of a checkpoint folder.
     Result<Plan> plan(ExportRequest request);
@@ -48,6 +55,15 @@ public:
 private:
     using ForSelections = std::function<Result<Plan>(const std::vector<Selection>&, const PlanContext&)>;
 
+    enum class Excluded { MustExist, MayBeGone };
+
+    /// Makes the plan keep to a scope. A misspelt exclusion must not go unnoticed, and so is an error by default.
+    Result<> narrowTo(Scope scope, Excluded excluded = Excluded::MustExist);
+    /// Takes out the runs that the scope leaves out, and returns their lines.
+    std::vector<PlanItem> takeOutOfScope(std::vector<Run>& runs) const;
+    Result<std::vector<Run>> runsToPrune(const Path& folder, bool takesNested, std::vector<PlanItem>& barred);
+    Result<std::map<Path, Reason>> ownersOutOfScope(const std::vector<Path>& owners, const std::vector<Path>& folders,
+                                                    const Scope& scope);
     /// Tells the context of all that may refer to the checkpoints of the selections, which `given` were made from.
     void addLinks(const std::vector<Selection>& selections, const std::vector<Path>& given);
     /// Plans for the selections that a change may reach, and lists the others as passed over.
@@ -66,5 +82,9 @@ private:
 
 /// The line of a plan for a run that the change may not reach.
 PlanItem itemBehindLink(const Run& run, const Path& link);
+/// Takes out the runs that a change aimed at `aim` may not reach, and returns their lines.
+std::vector<PlanItem> takeBarred(std::vector<Run>& runs, const Path& aim);
+/// A path that need not exist yet, with the links resolved in as much of it as does.
+Result<Path> futurePath(FileSystem& fs, const Path& given);
 
 } // namespace cairn

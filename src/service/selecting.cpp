@@ -124,6 +124,60 @@ Result<Selection> selectInOneRun(const Workspace& workspace, const std::vector<P
     return std::move(selections[0]);
 }
 
+Result<> addArchivedAt(const Workspace& workspace, const Path& path, std::vector<Selection>& selections, Task& task)
+{
+    const auto namedIn = [](const Run& run, const Path& place) {
+        std::vector<Path> paths;
+        for (const Checkpoint& archived : run.archived) {
+            if (isWithin(run.shownAs(archived.path), place)
+                || stateKey(run.path, archived.path) == stateKey(run.path, place))
+                paths.push_back(archived.path);
+        }
+        return paths;
+    };
+    const Path place = workspace.locator.real(path).value_or(workspace.locator.place(path));
+    for (Selection& known : selections) { // the next of many checkpoints of one run needs no new scan
+        const std::vector<Path> paths =
+            isWithin(known.run.path, place) ? std::vector<Path>() : namedIn(known.run, place);
+        std::ranges::copy(paths, std::back_inserter(known.paths));
+        if (!paths.empty())
+            return {};
+    }
+
+    std::vector<Run> runs;
+    if (statTarget(workspace.fs, path))
+        runs = CAIRN_TRY(workspace.scanner.scan(place, Depth::Names, task)).runs;
+    else
+        runs.push_back(
+            CAIRN_TRY(selectAbsent(
+                          workspace, path,
+                          [&](const Run& run, const Path& absent) { return !namedIn(run, absent).empty(); }, task))
+                .run);
+    bool hasAny = false;
+    for (Run& run : runs) {
+        std::vector<Path> paths = namedIn(run, place);
+        hasAny = hasAny || !paths.empty();
+        const auto known = std::ranges::find(selections, run.path, [](const Selection& each) { return each.run.path; });
+        if (known != selections.end())
+            std::ranges::move(paths, std::back_inserter(known->paths));
+        else if (!paths.empty())
+            selections.push_back({std::move(run), std::move(paths)});
+    }
+    return hasAny ? Result<>() : fail(ErrorKind::NotFound, path, "nothing there is archived");
+}
+
+std::optional<Checkpoint> findArchived(const Workspace& workspace, const Path& path, Task& task)
+{
+    std::vector<Selection> selections;
+    if (!workspace.fs.stat(path).failedAs(ErrorKind::NotFound) || !addArchivedAt(workspace, path, selections, task))
+        return std::nullopt;
+    const Run& run = selections.at(0).run;
+    const Path key = stateKey(run.path, workspace.locator.place(path));
+    const auto archived =
+        std::ranges::find(run.archived, key, [&](const Checkpoint& each) { return stateKey(run.path, each.path); });
+    return archived == run.archived.end() ? std::nullopt : std::optional(*archived);
+}
+
 Result<StateOwners> findStateOwners(const Workspace& workspace, const std::vector<Path>& paths, Task& task)
 {
     std::set<Path> folders;

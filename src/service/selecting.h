@@ -29,6 +29,11 @@ Result<Selection> selectAbsent(const Workspace& workspace, const Path& path,
 Result<std::vector<Selection>> selectWithOrphans(const Workspace& workspace, const std::vector<Path>& paths,
                                                  Task& task);
 
+/// Adds the runs that have archived checkpoints at or beneath a path, which need not exist. NotFound if none has.
+Result<> addArchivedAt(const Workspace& workspace, const Path& path, std::vector<Selection>& selections, Task& task);
+/// The archived checkpoint that was at this very path, if nothing is there now.
+std::optional<Checkpoint> findArchived(const Workspace& workspace, const Path& path, Task& task);
+
 struct StateOwners {
     std::vector<Path> folders;
     std::vector<Path> strays; ///< those among them that a trainer reads strictly

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "service/service.h"
 
+#include "api/values/location.h"
 #include "operations/apply.h"
 #include "service/answers.h"
 #include "service/planner.h"
@@ -8,6 +9,16 @@
 
 namespace cairn {
 namespace {
+
+/// Whatever was asked of it, a checkpoint that is not there may only be archived.
+Error explainAbsence(const Workspace& workspace, Error error, Task& task)
+{
+    const bool mayBeArchived =
+        error.kind == ErrorKind::NotFound && !error.path.empty() && !ArchiveLocation::namesRemote(error.path.native());
+    if (const auto archived = mayBeArchived ? findArchived(workspace, error.path, task) : std::nullopt)
+        error.cause = fmt::format("it is archived at {}; recall it first", archived->archived);
+    return error;
+}
 
 class Service final : public Client {
 public:
@@ -19,8 +30,10 @@ public:
     Result<std::any> send(const Request& request, Task& task, const PartReceiver& receiver) override
     {
         const auto dispatch = [&]<typename R>(const R& own) -> Result<std::any> {
-            typename R::Reply reply = CAIRN_TRY(answerWithParts(own, task, receiver));
-            return Result<std::any>(tl::in_place, std::move(reply));
+            auto reply = answerWithParts(own, task, receiver);
+            if (!reply)
+                return Failure(explainAbsence(*m_workspace, std::move(reply.error()), task));
+            return Result<std::any>(tl::in_place, std::move(*reply));
         };
         return std::visit(dispatch, request);
     }
@@ -41,21 +54,21 @@ private:
 bool goesByProtections(Operation operation)
 {
     return operation == Operation::Prune || operation == Operation::Compress || operation == Operation::Strip
-           || operation == Operation::Increment;
+           || operation == Operation::Increment || operation == Operation::Shrink || operation == Operation::Archive;
 }
 
 /// Protection can come from anywhere in the folder, so only a new plan shows that the old one still holds.
-Result<> requireStillPlanned(Workspace& workspace, const PlanRequest& request, const std::vector<Path>& items,
+Result<> requireStillPlanned(Workspace& workspace, const PlanRequest& request, const std::map<Path, ItemAction>& items,
                              Task& task)
 {
     const Plan fresh = CAIRN_TRY(makePlan(workspace, request.change, request.settings, task));
     if (fresh.refusal)
         return Failure(*fresh.refusal);
-    std::set<Path> planned;
+    std::map<Path, ItemAction> planned;
     for (const PlanItem& item : fresh.items)
-        planned.insert(item.path);
-    for (const Path& item : items) {
-        if (!planned.contains(item))
+        planned[item.path] = item.action;
+    for (const auto& [item, action] : items) {
+        if (planned[item] != action)
             return fail(ErrorKind::Refused, item, "a new plan would leave it alone, so nothing was done");
     }
     return {};
@@ -71,8 +84,9 @@ Result<Preview> answer(Workspace& workspace, const PlanRequest& request, Task& t
     if (request.dryRun)
         return static_cast<Preview&&>(plan);
     if (goesByProtections(plan.operation) && !plan.isEmpty()) {
-        std::vector<Path> items(plan.items.size());
-        std::ranges::transform(plan.items, items.begin(), &PlanItem::path);
+        std::map<Path, ItemAction> items;
+        for (const PlanItem& item : plan.items)
+            items[item.path] = item.action;
         plan.recheck = [&workspace, request, items = std::move(items)](Task& later) {
             return requireStillPlanned(workspace, request, items, later);
         };

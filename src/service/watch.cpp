@@ -25,6 +25,18 @@ Result<> writeMemos(FileSystem& fs, const Plan& plan)
     return outcome;
 }
 
+/// "Shrank 2 checkpoints, removed 1 item"
+std::string describeDeeds(const std::vector<PlanItem>& items)
+{
+    const std::size_t shrunk = itemsWith(ItemAction::Shrink, items).size();
+    const std::size_t archived = itemsWith(ItemAction::Archive, items).size();
+    const std::size_t removed = items.size() - shrunk - archived;
+    if (removed == items.size())
+        return "Removed " + countOf(removed, "item");
+    const std::string spared = (shrunk > 0 ? "Shrank " : "Archived ") + countOf(shrunk + archived, "checkpoint");
+    return removed > 0 ? fmt::format("{}, removed {}", spared, countOf(removed, "item")) : spared;
+}
+
 class Round {
 public:
     Round(Workspace& workspace, const WatchRequest& request, Task& task)
@@ -36,12 +48,14 @@ public:
 
     Result<> run()
     {
-        const PruneRequest prune{m_request.folder, m_request.roundRules()};
+        const PruneRequest prune{.folder = m_request.folder, .rules = m_request.roundRules(), .scope = m_request.scope};
         if (m_request.applies)
             note(recoverBefore(m_workspace, prune, m_task));
         const Plan plan = CAIRN_TRY(planOf(prune));
         result.warnings = plan.notes;
-        std::erase_if(result.warnings, [](const Notice& notice) { return notice.code == NoticeCode::BudgetInTrash; });
+        std::erase_if(result.warnings, [](const Notice& notice) {
+            return notice.code == NoticeCode::BudgetInTrash || notice.code == NoticeCode::Archives;
+        });
         for (const PlanItem& item : passedOver(plan, plan.skipped)) {
             if (item.reasons.front().why == Why::Other) // a whole run that the rules do not fit
                 result.warnings.push_back(
@@ -61,8 +75,8 @@ public:
         if (m_request.trashLimit)
             CAIRN_TRY(capTrash(*m_request.trashLimit));
         if (!result.removed.empty() || result.freedBytes > 0)
-            result.summary = fmt::format("Removed {}, and freed {}.", countOf(result.removed.size(), "item"),
-                                         formatBytes(result.freedBytes));
+            result.summary =
+                fmt::format("{}, and freed {}.", describeDeeds(result.removed), formatBytes(result.freedBytes));
         return {};
     }
 
@@ -83,6 +97,10 @@ private:
     /// A run that cannot be changed must not let the others fill the disk.
     void applyByRun(const Plan& whole)
     {
+        for (const Plan& part : whole.parts)
+            applyByRun(part);
+        if (whole.transfer)
+            return apply(whole);
         if (std::ranges::any_of(whole.changes, &RunChange::isWitness)) // the changes of a run with a mount go together
             return apply(whole);
         std::map<Path, const PlanItem*> items;
@@ -94,9 +112,15 @@ private:
             part.settleSeconds = whole.settleSeconds;
             part.changes = {change};
             for (const Step& step : change.steps) {
-                if (const auto item = items.find(step.path); item != items.end())
-                    part.items.push_back(*item->second);
+                // The steps that shrink a folder are on its files.
+                for (Path path = step.path; isWithin(path, change.run) && path.has_relative_path();
+                     path = path.parent_path()) {
+                    if (const auto item = items.extract(path))
+                        part.items.push_back(*item.mapped());
+                }
             }
+            std::ranges::sort(part.items, naturalLess,
+                              [](const PlanItem& item) { return std::string_view(item.path.native()); });
             apply(std::move(part));
         }
     }
@@ -106,7 +130,7 @@ private:
         Outcome outcome = applyPlan(m_workspace.fs, plan, m_task);
         if (outcome.error && outcome.error->kind == ErrorKind::NoSpace && !std::exchange(plan.permanent, true))
             outcome = applyPlan(m_workspace.fs, plan, m_task); // a full disk has no room for a trash of any size
-        if (plan.operation == Operation::Prune)
+        if (plan.operation != Operation::EmptyTrash)
             std::ranges::move(outcome.items, std::back_inserter(result.removed));
         if (outcome.error)
             return note(Failure(*outcome.error));
@@ -116,7 +140,8 @@ private:
 
     Result<> capTrash(std::uint64_t limit)
     {
-        applyByRun(CAIRN_TRY(planOf(EmptyTrashRequest{.folder = m_request.folder, .limit = limit})));
+        applyByRun(
+            CAIRN_TRY(planOf(EmptyTrashRequest{.folder = m_request.folder, .limit = limit, .scope = m_request.scope})));
         if (!m_request.rules.fitBytes)
             return {};
         // With every checkpoint kept, a budget can give up only the trash.
@@ -124,7 +149,8 @@ private:
                                        .nestedRuns = m_request.rules.nestedRuns,
                                        .keepNewerThan = INT64_MAX,
                                        .fitBytes = m_request.rules.fitBytes};
-        applyByRun(CAIRN_TRY(planOf(PruneRequest{m_request.folder, trashOnly})));
+        applyByRun(
+            CAIRN_TRY(planOf(PruneRequest{.folder = m_request.folder, .rules = trashOnly, .scope = m_request.scope})));
         return {};
     }
 

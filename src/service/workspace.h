@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/contents/storedfacts.h"
+#include "operations/disk/duplicates.h"
 #include "service/changelog.h"
 #include "service/locator.h"
 #include "service/planstore.h"
@@ -23,6 +24,7 @@ struct Workspace {
     FactsCache facts;
     Scanner scanner{fs, facts};
     Locator locator{fs, facts};
+    DuplicateFinder duplicates{fs};
     Roster roster;
     Validations validations;
     PlanStore plans;

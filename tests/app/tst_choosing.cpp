@@ -133,7 +133,7 @@ private Q_SLOTS:
         open("sweep", Page::Overview);
         VERIFY_CONTAINS(spoken("leaderCard"), winner);
         VERIFY_CONTAINS(spoken("leaderCard"), "lowest val/loss");
-        QCOMPARE(headings(), "Run|val/loss ↓|At|Last|lr|optimizer|seed|Trend|Size|Health|Age");
+        QCOMPARE(headings(), "Run|val/loss ↓|At|Last|lr|optimizer|seed|Trend|Size|Health|Written|Read");
         QCOMPARE(nameOf(m_window->session().currentRunPath()), winner);
         QVERIFY(rowNames("runTree").startsWith("adam-lr0.003-seed1 adam-lr0.003-seed2 adam-lr0.01-seed1"));
         click(find<QPushButton>("exportBest"));
@@ -146,7 +146,7 @@ private Q_SLOTS:
         open("sweep", Page::Overview);
         type("runFilter", "lr < 0.01 optimizer=ADAM");
         QCOMPARE(rowNames("leaderboard").count("adam-lr0.003"), 2);
-        QCOMPARE(headings(), "Run|val/loss ↓|At|Last|seed|Trend|Size|Health|Age");
+        QCOMPARE(headings(), "Run|val/loss ↓|At|Last|seed|Trend|Size|Health|Written|Read");
         type("runFilter", "lr>=1e-2 seed!=1 val/accuracy>0");
         QCOMPARE(find<QTableView>("leaderboard")->model()->rowCount(), 4);
         type("runFilter", "");
@@ -422,7 +422,8 @@ private Q_SLOTS:
         QCOMPARE(find<MetricPlot>("plot")->plot().peak.value_or(Point()).step, 70.0);
         clickRow("checkpointTable", "step_45.pt");
         QVERIFY(find<QWidget>("inspector")->isVisible());
-        QCOMPARE_LE(std::ranges::count(find<QMenu>("contextMenu")->actions(), false, &QAction::isSeparator), 15);
+        const auto isEntry = [](const QAction* action) { return action->isVisible() && !action->isSeparator(); };
+        QCOMPARE_LE(std::ranges::count_if(find<QMenu>("contextMenu")->actions(), isEntry), 15);
 
         press(Qt::CTRL | Qt::Key_D);
         QVERIFY(find<QTimer>("bannerTimer")->isActive());

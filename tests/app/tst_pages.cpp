@@ -114,7 +114,7 @@ private Q_SLOTS:
         m_dir->move("cut/step_1.pt", "cut/.cairn/trash/1-a/step_1.pt");
         openSamples("cut");
         clickTool("pruneAction");
-        VERIFY_CONTAINS(row("step_1.pt", "planTable"), "Remove|");
+        VERIFY_CONTAINS(row("step_1.pt", "planTree"), "Remove|");
         agree();
         VERIFY_CONTAINS(label("bannerText"), "Moved 2 items");
     }
@@ -297,16 +297,16 @@ private Q_SLOTS:
         VERIFY_CONTAINS(label("freeSpace"), "free on this disk");
         auto* map = find<TreemapView>();
         const auto tile = *std::ranges::find_if(map->tiles(), [](const TreemapView::Tile& t) {
-            return t.checkpoint && nameOf(t.checkpoint->path) == "epoch_100.pt";
+            return t.part && t.part->checkpoint && nameOf(t.part->checkpoint->path) == "epoch_100.pt";
         });
-        QCOMPARE(tile.usage, Usage::Protected);
+        QCOMPARE(tile.part.value_or(DiskNode::Part()).usage, Usage::Protected);
         QTest::mouseClick(map, Qt::LeftButton, {}, tile.area.center().toPoint());
         settle();
         QCOMPARE(selection(), "epoch_100.pt");
         QCOMPARE_LT(find<QWidget>("pruneCard")->y(), find<QWidget>("stripCard")->y());
         QVERIFY(!find<QWidget>("trashCard")->isVisible());
         for (const auto& [card, summary] :
-             {std::pair("pruneCard", "Moves "), {"compressCard", "Compresses "}, {"leftoversCard", "Moves 2 items"}}) {
+             {std::pair("pruneCard", "Moves "), {"compressCard", "Compresses "}, {"shrinkCard", "Shrinks "}}) {
             click(find<QWidget>(card));
             VERIFY_CONTAINS(label("summary"), summary);
             key(find<QDialog>(), Qt::Key_Escape);

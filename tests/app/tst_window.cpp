@@ -15,6 +15,7 @@
 #include <QSpinBox>
 #include <QToolBar>
 
+#include <QRadioButton>
 #include <algorithm>
 
 using namespace cairn;
@@ -54,6 +55,7 @@ private Q_SLOTS:
         go(Page::Review);
 
         clickTool("compressAction");
+        click(find<QRadioButton>("gzip"));
         QTest::keyClick(find<QSpinBox>("level"), Qt::Key_Up);
         settle();
         VERIFY_CONTAINS(label("summary"), "Compresses 2 files");
@@ -115,13 +117,12 @@ private Q_SLOTS:
 
         clickTool("pruneAction");
         click(find<QCheckBox>("keepLast"));
-        click(find<QCheckBox>("keepBest"));
         agree();
         QVERIFY(!m_dir->has("classifier/crashed/checkpoint-280-tmp"));
         QVERIFY(m_dir->has("classifier/crashed/checkpoint-40"));
         find<QAction>("trashAction")->trigger();
         settle();
-        clickRow("planTable", "classifier/crashed/checkpoint-280-tmp");
+        clickRow("planTree", "checkpoint-280-tmp");
         click(find<QPushButton>("itemButton"));
         agree();
         QVERIFY(m_dir->has("classifier/crashed/checkpoint-280-tmp"));
@@ -322,7 +323,7 @@ private Q_SLOTS:
         openSamples("linked");
         VERIFY_CONTAINS(label("folderTotals"), "5 runs");
         clickTool("pruneAction");
-        VERIFY_CONTAINS(row("optimizer_step_1.pt", "planTable"), "goes with step_1.pt");
+        VERIFY_CONTAINS(row("optimizer_step_1.pt", "planTree"), "goes with step_1.pt");
         agree();
         QVERIFY(!scratch.has("job/optimizer_step_1.pt"));
         clickTool("undoAction");

@@ -31,6 +31,7 @@ protected:
     std::string label(const char* name) const { return find<QLabel>(name)->text().toStdString(); }
     /// What a card or a chart says to a screen reader.
     std::string spoken(const char* name) const { return find<QWidget>(name)->accessibleName().toStdString(); }
+    QModelIndex rowNamed(const char* view, const QString& name) const;
     /// What the row says, badges included.
     std::string row(const QString& name, const char* view = "checkpointTable") const;
     /// The first cell of each row, joined by spaces.
@@ -62,7 +63,6 @@ protected Q_SLOTS:
 private:
     std::unique_ptr<Client> makeClient();
     void noteAccess();
-    QModelIndex rowNamed(const char* view, const QString& name) const;
 
     const std::thread::id m_uiThread = std::this_thread::get_id();
     std::atomic<int> m_readsOnUiThread = 0;

@@ -13,7 +13,6 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from measuring import Runner, Usage, files_under, print_heading, print_row, total_size
 
 # ZipNN 0.5.4 decorates its lossy helpers, which are unused here, with a function that PyTorch 2.16 does not have.
 vars(torch.jit).setdefault("script", lambda function: function)
@@ -53,11 +53,6 @@ class Region(NamedTuple):
 class Tensor(NamedTuple):
     dtype: str
     data: bytes
-
-
-class Usage(NamedTuple):
-    seconds: float
-    peak_kib: int
 
 
 class Placeholder(dict):
@@ -149,37 +144,13 @@ def filter_size(files: Sequence[Path], *command: str) -> int:
     return sum(len(subprocess.check_output([*command, "-c", "--", path])) for path in files)
 
 
-def total_size(files: Sequence[Path]) -> int:
-    return sum(path.stat().st_size for path in files)
-
-
-def files_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
-
-
 def in_step_order(folder: Path) -> list[Path]:
     """Shorter names first, which puts step_900 before step_1000."""
     return sorted((path for path in folder.iterdir() if path.is_file()), key=lambda path: (len(path.name), path.name))
 
 
-class Bench:
+class Bench(Runner):
     """Runs commands on copies in a scratch folder, and ends the program unless every round trip is exact."""
-
-    def __init__(self, cairnctl: Path, scratch: Path) -> None:
-        self.cairnctl, self.scratch = cairnctl, scratch
-        own = {f"XDG_{kind}_HOME": str(scratch / kind.lower()) for kind in ("CONFIG", "CACHE", "STATE")}
-        self.environment = os.environ | own
-
-    def run(self, *command: str | Path) -> Usage:
-        # A direct child would report this process's peak RSS, PyTorch included, if that were above its own.
-        report = self.scratch / "peak"
-        timed = ["time", "--format=%M", f"--output={report}", *map(str, command)]
-        start = time.perf_counter()
-        result = subprocess.run(timed, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        seconds = time.perf_counter() - start
-        if result.returncode:
-            sys.exit(f"{' '.join(timed[3:])} failed:\n{result.stdout}{result.stderr}")
-        return Usage(seconds, int(report.read_text()))
 
     @contextmanager
     def round_trip(self, files: Sequence[Path]) -> Iterator[Path]:
@@ -210,16 +181,6 @@ class Bench:
         with self.round_trip(files) as folder:
             usage = self.run(*compress.split(), *files_under(folder))
             return usage, self.run(*restore.split(), *files_under(folder))
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_heading(title: str, *columns: str) -> None:
-    print(f"\n## {title}\n")
-    print_row(*columns)
-    print_row("---", *["---:"] * (len(columns) - 1))
 
 
 def print_sizes(name: str, files: Sequence[Path], *sizes: int) -> None:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 add_library(cairn_fuzz_targets STATIC targets.cpp)
 target_include_directories(cairn_fuzz_targets PUBLIC ..)
-target_link_libraries(cairn_fuzz_targets PRIVATE cairn_api cairn_catalog)
+target_link_libraries(cairn_fuzz_targets PRIVATE cairn_api cairn_operations)
 add_dependencies(cairn_fuzz_targets cairn_hdf5)
 
 # Every build compiles the entry point, so that it cannot rot; only the fuzz preset links it.

@@ -16,6 +16,7 @@
 #include "metrics/mlflowstore.h"
 #include "metrics/readers.h"
 
+#include "operations/archive/manifest.h"
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -230,6 +231,15 @@ void request(const std::string& input)
         std::abort();
 }
 
+/// No path of a manifest that is accepted may lead out of the run.
+void manifest(const std::string& input)
+{
+    for (const ManifestEntry& entry : parseManifest(input, {}).value_or(Manifest()).entries) {
+        if (!staysInside(entry.path))
+            std::abort();
+    }
+}
+
 constexpr auto targets = std::to_array<FuzzTarget>({
     {"pickle", fileFormat<readPickleFile>},
     {"zip", fileFormat<readZip>},
@@ -248,6 +258,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"distributed", distributed},
     {"json", json},
     {"request", request},
+    {"manifest", manifest},
     {"text", text},
     {"printed", printed},
     {"evaluations", logFormat<readEvaluations>},

@@ -163,8 +163,9 @@ private Q_SLOTS:
         };
         QCOMPARE_GT(savings.strip, 0U);
         QCOMPARE(savings.strip, savedBy(StripRequest{{dir.path()}}));
-        QCOMPARE(savings.compress, savedBy(CompressRequest{{dir.path()}}));
-        QCOMPARE(savings.leftovers, savedBy(PruneRequest{dir.path(), {.leftovers = true}}));
+        QCOMPARE(savings.compress, savedBy(CompressRequest{.paths = {dir.path()}, .compression = Compression::Delta}));
+        QCOMPARE(savings.leftovers,
+                 must(m_service.plan(PruneRequest{dir.path(), {.leftovers = true}}, m_task)).freedBytes);
         QCOMPARE(savings.prune,
                  must(m_service.plan(PruneRequest{dir.path(), {.keepLast = suggestedKeepLast}}, m_task)).freedBytes);
     }

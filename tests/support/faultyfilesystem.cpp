@@ -154,6 +154,18 @@ Result<> FaultyFileSystem::remove(const Path& path)
     return {};
 }
 
+Result<> FaultyFileSystem::syncFile(const Path& file)
+{
+    CAIRN_TRY(beforeChange(file));
+    return m_real.syncFile(file);
+}
+
+Result<> FaultyFileSystem::shareBlocks(const Path& original, const Path& copy)
+{
+    CAIRN_TRY(beforeChange(copy));
+    return m_real.shareBlocks(original, copy);
+}
+
 Result<> FaultyFileSystem::syncFolder(const Path& folder)
 {
     CAIRN_TRY(beforeChange(folder));

@@ -51,6 +51,10 @@ public:
     Result<> remove(const Path& path) override;
     Result<> setAttributes(const Path& path, const FileInfo& like) override;
     Result<> syncFolder(const Path& folder) override;
+    Result<> syncFile(const Path& file) override;
+    Result<> requireSharing(const Path& file) override { return m_real.requireSharing(file); }
+    Result<> shareBlocks(const Path& original, const Path& copy) override;
+    std::string sharedBlocksOf(const Path& file) override { return m_real.sharedBlocksOf(file); }
     Result<std::unique_ptr<FileLock>> lock(const Path& path) override;
 
 private:

@@ -234,6 +234,30 @@ class Disks(CairnTest):
             reply = self.cairn(*arguments, "--to", self.disk / "new/out", "--yes", status=1)
             self.assertEqual((reply["error"]["kind"], list(self.disk.iterdir())), ("no-space", []))
 
+    def test_a_full_archive_takes_nothing(self):
+        run = self.folder / "run"
+        write_run(run, 3, 400000)
+        original = contents(run)
+        reply = self.cairn("archive", run, "--to", self.disk / "cold", "--yes", status=1)
+        self.assertEqual((reply["error"]["kind"], contents(run)), ("no-space", original))
+        self.cairn("archive", run / "checkpoint-1", "--to", self.disk / "cold", "--yes")
+        self.assertFalse((run / "checkpoint-1").exists())
+
+    def test_a_completely_full_disk_is_archived_and_then_shrunk(self):
+        run = self.disk / "run"
+        write_series(run, 6, 50000)
+        original = contents(run)
+        self.fill(False)
+        shrinking = ["prune", run, "--keep-last", 1, "--shrink", "--permanent", "--yes"]
+        self.assertEqual(self.cairn(*shrinking, status=1)["error"]["kind"], "no-space")
+        self.assertEqual(contents(run), original)
+        self.cairn("archive", run / "step_1.pt", run / "step_2.pt", "--to", self.folder / "cold", "--yes")
+        self.assertEqual(len(self.cairn(*shrinking)["shrink"]), 3)
+        (self.disk / "filler").unlink()
+        self.cairn("recall", run, "--yes")
+        self.cairn("restore", run, "--yes")
+        self.assertEqual(contents(run), original)
+
     def test_packs_wait_for_room_and_lose_nothing(self):
         run = self.disk / "run"
         write_series(run, 4, 50000)

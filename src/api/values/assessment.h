@@ -15,18 +15,23 @@ struct Savings {
     std::uint64_t strip = 0;
     std::uint64_t compress = 0;
     std::uint64_t trash = 0;
+    std::uint64_t shrink = 0;
+    std::uint64_t finished = 0; ///< by stripping every checkpoint of the finished runs
+
+    std::uint64_t duplicates = 0;     ///< by sharing their blocks where that can be, and otherwise by removing copies
+    std::uint64_t duplicateFiles = 0; ///< how many files are copies of another, whether or not they can go
 
     std::uint64_t reclaimable() const { return leftovers + prune + trash; }
     Savings& operator+=(const Savings& other);
 
-    CAIRN_FIELDS(leftovers, prune, strip, compress, trash)
+    CAIRN_FIELDS(leftovers, prune, strip, compress, trash, shrink, finished, duplicates, duplicateFiles)
 };
 
 /// What the service makes of a run without reading its tensors. It takes what has not been validated to be sound, so a
 /// plan may keep more.
 struct Assessment {
     std::vector<Fate> fates;             ///< in the order of the checkpoints
-    Savings savings;                     ///< without `strip` and `compress`, which take a SavingsRequest
+    Savings savings;                     ///< only what reclaimable() adds up; the rest takes a SavingsRequest
     Timestamp liveUntil = 0;             ///< until when it counts as training
     std::vector<Validation> validations; ///< the remembered ones, of checkpoints that have not changed since
 

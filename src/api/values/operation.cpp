@@ -10,9 +10,9 @@ namespace {
 
 // In the order of the enumeration. The journal stores these.
 constexpr auto operationNames = std::to_array<std::string_view>(
-    {"prune",       "promote",    "compress", "restore", "pin",     "unpin", "undo",    "empty-trash",
-     "note",        "keep",       "put-back", "repair",  "rank",    "strip", "export",  "average",
-     "incremental", "standalone", "register", "publish", "orphans", "mark",  "evaluate"});
+    {"prune",    "promote",  "compress", "restore", "pin",      "unpin",  "undo",    "empty-trash", "note",
+     "keep",     "put-back", "repair",   "rank",    "strip",    "export", "average", "incremental", "standalone",
+     "register", "publish",  "orphans",  "mark",    "evaluate", "shrink", "archive", "recall",      "reflink"});
 
 } // namespace
 
@@ -41,6 +41,8 @@ std::string_view nounFor(Operation operation)
         {Operation::Register, "registration"},
         {Operation::Publish, "publication"},
         {Operation::Evaluate, "evaluation"},
+        {Operation::Shrink, "shrinking"},
+        {Operation::Archive, "archiving"},
         {Operation::DropOrphans, "deletion of packed data"},
     };
     return nouns.contains(operation) ? nouns.at(operation) : nameOf(operation);

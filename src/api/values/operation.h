@@ -30,6 +30,10 @@ enum class Operation {
     DropOrphans,
     Mark,
     Evaluate,
+    Shrink,
+    Archive,
+    Recall,
+    Reflink,
 };
 
 std::string_view nameOf(Operation operation);

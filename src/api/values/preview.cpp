@@ -24,12 +24,13 @@ std::string describeSaving(const CompressionEstimate& estimate)
     return "saves about " + describeSaved(estimate.bytes, estimate.bytesAfter);
 }
 
-std::string_view describeAccess(Compression compression)
+std::string_view describeAccess(Compression compression, const CompressDetails& details)
 {
-    if (compression == Compression::Gzip)
+    if (compression == Compression::Gzip && details.trainerOpensGzip)
         return "a trainer can open it directly, through gzip.open";
-    return compression == Compression::Pack ? "a trainer needs it restored first"
-                                            : "a trainer needs it restored first, and it must stay in its run";
+    if (compression == Compression::Delta)
+        return "a trainer needs it restored first, and it must stay in its run";
+    return "a trainer needs it restored first";
 }
 
 std::vector<PlanItem> passedOver(const Preview& plan, const std::vector<PlanItem>& skipped)

@@ -24,9 +24,6 @@ struct CompressionEstimate {
 /// "saves about 1.2 GB (18.1%)"
 std::string describeSaving(const CompressionEstimate& estimate);
 
-/// Whether and how a trainer can open the result.
-std::string_view describeAccess(Compression compression);
-
 /// "1.2 GB (18.1%)"
 std::string describeSaved(std::uint64_t before, std::uint64_t after);
 
@@ -43,8 +40,16 @@ struct CompressDetails {
 
     std::vector<CompressionEstimate> estimates; ///< if they were asked for: one for each way
 
-    CAIRN_FIELDS(estimates)
+    /// Only a lone file of torch.save can be loaded through gzip.open. Folders and other formats are opened by name.
+    bool trainerOpensGzip = true;
+    Compression recommended = Compression::Delta; ///< if there are estimates
+    std::string whyRecommended;
+
+    CAIRN_FIELDS(estimates, trainerOpensGzip, recommended, whyRecommended)
 };
+
+/// Whether and how a trainer can open the result.
+std::string_view describeAccess(Compression compression, const CompressDetails& details);
 
 struct UndoDetails {
     static constexpr std::string_view tag = "undo";

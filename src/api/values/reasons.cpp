@@ -53,6 +53,21 @@ PlanItem itemFor(const Checkpoint& checkpoint, std::vector<Reason> reasons)
     return item;
 }
 
+std::vector<PlanItem> itemsWith(ItemAction action, const std::vector<PlanItem>& items)
+{
+    std::vector<PlanItem> found;
+    std::ranges::copy_if(items, std::back_inserter(found), [&](const PlanItem& item) { return item.action == action; });
+    return found;
+}
+
+std::vector<PlanItem> removedAmong(std::vector<PlanItem> items)
+{
+    std::erase_if(items, [](const PlanItem& item) {
+        return item.action == ItemAction::Shrink || item.action == ItemAction::Archive;
+    });
+    return items;
+}
+
 std::uint64_t bytesOf(const std::vector<PlanItem>& items)
 {
     return sumOf(items, &PlanItem::bytes);

@@ -32,6 +32,7 @@ enum class Why {
     Leftover,
     Damaged,
     Other,
+    OutOfScope, ///< the user left it out
 };
 
 /// The protections that the user may override, by the names that do so: "best", "pinned".
@@ -74,6 +75,10 @@ enum class ItemAction {
     Register,
     Upload,
     Evaluate,
+    Shrink,
+    Archive,
+    Recall,
+    Share,
 };
 
 /// "Put back"
@@ -100,6 +105,9 @@ struct PlanItem {
 /// The line for a checkpoint, with its companions.
 PlanItem itemFor(const Checkpoint& checkpoint, std::vector<Reason> reasons);
 
+std::vector<PlanItem> itemsWith(ItemAction action, const std::vector<PlanItem>& items);
+/// Of the items of a prune, those that are neither shrunk nor archived.
+std::vector<PlanItem> removedAmong(std::vector<PlanItem> items);
 std::uint64_t bytesOf(const std::vector<PlanItem>& items);
 
 std::uint64_t bytesAfterOf(const std::vector<PlanItem>& items);

@@ -18,7 +18,23 @@ Result<> checkRules(const RetentionRules& rules)
         return wrong("at least one run must be kept");
     if (rules.freeBytes && rules.fitBytes)
         return wrong("give either the space to free or the space to fit in, not both");
+    if (rules.shrinks && !rules.archiveTo.empty())
+        return wrong("what no rule keeps is either shrunk or archived, not both");
+    if (rules.dtype && !rules.shrinks)
+        return wrong("weights are cast only when they are shrunk");
+    return checkNarrowing(rules.dtype);
+}
+
+Result<> checkNarrowing(std::optional<DType> dtype)
+{
+    if (dtype && (*dtype < DType::Float16 || *dtype > DType::Float32))
+        return fail(ErrorKind::Usage, {}, "'{}' is not float16, bfloat16 or float32", nameOf(*dtype));
     return {};
+}
+
+RetentionRules suggestedRules()
+{
+    return {.keepLast = suggestedKeepLast, .leftovers = true};
 }
 
 } // namespace cairn

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/dtype.h"
 #include "api/values/run.h"
 
 namespace cairn {
@@ -30,6 +31,11 @@ struct RetentionRules {
     /// For a run that is training: only a settled, sound checkpoint fills a slot or makes an older one dispensable.
     bool needsSuccessor = false;
 
+    /// What no rule keeps is stripped and packed with deltas. A budget removes it only if that is not enough.
+    bool shrinks = false;
+    std::optional<DType> dtype; ///< what shrinking casts the weights to
+    std::string archiveTo;      ///< if set, what no rule keeps moves to this folder, or to `rclone:REMOTE:PATH`
+
     bool hasBudget() const { return freeBytes || fitBytes; }
     bool thinsOut() const
     {
@@ -37,11 +43,15 @@ struct RetentionRules {
     }
 
     CAIRN_FIELDS(keepLast, keepBest, keepEvery, metric, leftovers, damaged, permanent, nestedRuns, keepEveryEpochs,
-                 keepNewerThan, rolling, freeBytes, fitBytes, keepRuns, confirmsRuns, needsSuccessor)
+                 keepNewerThan, rolling, freeBytes, fitBytes, keepRuns, confirmsRuns, needsSuccessor, shrinks, dtype,
+                 archiveTo)
 };
 
 /// Refuses an empty or senseless set of rules.
 Result<> checkRules(const RetentionRules& rules);
+
+/// Refuses a type that weights cannot be made smaller by.
+Result<> checkNarrowing(std::optional<DType> dtype);
 
 inline constexpr std::int64_t defaultSettleSeconds = 120;
 
@@ -49,5 +59,7 @@ inline constexpr std::int64_t defaultWatchSeconds = 30;
 
 /// The newest checkpoints that the suggested prune keeps.
 inline constexpr std::size_t suggestedKeepLast = 2;
+/// What the window starts from, and what its figures of reclaimable space go by.
+RetentionRules suggestedRules();
 
 } // namespace cairn

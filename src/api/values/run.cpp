@@ -186,6 +186,22 @@ std::string describe(const Run& run, const Orphan& orphan)
     return fmt::format("the data of {}, which is no longer there", relativePath(orphan.reference, run.path).native());
 }
 
+std::vector<Checkpoint> withArchived(const Run& run)
+{
+    const auto isEarlier = [](const Checkpoint& one, const Checkpoint& other) {
+        return one.step && other.step ? one.step < other.step : one.modified < other.modified;
+    };
+    std::vector<Checkpoint> all;
+    auto archived = run.archived.begin();
+    for (const Checkpoint& present : run.checkpoints) {
+        for (; archived != run.archived.end() && isEarlier(*archived, present); ++archived)
+            all.push_back(*archived);
+        all.push_back(present);
+    }
+    all.insert(all.end(), archived, run.archived.end());
+    return all;
+}
+
 CheckpointIndex::CheckpointIndex(const Run& run)
     : m_run(run)
 {

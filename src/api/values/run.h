@@ -116,8 +116,9 @@ struct Checkpoint {
     std::optional<Publication> publication;
     std::optional<LastEvaluation> evaluation;
     std::vector<Path>
-        bases;   ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
-    Path source; ///< what a copy was made from, if that is still there
+        bases;            ///< of an incremental file, after a deep scan: all that it may depend on, the likeliest first
+    Path source;          ///< what a copy was made from, if that is still there
+    std::string archived; ///< if it is one of the archived checkpoints of its run: where it is now
 
     /// `path` and the companions.
     std::vector<Path> roots() const;
@@ -143,7 +144,7 @@ struct Checkpoint {
     CAIRN_FIELDS(path, companions, isFolder, linkTarget, kind, series, basis, step, epoch, counter, counterIsIndex,
                  metrics, scoreFile, hasOwnScores, superseded, files, packs, bytes, modified, compressed, findings,
                  resumable, optimizerBytes, mayLackTensors, isRolling, pinned, note, publication, evaluation, bases,
-                 source)
+                 source, archived)
 };
 
 /// Changes whenever a file of the checkpoint does.
@@ -263,9 +264,14 @@ struct Run {
     Axis axis = Axis::Step;
     bool epochsFromZero = false; ///< its trainer is known to count so
     bool stepsFromZero = false;
-    Timestamp modified = 0;                   ///< of the newest of its checkpoints, leftovers and logs
-    bool isUnfinished = false;                ///< its records show that training had further to go
-    std::vector<Checkpoint> checkpoints;      ///< oldest first
+    Timestamp modified = 0;              ///< of the newest of its checkpoints, leftovers and logs
+    Timestamp accessed = 0;              ///< when any of its checkpoints was last read
+    std::string user;                    ///< who owns its folder
+    bool isOwn = true;                   ///< that is the user whom Cairn runs as
+    bool isUnfinished = false;           ///< its records show that training had further to go
+    std::vector<Checkpoint> checkpoints; ///< oldest first
+    /// Those that are in an archive, and no longer here. They have no files, and no rule counts them.
+    std::vector<Checkpoint> archived;
     std::map<std::string, Evidence> evidence; ///< for each series of saves
     std::vector<Leftover> leftovers;
     std::vector<Orphan> orphans;
@@ -318,14 +324,17 @@ struct Run {
     std::vector<std::string> metricNames() const;
 
     CAIRN_FIELDS(path, home, layout, parameters, bytes, trashBytes, axis, epochsFromZero, stepsFromZero, modified,
-                 isUnfinished, checkpoints, evidence, leftovers, orphans, logs, logsAreBehind, extremes, curves, links,
-                 mounts, via, strictFolders, annexes, insistsOnListedSaves, uploadsItsFolder, lostPins, holds, problems,
-                 stateProblem, metric, ownMetric, metricIsChosen, directions, trend, promoted, trainerBest, best,
-                 latest, whyBest, otherBests, missingBests, promotions)
+                 accessed, user, isOwn, isUnfinished, checkpoints, archived, evidence, leftovers, orphans, logs,
+                 logsAreBehind, extremes, curves, links, mounts, via, strictFolders, annexes, insistsOnListedSaves,
+                 uploadsItsFolder, lostPins, holds, problems, stateProblem, metric, ownMetric, metricIsChosen,
+                 directions, trend, promoted, trainerBest, best, latest, whyBest, otherBests, missingBests, promotions)
 };
 
 /// "the data of step_3.pt.cairn, which is no longer there"
 std::string describe(const Run& run, const Orphan& orphan);
+
+/// The checkpoints with the archived ones in their places, for showing them.
+std::vector<Checkpoint> withArchived(const Run& run);
 
 using Sequence = std::vector<const Checkpoint*>;
 /// The run's saves and backups by series, newest first.

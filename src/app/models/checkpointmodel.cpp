@@ -95,7 +95,7 @@ Cell CheckpointModel::nameCell(const Run& run, const Checkpoint& checkpoint)
 {
     Cell cell{displayName(run, checkpoint),
               {},
-              checkpoint.isOriginal() ? Tone::Plain : Tone::Muted,
+              checkpoint.isOriginal() && checkpoint.archived.empty() ? Tone::Plain : Tone::Muted,
               shown(checkpoint.path.native())};
     if (checkpoint.path == run.best)
         cell.badges.append({tr("best"), Tone::Gold});
@@ -103,6 +103,10 @@ Cell CheckpointModel::nameCell(const Run& run, const Checkpoint& checkpoint)
         cell.badges.append({tr("latest"), Tone::Accent});
     if (checkpoint.pinned)
         cell.badges.append({tr("pinned"), Tone::Good});
+    if (!checkpoint.archived.empty()) {
+        cell.badges.append({tr("archived"), Tone::Muted});
+        cell.toolTip += '\n' + tr("Archived at %1").arg(shown(checkpoint.archived));
+    }
     if (!checkpoint.note.empty()) {
         cell.badges.append({tr("note"), Tone::Muted});
         cell.toolTip += '\n' + shown(checkpoint.note);

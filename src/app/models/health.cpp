@@ -41,6 +41,12 @@ Health judge(const std::vector<Finding>& findings, const Validation* validation)
 
 Health healthOf(const Checkpoint& checkpoint, const Validation* validation)
 {
+    if (!checkpoint.archived.empty() && (!validation || validation->findings.empty())) {
+        const QString detail = validation
+                                   ? QObject::tr("Its copy reads back as it was archived.")
+                                   : QObject::tr("Recall brings it back. Promoting or exporting it does so first.");
+        return {QObject::tr("Archived"), validation ? Tone::Good : Tone::Muted, {detail}};
+    }
     std::vector<Finding> findings = validation ? validation->findings : checkpoint.findings;
     std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
     Health health = judge(findings, validation);

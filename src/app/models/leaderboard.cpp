@@ -128,8 +128,16 @@ std::vector<BoardColumn> boardColumns(const std::vector<Entry>& entries, const s
     columns.push_back({{tr("Trend"), tr("The metric over the whole run")}, trendCell});
     columns.push_back({{tr("Size"), tr("Of everything in the run, and of its trash"), true}, sizeCell});
     columns.push_back({{tr("Health"), tr("Validate a run to have every byte of it checked")}, healthCell});
-    columns.push_back({{tr("Age"), tr("Since a checkpoint or a log was last written"), true, true},
-                       [](const Entry& entry) { return ageCell(entry.run->modified); }});
+    if (std::ranges::any_of(entries, [](const Entry& entry) { return !entry.run->isOwn; }))
+        columns.push_back({{tr("Owner"), tr("Of the run's folder. Filter by owner=NAME.")},
+                           [](const Entry& entry) { return Cell{shown(entry.run->user)}; }});
+    columns.push_back(
+        {{tr("Written"), tr("How long ago a checkpoint or a log was last written. Filter by written>30d."), true, true},
+         [](const Entry& entry) { return ageCell(entry.run->modified); }});
+    columns.push_back(
+        {{tr("Read"), tr("How long ago a checkpoint was last read, if the disk keeps track. Filter by read>30d."), true,
+          true},
+         [](const Entry& entry) { return entry.run->accessed > 0 ? ageCell(entry.run->accessed) : numberCell({}); }});
     std::erase_if(columns, [&](const BoardColumn& column) {
         return !entries.empty() && std::ranges::all_of(entries, isEmptyCell, column.cell);
     });
@@ -142,7 +150,8 @@ void addTotals(const FolderSnapshot& snapshot, Leaderboard& board)
     for (const auto& [path, run] : snapshot.runs) {
         board.checkpoints += run->checkpoints.size();
         board.bytes += run->bytesOnDisk();
-        board.savings += run->savings;
+        if (run->isOwn) // other people's runs start unticked
+            board.savings += run->savings;
         for (const auto& [tone, count] : snapshot.health.at(path))
             board.health[tone] += count;
         if (const Tone tone = describeHealth(snapshot.health.at(path)).tone; tone > gravest)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/values/inspection.h"
-#include "api/values/preview.h"
+#include "api/values/run.h"
 #include "app/models/rowsmodel.h"
 
 namespace cairn::app {
@@ -13,8 +13,5 @@ namespace cairn::app {
 Rows valueRows(const std::vector<StoredValue>& parameters, const std::shared_ptr<const Inspection>& inspection,
                const std::string& filter);
 Rows fileRows(const Checkpoint& checkpoint);
-
-/// What changes first, then what is passed over, then what is kept. Paths are shown from `base`.
-Rows planRows(const Preview& plan, const Path& base);
 
 } // namespace cairn::app

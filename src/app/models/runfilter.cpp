@@ -4,6 +4,7 @@
 #include "app/models/leaderboard.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
+#include "base/units.h"
 
 #include <QProcess>
 
@@ -12,8 +13,17 @@
 namespace cairn::app {
 namespace {
 
+bool namesAge(const std::string& name)
+{
+    return isOneOf(name, {"written", "read"});
+}
+
 std::optional<Scalar> factNamed(const Run& run, const std::string& name)
 {
+    if (name == "owner")
+        return run.user;
+    if (const Timestamp time = name == "read" ? run.accessed : run.modified; namesAge(name) && time > 0)
+        return (now() - time) / nanosPerSecond;
     if (const Scalar* value = parameterOf(run, name))
         return *value;
     const std::string wanted = lowered(name);
@@ -47,7 +57,8 @@ bool RunFilter::Condition::holdsFor(const Run& run) const
     if (!fact)
         return relation == "!=";
     const auto number = asNumber(*fact);
-    const auto bound = parseNumber(value.toStdString());
+    const std::string text = value.toStdString();
+    const auto bound = namesAge(name) ? std::optional<double>(parseDuration(text)) : parseNumber(text);
     const bool areNumbers = number && bound;
     const bool isEqual =
         (areNumbers && *number == *bound) || shownValue(&*fact).compare(value, Qt::CaseInsensitive) == 0;
@@ -71,7 +82,7 @@ bool RunFilter::passes(const RunSummary& run, const QString& name, const HealthC
         return false;
     if (m_words.isEmpty())
         return true;
-    QStringList facts{name, shown(run.layout), describeHealth(health).text};
+    QStringList facts{name, shown(run.user), shown(run.layout), describeHealth(health).text};
     if (now() < run.liveUntil)
         facts << tr("training");
     if (!run.promoted.empty())

@@ -7,6 +7,7 @@ namespace cairn::app {
 
 /// `lr<0.01 optimizer=adam damaged`: a run must meet each comparison, and have each other word among its facts.
 /// A name is that of a parameter or its end, or else of a metric, which stands for its best value or its last.
+/// `owner` is the run's, and `written` and `read` are ages, as in `written>30d`.
 class RunFilter {
 public:
     explicit RunFilter(const QString& text);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int pathRole = Qt::UserRole; // as bytes, since a path need not be valid text
 constexpr int orderRole = Qt::UserRole + 1;
+constexpr int folderRole = Qt::UserRole + 2;
 
 /// Pads what follows "0.", so that `lr0.003` comes before `lr0.01`.
 std::string orderKeyOf(const std::string& name)
@@ -77,6 +78,11 @@ Path RunTreeModel::runAt(const QModelIndex& index)
     return index.siblingAtColumn(0).data(pathRole).toByteArray().toStdString();
 }
 
+Path RunTreeModel::folderAt(const QModelIndex& index)
+{
+    return index.siblingAtColumn(0).data(folderRole).toByteArray().toStdString();
+}
+
 QModelIndex RunTreeModel::indexOf(const Path& run) const
 {
     const auto found = m_nodes.find(m_session.shownPathOf(run));
@@ -90,6 +96,7 @@ RunTreeModel::Node& RunTreeModel::nodeFor(const Path& path)
     const Path above = path.parent_path();
     Node* parent = isWithin(above, m_session.folder()) && above != m_session.folder() ? &nodeFor(above) : nullptr;
     Node& node = m_nodes[path] = {new QStandardItem(m_folderIcon, shown(nameOf(path))), new QStandardItem, parent};
+    node.name->setData(QByteArray::fromStdString(path.native()), folderRole);
     node.name->setSelectable(false);
     node.size->setSelectable(false);
     node.size->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
@@ -129,7 +136,8 @@ void RunTreeModel::update(const Run& run)
     if (!run.problems.empty())
         remarks << shown(run.problems[0].text());
     node.name->setIcon(remarks.isEmpty() ? m_runIcon : m_troubleIcon);
-    node.name->setToolTip(asToolTip((QStringList{shown(run.path.native())} + remarks).join('\n')));
+    node.name->setToolTip(asToolTip(
+        (QStringList{shown(run.path.native()), tr("Owned by %1").arg(shown(run.user))} + remarks).join('\n')));
     node.name->setData(QByteArray::fromStdString(run.path.native()), pathRole);
     node.name->setSelectable(true);
     node.name->setFlags(node.name->flags() | Qt::ItemIsUserCheckable);

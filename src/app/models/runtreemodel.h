@@ -19,6 +19,8 @@ public:
 
     /// Empty for a folder that is no run.
     static Path runAt(const QModelIndex& index);
+    /// As it is seen from the session's folder, whether or not it is a run.
+    static Path folderAt(const QModelIndex& index);
     QModelIndex indexOf(const Path& run) const;
     std::uint64_t totalBytes() const { return m_totalBytes; }
 

@@ -36,8 +36,13 @@ void OverviewPage::attach(Session& session)
     connectBoard();
     connect(board->selectionModel(), &QItemSelectionModel::selectionChanged, this, &OverviewPage::followSelection);
     connect(board, &TableView::activated, this, [&session] { session.showPage(Page::Review); });
-    connect(board, &QWidget::customContextMenuRequested, this,
-            [this, board](const QPoint& position) { Q_EMIT menuRequested(board->viewport()->mapToGlobal(position)); });
+    connect(board, &QWidget::customContextMenuRequested, this, [this, board](const QPoint& position) {
+        const std::vector<std::string> runs = board->selectedKeys();
+        if (runs.size() > 1)
+            Q_EMIT runsMenuRequested({runs.begin(), runs.end()}, board->viewport()->mapToGlobal(position));
+        else
+            Q_EMIT menuRequested(board->viewport()->mapToGlobal(position));
+    });
 
     connect(m_ui->plotTogether, &QPushButton::clicked, this, [board, &session] {
         const std::vector<std::string> runs = board->selectedKeys();
@@ -151,8 +156,9 @@ void OverviewPage::showCards()
     m_ui->sizeCard->setContent(
         m_session->isScanning() ? tr("On disk, so far") : tr("On disk"), shown(formatBytes(m_board.bytes)),
         shown(countOf(m_board.runs, "run") + " · " + countOf(m_board.checkpoints, "checkpoint")));
-    const std::uint64_t reclaimable = m_board.savings.reclaimable();
-    m_ui->reclaimCard->setContent(tr("Reclaimable"),
+    const std::uint64_t reclaimable = m_board.savings.prune + m_board.savings.leftovers;
+    const bool hasOthers = std::ranges::any_of(m_session->runs(), [](const auto& run) { return !run.second->isOwn; });
+    m_ui->reclaimCard->setContent(hasOthers ? tr("Reclaimable in your runs") : tr("Reclaimable"),
                                   reclaimable > 0 ? tr("about %1").arg(shown(formatBytes(reclaimable))) : tr("Nothing"),
                                   tr("keeping the best and the last %1").arg(suggestedKeepLast));
 }

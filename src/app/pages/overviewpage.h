@@ -26,6 +26,7 @@ public:
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
+    void runsMenuRequested(const std::vector<cairn::Path>& runs, const QPoint& globalPosition);
     void validationRequested();
     void pruneRequested();
     /// Of the checkpoint that has just been selected.

@@ -176,7 +176,12 @@ void RunPage::showSummary()
     m_ui->runName->setText(m_ui->runName->fontMetrics().elidedText(shownRun(nameOf(m_session->shownPathOf(run.path))),
                                                                    Qt::ElideMiddle, 300));
     m_ui->runName->setToolTip(asToolTip(shown(run.path.native())));
-    QStringList facts{shown(countOf(run.checkpoints.size(), "checkpoint")), tr("%1 layout").arg(shown(run.layout))};
+    QStringList facts{shown(countOf(run.checkpoints.size() - run.archived.size(), "checkpoint"))};
+    if (!run.archived.empty())
+        facts << tr("%1 archived").arg(run.archived.size());
+    facts << tr("%1 layout").arg(shown(run.layout));
+    if (!run.isOwn)
+        facts << tr("owned by %1").arg(shown(run.user));
     if (const auto known = m_session->runs().find(run.path);
         known != m_session->runs().end() && now() < known->second->liveUntil)
         facts.prepend(tr("training"));

@@ -35,6 +35,10 @@ void drawSymbol(QPainter& painter, QPointF at, Symbol symbol, const QColor& ink,
     switch (symbol) {
     case Symbol::Plain:
         return painter.drawEllipse(at, size * 0.9, size * 0.9);
+    case Symbol::Archived:
+        painter.setPen(QPen(theme::colors().surface, 1));
+        painter.setBrush(theme::colors().muted);
+        return painter.drawEllipse(at, size * 0.85, size * 0.85);
     case Symbol::Compressed:
         return painter.drawRect(QRectF(at - QPointF(size, size) * 0.85, QSizeF(size, size) * 1.7));
     case Symbol::Pinned:
@@ -220,7 +224,8 @@ void drawPanel(QPainter& painter, const Frame& frame, const std::vector<Marker>&
 
 void drawKey(QPainter& painter, const QRectF& area, const std::vector<Marker>& markers, bool hasPeak)
 {
-    constexpr std::array names{"", "compressed", "pinned", "latest", "best", "troubled"}; // in the order of Symbol
+    constexpr std::array names{"",       "archived", "compressed", "pinned",
+                               "latest", "best",     "troubled"}; // in the order of Symbol
     std::set<Symbol> used;
     for (const Marker& marker : markers) {
         if (marker.doomed || marker.symbol != Symbol::Plain)
@@ -229,7 +234,7 @@ void drawKey(QPainter& painter, const QRectF& area, const std::vector<Marker>& m
     double right = area.right();
     for (const Symbol symbol : used) {
         const QString name =
-            symbol == Symbol::Plain ? QObject::tr("would go") : QObject::tr(names.at(std::size_t(symbol)));
+            symbol == Symbol::Plain ? QObject::tr("not kept") : QObject::tr(names.at(std::size_t(symbol)));
         const double width = painter.fontMetrics().horizontalAdvance(name);
         painter.setPen(theme::colors().muted);
         painter.drawText(QRectF(right - width, area.top(), width + 2, area.height()), Qt::AlignVCenter, name);

@@ -11,14 +11,14 @@ namespace cairn::app {
 
 // What is drawn over and around the curves of a plot.
 
-enum class Symbol { Plain, Compressed, Pinned, Latest, Best, Troubled }; ///< a later one is drawn on top
+enum class Symbol { Plain, Archived, Compressed, Pinned, Latest, Best, Troubled }; ///< a later one is drawn on top
 
 struct Marker {
     Path checkpoint;
     double step = 0;
     Symbol symbol = Symbol::Plain;
     bool selected = false;
-    bool doomed = false; ///< the plan on show would remove it
+    bool doomed = false; ///< the plan on show would remove, shrink or archive it
     QString label;
     std::vector<std::optional<double>> scores; ///< its own, in each panel
 

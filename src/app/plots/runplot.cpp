@@ -21,6 +21,8 @@ Symbol symbolOf(const Run& run, const Checkpoint& checkpoint, const Health& heal
         return Symbol::Latest;
     if (checkpoint.pinned)
         return Symbol::Pinned;
+    if (!checkpoint.archived.empty())
+        return Symbol::Archived;
     return checkpoint.compressed ? Symbol::Compressed : Symbol::Plain;
 }
 
@@ -100,7 +102,7 @@ void RunPlot::showMarkers()
         return setMarkers({});
     const Run& run = current->run;
     std::set<Path> selected;
-    for (const Checkpoint* checkpoint : m_isPreview ? std::vector<const Checkpoint*>() : m_session->selected())
+    for (const Checkpoint* checkpoint : m_session->selected())
         selected.insert(checkpoint->source.empty() ? checkpoint->path : checkpoint->source);
     std::vector<Marker> all;
     for (const Checkpoint& checkpoint : run.checkpoints) {

@@ -15,7 +15,7 @@ class RunPlot : public MetricPlot {
 public:
     using MetricPlot::MetricPlot;
 
-    /// A preview shows the current run alone, and selects nothing.
+    /// A preview shows the current run alone, and changes no selection.
     void attach(Session& session, bool isPreview = false);
     const PlotOptions& options() const { return m_options; }
     void setOptions(PlotOptions options);

@@ -7,6 +7,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
+#include <QContextMenuEvent>
 #include <algorithm>
 #include <array>
 
@@ -34,12 +35,20 @@ void place(std::vector<Tile>& tiles, const QRectF& area)
         tiles[i].area = areas[i];
 }
 
+const Checkpoint* checkpointIn(const Tile& tile)
+{
+    return tile.part ? tile.part->checkpoint : nullptr;
+}
+
 QString titleOf(const Tile& tile)
 {
     constexpr std::array names{"protected", "reclaimable", "damaged", "trash", "other files"}; // in the order of Usage
-    if (tile.isLeftovers)
+    if (!tile.part)
+        return shownRun(nameOf(tile.node->path));
+    if (tile.part->isLeftovers)
         return TreemapView::tr("leftovers");
-    return tile.checkpoint ? shown(nameOf(tile.checkpoint->path)) : TreemapView::tr(names.at(std::size_t(tile.usage)));
+    return tile.part->checkpoint ? shown(nameOf(tile.part->checkpoint->path))
+                                 : TreemapView::tr(names.at(std::size_t(tile.part->usage)));
 }
 
 void drawLabel(QPainter& painter, const QRectF& area, const QString& name, std::uint64_t bytes)
@@ -63,55 +72,65 @@ QColor colorOf(Usage usage)
 TreemapView::TreemapView(QWidget* parent)
     : QWidget(parent)
 {
-    setAccessibleName(tr("Treemap of the runs"));
+    setAccessibleName(tr("Treemap of the folder"));
     setFocusPolicy(Qt::StrongFocus);
 }
 
 void TreemapView::attach(Session& session)
 {
     m_session = &session;
-    connect(&session, &Session::selectionChanged, this, qOverload<>(&QWidget::update));
-    connect(&session, &Session::runsChanged, this, [this] {
-        m_picture = {};
+    connect(&session, &Session::selectionChanged, this, [this] {
+        m_chosen = m_session->currentRunPath();
         update();
     });
 }
 
-void TreemapView::layOut()
+void TreemapView::setMap(std::shared_ptr<const DiskNode> map, const Path& folder)
 {
-    m_runs = m_session->runs();
     m_boxes.clear();
     m_tiles.clear();
-    for (const auto& [path, run] : m_runs)
-        m_boxes.push_back({{}, run.get(), Usage::Other, run->bytesOnDisk()});
-    place(m_boxes, rect());
-    for (const Tile& box : m_boxes)
-        fill(*box.run, box.area);
+    m_session->jobs().discard(std::exchange(m_map, std::move(map)));
+    m_shown = &m_map->nearest(folder);
+    m_picture = {};
+    update();
 }
 
-void TreemapView::fill(const RunSummary& run, const QRectF& box)
+void TreemapView::layOut()
 {
-    constexpr double leastArea = 150; // for each checkpoint, if they are to be shown singly
-    const double gap = std::min({box.width() / 12, box.height() / 12, 3.0});
-    const QRectF inner = box.adjusted(gap, hasTitle(box) ? titleHeight + gap : gap, -gap, -gap);
-    const bool singly = inner.width() * inner.height() > leastArea * double(run.checkpoints.size());
+    m_boxes.clear();
+    m_tiles.clear();
+    if (m_shown)
+        fill(*m_shown, rect(), 1);
+}
+
+void TreemapView::fill(const DiskNode& node, const QRectF& area, int depth)
+{
+    constexpr double leastArea = 150; // for each, if they are to be shown singly
+    const bool showsSingly = area.width() * area.height() > leastArea * double(node.parts.size() + node.folders.size());
+    const bool showsFolders = depth == 1 || (showsSingly && (node.hasRuns || depth == 2));
+
     std::vector<Tile> tiles;
-    for (const Usage usage : {Usage::Protected, Usage::Reclaimable, Usage::Damaged, Usage::Trash, Usage::Other})
-        tiles.push_back({{}, &run, usage});
-    std::uint64_t known = run.savings.leftovers;
-    tiles[std::size_t(Usage::Reclaimable)].bytes = known;
-    tiles[std::size_t(Usage::Reclaimable)].isLeftovers = singly;
-    tiles[std::size_t(Usage::Trash)].bytes = run.trashBytes;
-    for (std::size_t i = 0; i < run.checkpoints.size(); ++i) {
-        known += run.checkpoints[i].bytes;
-        if (singly)
-            tiles.push_back({{}, &run, Usage(run.fates[i]), run.checkpoints[i].bytes, &run.checkpoints[i]});
+    UsageTotals merged = showsFolders ? UsageTotals() : node.totals;
+    for (std::size_t i = 0; showsFolders && i < node.folders.size(); ++i)
+        tiles.push_back({.node = &node.folders[i], .bytes = node.folders[i].bytes, .depth = depth});
+    for (std::size_t i = 0; showsFolders && i < node.parts.size(); ++i) {
+        if (const DiskNode::Part& part = node.parts[i]; showsSingly)
+            tiles.push_back({.node = &node, .part = part, .bytes = part.bytes});
         else
-            tiles[std::size_t(run.fates[i])].bytes += run.checkpoints[i].bytes;
+            merged.at(std::size_t(part.usage)) += part.bytes;
     }
-    tiles[std::size_t(Usage::Other)].bytes = run.bytes - std::min(run.bytes, known);
-    place(tiles, inner);
-    m_tiles.insert(m_tiles.end(), tiles.begin(), tiles.end());
+    for (std::size_t usage = 0; usage < merged.size(); ++usage)
+        tiles.push_back(
+            {.node = &node, .part = DiskNode::Part{Usage(usage), merged.at(usage)}, .bytes = merged.at(usage)});
+
+    place(tiles, area);
+    for (const Tile& tile : tiles) {
+        (tile.part ? m_tiles : m_boxes).push_back(tile);
+        const double gap = std::min({tile.area.width() / 12, tile.area.height() / 12, 3.0});
+        if (!tile.part)
+            fill(*tile.node, tile.area.adjusted(gap, hasTitle(tile.area) ? titleHeight + gap : gap, -gap, -gap),
+                 depth + 1);
+    }
 }
 
 void TreemapView::render()
@@ -121,20 +140,28 @@ void TreemapView::render()
     m_picture.setDevicePixelRatio(devicePixelRatioF());
     m_picture.fill(theme::colors().surface);
     QPainter painter(&m_picture);
+    for (const Tile& box : m_boxes) {
+        if (!box.node->run && box.node->hasRuns && box.depth % 2 == 1)
+            painter.fillRect(box.area.adjusted(1, 1, -1, -1), theme::colors().window);
+    }
     painter.setFont(theme::smallFont());
     painter.setPen(theme::colors().text);
     for (const Tile& tile : m_tiles) {
-        painter.fillRect(tile.area.adjusted(0, 0, -1, -1), colorOf(tile.usage));
+        painter.fillRect(tile.area.adjusted(0, 0, -1, -1), colorOf(tile.part.value_or(DiskNode::Part()).usage));
         if (tile.area.width() > 56)
             drawLabel(painter, tile.area, titleOf(tile), tile.bytes);
     }
+
     QFont strong = theme::smallFont();
     strong.setWeight(QFont::DemiBold);
     painter.setFont(strong);
     for (const Tile& box : m_boxes) {
-        if (hasTitle(box.area))
-            drawLabel(painter, {box.area.topLeft(), QSizeF(box.area.width(), titleHeight + 2)},
-                      shownRun(nameOf(box.run->path)), box.bytes);
+        if (!hasTitle(box.area))
+            continue;
+        const QString sized = titleOf(box) + " · " + shown(formatBytes(box.bytes));
+        const bool fits = painter.fontMetrics().horizontalAdvance(sized) < box.area.width() - 10;
+        drawLabel(painter, {box.area.topLeft(), QSizeF(box.area.width(), titleHeight + 2)}, fits ? sized : titleOf(box),
+                  0);
     }
 }
 
@@ -146,52 +173,95 @@ void TreemapView::paintEvent(QPaintEvent*)
     painter.drawPixmap(0, 0, m_picture);
     painter.setPen(QPen(theme::color(Tone::Accent), hasFocus() ? 2 : 1));
     for (const Tile& box : m_boxes) {
-        if (box.run->path == m_session->currentRunPath())
+        if (box.node->path.native() == m_chosen.native())
             painter.drawRect(box.area.adjusted(1, 1, -2, -2));
     }
     const std::set<Path> selected(m_session->selection().begin(), m_session->selection().end());
     painter.setPen(QPen(theme::colors().text, 2));
     for (const Tile& tile : m_tiles) {
-        if (tile.checkpoint && !selected.empty() && selected.contains(tile.checkpoint->path))
+        if (const Checkpoint* checkpoint = checkpointIn(tile);
+            checkpoint && !selected.empty() && selected.contains(checkpoint->path))
             painter.drawRect(tile.area.adjusted(1, 1, -2, -2));
     }
 }
 
-std::optional<Tile> TreemapView::tileAt(QPointF position) const
+const Tile* TreemapView::tileAt(QPointF position) const
 {
-    for (const std::vector<Tile>* tiles : {&m_tiles, &m_boxes}) {
-        if (const auto found = std::ranges::find_if(*tiles, [&](const Tile& t) { return t.area.contains(position); });
-            found != tiles->end())
-            return *found;
+    const Tile* innermost = nullptr;
+    for (const std::vector<Tile>* tiles : {&m_boxes, &m_tiles}) {
+        for (const Tile& tile : *tiles)
+            innermost = tile.area.contains(position) ? &tile : innermost;
     }
-    return std::nullopt;
+    return innermost;
+}
+
+void TreemapView::choose(const DiskNode& node, const Checkpoint* checkpoint)
+{
+    if (node.run && m_session->runs().contains(node.path)) {
+        m_session->showRun(node.path);
+        m_session->select({checkpoint ? checkpoint->path : Path()});
+    }
+    m_chosen = node.path;
+    update();
+}
+
+void TreemapView::enter(const DiskNode& node)
+{
+    if (node.run && node.folders.empty())
+        m_session->showPage(Page::Review);
+    else
+        Q_EMIT zoomRequested(Path(node.path)); // a copy, since the map may then go
 }
 
 void TreemapView::mousePressEvent(QMouseEvent* event)
 {
-    if (const auto tile = tileAt(event->position())) {
-        m_session->showRun(tile->run->path);
-        m_session->select({tile->checkpoint ? tile->checkpoint->path : Path()});
-    }
+    if (const Tile* tile = tileAt(event->position()))
+        choose(*tile->node, checkpointIn(*tile));
 }
 
 void TreemapView::mouseDoubleClickEvent(QMouseEvent* event)
 {
-    if (tileAt(event->position()))
+    const Tile* tile = tileAt(event->position());
+    const auto outermost =
+        std::ranges::find_if(m_boxes, [&](const Tile& box) { return box.area.contains(event->position()); });
+    if (tile && checkpointIn(*tile))
         m_session->showPage(Page::Review);
+    else if (outermost != m_boxes.end())
+        enter(*outermost->node);
+}
+
+void TreemapView::contextMenuEvent(QContextMenuEvent* event)
+{
+    if (!m_shown)
+        return;
+    const DiskNode& node = m_shown->nearest(m_chosen);
+    if (!node.run)
+        Q_EMIT folderMenuRequested(node.path, event->globalPos());
+    else if (m_session->selection().empty())
+        Q_EMIT runMenuRequested(event->globalPos());
+    else
+        Q_EMIT checkpointMenuRequested(event->globalPos());
 }
 
 void TreemapView::keyPressEvent(QKeyEvent* event)
 {
+    std::vector<const DiskNode*> nodes;
+    for (const Tile& box : m_boxes) {
+        if (box.depth == 1)
+            nodes.push_back(box.node);
+    }
     const int key = event->key();
     const auto current =
-        std::ranges::find(m_boxes, m_session->currentRunPath(), [](const Tile& box) { return box.run->path; });
-    if (key == Qt::Key_Return || key == Qt::Key_Enter)
-        m_session->showPage(Page::Review);
-    else if ((key == Qt::Key_Right || key == Qt::Key_Down) && m_boxes.end() - current > 1)
-        m_session->showRun(current[1].run->path);
-    else if ((key == Qt::Key_Left || key == Qt::Key_Up) && current != m_boxes.begin())
-        m_session->showRun(current[-1].run->path);
+        std::ranges::find_if(nodes, [this](const DiskNode* node) { return isWithin(m_chosen, node->path); });
+    const bool goesOn = key == Qt::Key_Right || key == Qt::Key_Down;
+    if (key == Qt::Key_Backspace && m_shown && m_shown != m_map.get())
+        Q_EMIT zoomRequested(m_shown->path.parent_path());
+    else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && m_shown)
+        enter(current == nodes.end() ? *m_shown : **current);
+    else if (goesOn && !nodes.empty())
+        choose(current == nodes.end() ? *nodes.front() : **std::min(current + 1, nodes.end() - 1), nullptr);
+    else if ((key == Qt::Key_Left || key == Qt::Key_Up) && current != nodes.begin())
+        choose(*current[-1], nullptr);
     else
         QWidget::keyPressEvent(event);
 }
@@ -200,12 +270,16 @@ bool TreemapView::event(QEvent* event)
 {
     if (event->type() == QEvent::Resize || event->type() == QEvent::StyleChange)
         m_picture = {};
-    if (event->type() == QEvent::ToolTip) {
-        const auto tile = tileAt(static_cast<QHelpEvent*>(event)->pos());
-        const bool isBox = tile && std::ranges::count(m_boxes, tile->area, &Tile::area) > 0;
-        const QString what = tile && !isBox ? " · " + titleOf(*tile) : QString();
-        setToolTip(tile ? asToolTip(shown(nameOf(tile->run->path)) + what + " · " + shown(formatBytes(tile->bytes)))
-                        : QString());
+    if (const Tile* tile =
+            event->type() == QEvent::ToolTip ? tileAt(static_cast<QHelpEvent*>(event)->pos()) : nullptr) {
+        QStringList facts{shown(tile->node == m_map.get() ? nameOf(m_map->path)
+                                                          : relativePath(tile->node->path, m_map->path).native())};
+        if (tile->part)
+            facts << titleOf(*tile);
+        facts << shown(formatBytes(tile->bytes));
+        if (tile->node->run && !tile->node->run->isOwn)
+            facts << shown(tile->node->run->user);
+        setToolTip(asToolTip(facts.join(" · ")));
     }
     return QWidget::event(event);
 }

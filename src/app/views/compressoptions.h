@@ -19,13 +19,17 @@ public:
     ~CompressOptionsForm() override;
 
     CompressRequest options() const;
+    /// The first estimates also choose the recommended way, unless the user has chosen.
     void showEstimates(const Preview& plan);
 
 Q_SIGNALS:
     void changed();
 
 private:
+    void showAccess(const CompressDetails& details);
+
     std::unique_ptr<Ui::CompressOptions> m_ui;
+    bool m_isChosen = false;
 };
 
 } // namespace cairn::app

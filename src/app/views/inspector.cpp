@@ -24,6 +24,8 @@ QString paragraph(const QString& text, bool isFirst, bool isStrong = false)
 QStringList remarksOn(const Run& run, const Checkpoint& checkpoint)
 {
     QStringList lines;
+    if (!checkpoint.archived.empty())
+        lines << Inspector::tr("Archived at %1").arg(shown(checkpoint.archived));
     if (!checkpoint.source.empty())
         lines << Inspector::tr("A copy of %1").arg(shown(nameOf(checkpoint.source)));
     if (const auto evidence = run.evidence.find(checkpoint.series);
@@ -84,7 +86,7 @@ void Inspector::showSelection()
     const bool single = selected.size() == 1;
     setVisible(!selected.empty());
     for (QWidget* widget : std::initializer_list<QWidget*>{m_ui->tabs, m_ui->composition})
-        widget->setVisible(single);
+        widget->setVisible(single && selected[0]->archived.empty());
     m_ui->hint->setVisible(!single);
     m_ui->remarks->setText(single ? remarksOn(m_session->current()->run, *selected[0]).join('\n') : QString());
     m_ui->remarks->setVisible(!m_ui->remarks->text().isEmpty());
@@ -98,6 +100,14 @@ void Inspector::showSelection()
         m_ui->checkpointFacts->setText(selected.empty() ? QString() : shown(formatBytes(bytes)));
         m_ui->hint->setText(selected.size() == 2 ? tr("Compare shows how their tensors differ.")
                                                  : tr("Select one of them to see what is in it."));
+    } else if (!selected[0]->archived.empty()) {
+        m_job->abandon();
+        m_signature.clear();
+        m_problems.clear();
+        m_ui->checkpointName->setText(shown(nameOf(selected[0]->path)));
+        m_ui->checkpointFacts->setText(shown(formatBytes(selected[0]->bytes)));
+        m_ui->hint->setText(tr("Recall it to see what is in it."));
+        m_ui->hint->show();
     } else if (std::string signature = signatureOf(*selected[0]); signature != m_signature) {
         m_signature = std::move(signature);
         m_problems.clear();

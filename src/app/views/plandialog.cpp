@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/plandialog.h"
 
-#include "app/models/reports.h"
 #include "app/strings.h"
+#include "app/views/parts.h"
+#include "app/views/plantree.h"
 #include "ui_plandialog.h"
 
+#include <QToolButton>
 #include <algorithm>
 
 namespace cairn::app {
@@ -23,6 +25,18 @@ QString overrideLabel(Why protection)
         {Why::Copy, PlanDialog::tr("Give up the named copy")},
     };
     return labels.at(protection);
+}
+
+/// The same rules can end in any of these.
+QString verbFor(const Preview& plan, const QString& usual)
+{
+    const std::map<Operation, QString> verbs{
+        {Operation::Prune, plan.permanent ? PlanDialog::tr("Delete for Good") : PlanDialog::tr("Move to Trash")},
+        {Operation::Shrink, PlanDialog::tr("Shrink")},
+        {Operation::Archive, PlanDialog::tr("Archive")},
+        {Operation::Reflink, PlanDialog::tr("Share Blocks")},
+    };
+    return verbs.contains(plan.operation) ? verbs.at(plan.operation) : usual;
 }
 
 bool needsCare(const Preview& plan)
@@ -56,6 +70,9 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     m_ui->previewCard->hide();
     resize(width(), 460);
 
+    m_pause.setSingleShot(true);
+    m_pause.setInterval(400);
+    connect(&m_pause, &QTimer::timeout, this, [this] { replan(m_describer); });
     m_progressTimer.setInterval(200);
     connect(&m_progressTimer, &QTimer::timeout, this, &PlanDialog::showProgress);
     connect(m_ui->cancelButton, &QPushButton::clicked, this, &QDialog::reject);
@@ -78,30 +95,54 @@ void PlanDialog::addRules(QWidget* form, QWidget* preview)
     m_ui->body->insertWidget(0, form, 0, Qt::AlignTop);
     m_ui->previewLayout->addWidget(preview);
     m_ui->previewCard->show();
-    resize(1120, 660);
+    resize(1160, 700);
 }
 
-void PlanDialog::setScope(const QString& title, Path base)
+void PlanDialog::addTicks(std::vector<Path> paths)
 {
+    m_tree = new PlanTree(m_session, std::move(paths), this);
+    m_ui->planTable->hide();
+    m_ui->planLayout->addWidget(m_tree);
+    connect(&m_tree->plan(), &PlanTreeModel::ticksChanged, this, [this] { replan(m_describer); });
+    connect(m_tree, &PlanTree::visited, this, [this](const Path& run, const Path& item) {
+        if (!m_ui->previewCard->isVisible() || !m_session.runs().contains(run))
+            return;
+        m_session.showRun(run);
+        m_session.select({item});
+    });
+
+    const auto button = [this](const char* name, const QString& text, PlanTreeModel::Runs runs) {
+        QToolButton* made = linkButton(name, text);
+        connect(made, &QToolButton::clicked, this, [this, runs] { m_tree->plan().tick(runs); });
+        return made;
+    };
+    m_tickButtons = new QWidget(this);
+    m_tickButtons->setLayout(
+        rowOf({plainLabel("muted", tr("Tick")), button("tickAll", tr("all runs"), PlanTreeModel::Runs::All),
+               button("tickOwn", tr("only mine"), PlanTreeModel::Runs::Own),
+               button("tickNone", tr("none"), PlanTreeModel::Runs::None)}));
+    m_tickButtons->layout()->setContentsMargins({});
+    m_tickButtons->hide();
+    m_ui->consents->insertWidget(0, m_tickButtons);
+}
+
+void PlanDialog::setScope(const QString& title, Path base, std::vector<Path> paths)
+{
+    m_tree->plan().ticks().aimAt(std::move(paths));
     m_ui->title->setText(title);
     m_base = std::move(base);
 }
 
 void PlanDialog::addItemAction(const QString& text, const std::function<void(const std::vector<PlanItem>&)>& act)
 {
-    TableView* table = m_ui->planTable;
-    table->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    m_tree->setSelectionMode(QAbstractItemView::ExtendedSelection);
     m_ui->itemButton->setText(text);
     m_ui->itemButton->setEnabled(false);
     m_ui->itemButton->show();
-    connect(table->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-            [this, table] { m_ui->itemButton->setEnabled(table->selectionModel()->hasSelection()); });
-    connect(m_ui->itemButton, &QPushButton::clicked, this, [this, table, act] {
-        std::vector<PlanItem> items;
-        for (const std::size_t row : table->selectedSourceRows()) {
-            if (row < m_plan.items.size()) // they come first
-                items.push_back(m_plan.items[row]);
-        }
+    connect(m_tree->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this] { m_ui->itemButton->setEnabled(m_tree->selectionModel()->hasSelection()); });
+    connect(m_ui->itemButton, &QPushButton::clicked, this, [this, act] {
+        const std::vector<PlanItem> items = m_tree->selectedItems();
         reject();
         act(items);
     });
@@ -112,8 +153,17 @@ void PlanDialog::replan(Change change)
     replan([fixed = std::move(change)](const Consent&) { return fixed; });
 }
 
+void PlanDialog::replanSoon(Describer describer)
+{
+    m_describer = std::move(describer);
+    m_job.abandon();
+    m_ui->applyButton->setEnabled(false);
+    m_pause.start();
+}
+
 void PlanDialog::replan(Describer describer)
 {
+    m_pause.stop();
     m_describer = std::move(describer);
     // An override was given for what was on show, and must not carry over to other checkpoints.
     for (const auto& [why, box] : m_overrides) {
@@ -123,16 +173,22 @@ void PlanDialog::replan(Describer describer)
     startPlanning();
 }
 
-void PlanDialog::startPlanning()
+Consent PlanDialog::consent() const
 {
-    Consent consent{m_ui->permanent->isChecked()};
+    Consent given{.permanent = m_ui->permanent->isChecked(),
+                  .scope = m_tree ? m_tree->plan().ticks().scope() : Scope()};
     for (const auto& [why, box] : m_overrides) {
         if (box->isChecked())
-            consent.overrides.insert(why);
+            given.overrides.insert(why);
     }
+    return given;
+}
+
+void PlanDialog::startPlanning()
+{
     m_ui->applyButton->setEnabled(false);
     m_progressTimer.start();
-    const auto makePlan = [&client = m_session.client(), change = m_describer(consent),
+    const auto makePlan = [&client = m_session.client(), change = m_describer(consent()),
                            settings = m_session.planSettings(), dryRun = m_isStanding](Job& job) -> Result<Preview> {
         if (!change)
             return Failure(change.error());
@@ -156,12 +212,20 @@ void PlanDialog::showPlan(Result<Preview> plan)
     showNotes(plan);
     m_plan = plan ? std::move(*plan) : Preview();
     showConsents();
-    m_ui->planTable->setRows(planRows(m_plan, m_base));
+    if (m_tree) {
+        m_tree->setPlan(m_plan, m_base, m_ui->previewCard->isHidden() ? Path() : m_session.currentRunPath());
+        m_tickButtons->setVisible(m_tree->plan().rowCount() > 1);
+        m_tickButtons->findChild<QWidget*>("tickOwn")->setVisible(m_tree->plan().hasRunsOfOthers());
+    } else {
+        m_ui->planTable->setRows(planRows(m_plan, m_base));
+    }
     m_ui->summary->setText(plan ? shown(m_plan.summary) : tr("Nothing will be changed."));
-    const bool isPrune = m_plan.operation == Operation::Prune && !m_isStanding;
-    m_ui->applyButton->setText(m_plan.permanent && isPrune ? tr("Delete for Good") : m_verb);
+    m_ui->applyButton->setText(m_isStanding || !plan ? m_verb : verbFor(m_plan, m_verb));
     m_ui->applyButton->setEnabled(plan && (m_isStanding || m_plan.changesAnything) && !m_plan.refusal);
-    theme::setTone(m_ui->applyButton, m_plan.permanent ? Tone::Bad : Tone::Plain);
+    const bool destroys = m_plan.permanent
+                          && (m_plan.mayBePermanent
+                              || (m_plan.operation != Operation::Archive && m_plan.operation != Operation::Reflink));
+    theme::setTone(m_ui->applyButton, destroys ? Tone::Bad : Tone::Plain);
     Q_EMIT planned(m_plan);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/values/preview.h"
+#include "api/values/scope.h"
 #include "app/session.h"
 
 #include <QDialog>
@@ -15,10 +16,13 @@ class PlanDialog;
 
 namespace cairn::app {
 
+class PlanTree;
+
 /// What the user has agreed to beyond the plan's own options.
 struct Consent {
     bool permanent = false;
     std::set<Why> overrides;
+    Scope scope; ///< what is ticked
 };
 
 /// Shows a plan before anything changes. Its button accepts exactly the plan on show.
@@ -37,16 +41,22 @@ public:
     void addOptions(QWidget* options);
     /// A tall form beside the plan, and a picture of its effect above it.
     void addRules(QWidget* form, QWidget* preview);
-    void setScope(const QString& title, Path base);
+    /// Shows the plan by run, with check boxes. `paths` are what it is aimed at. The session follows the row that the
+    /// user goes to.
+    void addTicks(std::vector<Path> paths);
+    void setScope(const QString& title, Path base, std::vector<Path> paths);
+    Consent consent() const;
     /// Withdraws the plan on show, and makes a new one.
     void replan(Describer describer);
+    /// The same after a pause, for what is still being typed.
+    void replanSoon(Describer describer);
     /// For a change that no consent alters.
     void replan(Change change);
 
     /// For a plan that is only the first of many: it can be agreed to even if it is empty, and is not made permanent
     /// here.
     void setStanding(bool isStanding = true) { m_isStanding = isStanding; }
-    /// Adds a button that acts on the selected items of the plan.
+    /// Adds a button that acts on the selected items of a plan that has ticks.
     void addItemAction(const QString& text, const std::function<void(const std::vector<PlanItem>&)>& act);
 
 Q_SIGNALS:
@@ -66,6 +76,9 @@ private:
     QString m_verb;
     Path m_base;
     QTimer m_progressTimer;
+    QTimer m_pause;
+    PlanTree* m_tree = nullptr;
+    QWidget* m_tickButtons = nullptr;
     Describer m_describer;
     Preview m_plan;
     std::map<Why, QCheckBox*> m_overrides;

@@ -7,9 +7,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace cairn::app {
 namespace {
+
+constexpr std::array<std::int64_t, 3> secondsIn{60, 3600, 86400};
+
+QString exactSize(std::uint64_t bytes)
+{
+    return shown(parseSize(formatBytes(bytes)) == bytes ? formatBytes(bytes) : std::to_string(bytes));
+}
 
 Result<std::uint64_t> sizeIn(const QLineEdit* field)
 {
@@ -20,7 +28,7 @@ Result<std::uint64_t> sizeIn(const QLineEdit* field)
 
 } // namespace
 
-PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* parent)
+PruneOptions::PruneOptions(const Run& run, Reach reach, Use use, QWidget* parent)
     : QWidget(parent)
     , m_ui(std::make_unique<Ui::PruneOptions>())
     , m_metrics(run.metricNames())
@@ -31,22 +39,21 @@ PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* 
         for (QWidget* widget : widgets)
             widget->setVisible(wanted);
     };
-    showIf(hasOtherRuns, {m_ui->scopeTitle, m_ui->allRuns});
-    showIf(hasOtherRuns && use == Use::Once, {m_ui->keepRuns, m_ui->runCount});
+    const bool ranksRuns = reach != Reach::OneRun && use == Use::Once;
+    m_ui->allRuns->setChecked(reach == Reach::ManyRuns);
+    showIf(reach == Reach::OneRunOrMore || ranksRuns, {m_ui->scopeTitle});
+    showIf(reach == Reach::OneRunOrMore, {m_ui->allRuns});
+    showIf(ranksRuns, {m_ui->keepRuns, m_ui->runCount});
     showIf(use == Use::Watch, {m_ui->useTrash, m_ui->trashLimit});
     showIf(std::ranges::any_of(run.checkpoints, &Checkpoint::isRolling), {m_ui->rolling});
     showIf(run.axis == Axis::Step, {m_ui->keepEvery, m_ui->everySteps, m_ui->everyUnit});
     if (use == Use::Watch) // it would free that much at every look
         m_ui->budgetKind->removeItem(1);
-    m_ui->lastCount->setValue(suggestedKeepLast);
-    m_ui->keepBest->setChecked(run.metric.has_value());
+
     m_ui->keepBest->setEnabled(!m_metrics.empty());
     for (const std::string& metric : m_metrics)
         m_ui->metric->addItem(tr("by %1").arg(shown(metric)));
-    if (run.metric) {
-        m_ui->metric->setCurrentIndex(int(std::ranges::find(m_metrics, run.metric->name) - m_metrics.begin()));
-        m_ui->direction->setCurrentIndex(int(run.metric->direction));
-    }
+    setRules(suggestedRules());
 
     connect(m_ui->metric, &QComboBox::currentIndexChanged, this, [this](int index) {
         if (const auto direction = guessDirection(m_metrics.at(index)))
@@ -67,13 +74,67 @@ PruneOptions::PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* 
 
 PruneOptions::~PruneOptions() = default;
 
-void PruneOptions::presetForFolder(bool thins, bool leftovers)
+void PruneOptions::setMetric(const MetricChoice& choice)
 {
-    m_ui->allRuns->setChecked(true);
-    m_ui->keepLast->setChecked(thins);
-    m_ui->leftovers->setChecked(leftovers);
-    // Runs with no metric would be passed over by this rule, and the best is protected without it.
-    m_ui->keepBest->setChecked(false);
+    const std::string name = choice.name.empty() && m_runMetric ? m_runMetric->name : choice.name;
+    if (name.empty())
+        return;
+    if (std::ranges::count(m_metrics, name) == 0) {
+        m_metrics.push_back(name);
+        m_ui->metric->addItem(tr("by %1").arg(shown(name)));
+        m_ui->keepBest->setEnabled(true);
+    }
+    m_ui->metric->setCurrentIndex(int(std::ranges::find(m_metrics, name) - m_metrics.begin()));
+    const auto own = m_runMetric && m_runMetric->name == name ? m_runMetric->direction : guessDirection(name);
+    m_ui->direction->setCurrentIndex(int(choice.direction.value_or(own.value_or(Direction::Min))));
+}
+
+/// Where a field cannot hold a value, it takes one that keeps more.
+void PruneOptions::setRules(const RetentionRules& rules)
+{
+    {
+        const QSignalBlocker quiet(this);
+        const auto set = [](QCheckBox* box, QSpinBox* field, const auto& count) {
+            box->setChecked(count.has_value());
+            if (!count)
+                return;
+            field->setMaximum(std::max(field->maximum(), int(std::min<std::int64_t>(*count, INT32_MAX))));
+            field->setValue(int(std::min<std::int64_t>(*count, INT32_MAX)));
+            box->show();
+            field->show();
+        };
+        const bool ranks = !rules.metric.isEmpty() && !rules.keepRuns;
+        set(m_ui->keepLast, m_ui->lastCount, rules.keepLast);
+        set(m_ui->keepBest, m_ui->bestCount, ranks ? rules.keepBest.value_or(1) : rules.keepBest);
+        set(m_ui->keepEvery, m_ui->everySteps, rules.keepEvery);
+        set(m_ui->keepRuns, m_ui->runCount, m_ui->keepRuns->isHidden() ? std::nullopt : rules.keepRuns);
+        setMetric(rules.metric);
+
+        m_ui->keepEpochs->setChecked(rules.keepEveryEpochs.has_value());
+        const double hundredths = 100 * rules.keepEveryEpochs.value_or(1);
+        m_ui->everyEpochs->setDecimals(hundredths == std::round(hundredths) ? 2 : 9);
+        m_ui->everyEpochs->setValue(hundredths / 100);
+
+        int unit = int(secondsIn.size()) - 1;
+        while (unit > 0 && rules.keepNewerThan.value_or(0) % secondsIn.at(unit) != 0)
+            --unit;
+        m_ui->recentUnit->setCurrentIndex(unit);
+        set(m_ui->keepRecent, m_ui->recentCount,
+            rules.keepNewerThan ? std::optional((*rules.keepNewerThan - 1) / secondsIn.at(unit) + 1) : std::nullopt);
+
+        const bool canFree = m_ui->budgetKind->count() > 1;
+        const auto budget = rules.freeBytes ? rules.freeBytes : rules.fitBytes;
+        m_ui->budget->setChecked(budget.has_value());
+        m_ui->budgetKind->setCurrentIndex(rules.freeBytes && canFree ? 1 : 0);
+        if (budget)
+            m_ui->budgetSize->setText(rules.freeBytes && !canFree ? QString() : exactSize(*budget));
+        m_ui->leftovers->setChecked(rules.leftovers);
+        m_ui->damaged->setChecked(rules.damaged);
+        m_ui->rolling->setChecked(rules.rolling);
+        if (rules.rolling)
+            m_ui->rolling->show();
+    }
+    Q_EMIT changed();
 }
 
 void PruneOptions::enableFields()
@@ -96,7 +157,7 @@ void PruneOptions::enableFields()
 
 Result<WatchRequest> PruneOptions::options() const
 {
-    constexpr std::array<std::int64_t, 3> secondsIn{60, 3600, 86400};
+
     WatchRequest options;
     RetentionRules& rules = options.rules;
     if (m_ui->keepLast->isChecked())

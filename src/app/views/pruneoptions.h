@@ -18,21 +18,27 @@ class PruneOptions : public QWidget {
 public:
     enum class Use { Once, Watch };
 
-    /// `run` gives the metrics and the defaults.
-    PruneOptions(const Run& run, bool hasOtherRuns, Use use, QWidget* parent = nullptr);
+    enum class Reach {
+        OneRun,       ///< and there is no other
+        OneRunOrMore, ///< the user may widen it to the whole folder
+        ManyRuns,
+    };
+
+    /// It starts from the suggested rules. `run` gives the metrics.
+    PruneOptions(const Run& run, Reach reach, Use use, QWidget* parent = nullptr);
     ~PruneOptions() override;
 
     /// Fails if a size cannot be read. The trash limit is for a watch.
     Result<WatchRequest> options() const;
     bool appliesToAllRuns() const;
-    /// Applies to all runs. `thins` stands for keeping the last few.
-    void presetForFolder(bool thins, bool leftovers);
+    void setRules(const RetentionRules& rules);
 
 Q_SIGNALS:
     void changed();
 
 private:
     void enableFields();
+    void setMetric(const MetricChoice& choice);
 
     std::unique_ptr<Ui::PruneOptions> m_ui;
     std::vector<std::string> m_metrics;

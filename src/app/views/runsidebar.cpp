@@ -136,8 +136,12 @@ void RunSidebar::attach(Session& session, const QList<QAction*>& pages)
         }
     });
     connect(tree, &QWidget::customContextMenuRequested, this, [this, tree](const QPoint& position) {
-        if (!RunTreeModel::runAt(tree->indexAt(position)).empty())
-            Q_EMIT menuRequested(tree->viewport()->mapToGlobal(position));
+        const QModelIndex index = tree->indexAt(position);
+        const QPoint place = tree->viewport()->mapToGlobal(position);
+        if (!RunTreeModel::runAt(index).empty())
+            Q_EMIT menuRequested(place);
+        else
+            Q_EMIT folderMenuRequested(index.isValid() ? RunTreeModel::folderAt(index) : m_session->folder(), place);
     });
     const auto totals = [this, &session] { showTotals(session); };
     connect(&session, &Session::runsChanged, this, &RunSidebar::fitSizes);

@@ -3,6 +3,7 @@
 
 #include <QWidget>
 
+#include "base/path.h"
 #include <memory>
 
 namespace Ui {
@@ -30,6 +31,7 @@ public:
 
 Q_SIGNALS:
     void menuRequested(const QPoint& globalPosition);
+    void folderMenuRequested(const cairn::Path& folder, const QPoint& globalPosition);
 
 private:
     void connectSweep();

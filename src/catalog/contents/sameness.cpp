@@ -64,6 +64,13 @@ Result<std::multiset<std::string>> tensorsOf(FileSystem& fs, const Checkpoint& c
     return digestsOf(tensors, true, task);
 }
 
+/// A holder that is only a link to the copy would go with it.
+bool leadsInto(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy)
+{
+    return std::ranges::any_of(
+        holder.files, [&](const TreeEntry& file) { return copy.owns(fs.resolve(file.path).value_or(file.path)); });
+}
+
 bool holdsEachFile(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task)
 {
     const auto keyOf = [](const Checkpoint& checkpoint, const Path& file) {
@@ -92,15 +99,16 @@ Result<std::string> digestOfTensors(const std::vector<const Tensor*>& tensors, b
     return all.hex();
 }
 
+bool holdsEveryFileOf(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task)
+{
+    return holder.bases.empty() && !leadsInto(fs, holder, copy) && holdsEachFile(fs, holder, copy, task);
+}
+
 Result<bool> holdsAllOf(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task)
 {
-    // A holder that is only a link to the copy would go with it.
-    const auto leadsIntoCopy = [&](const TreeEntry& file) {
-        return copy.owns(fs.resolve(file.path).value_or(file.path));
-    };
-    if (std::ranges::any_of(holder.files, leadsIntoCopy))
+    if (leadsInto(fs, holder, copy))
         return false;
-    if (holder.bases.empty() && holdsEachFile(fs, holder, copy, task))
+    if (holdsEveryFileOf(fs, holder, copy, task))
         return true;
     const auto wanted = tensorsOf(fs, copy, task);
     const auto held = wanted ? tensorsOf(fs, holder, task) : wanted;

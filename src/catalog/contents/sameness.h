@@ -16,6 +16,9 @@ Result<std::string> digestOfTensors(const std::vector<const Tensor*>& tensors, b
 /// Only a stop fails the call.
 Result<bool> holdsAllOf(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task);
 
+/// Only the first of those: no file of `copy` has anything that would be lost with it.
+bool holdsEveryFileOf(FileSystem& fs, const Checkpoint& holder, const Checkpoint& copy, const Task& task);
+
 /// Whether two files hold the same once they are unpacked. False if either cannot be read.
 bool unpackToSame(FileSystem& fs, const Path& one, const Path& other, const Task& task);
 

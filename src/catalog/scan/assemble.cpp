@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "catalog/scan/assemble.h"
 
+#include "api/values/location.h"
 #include "base/text.h"
+#include "base/users.h"
 #include "catalog/inference/evidence.h"
 #include "catalog/inference/names.h"
 #include "catalog/inference/parts.h"
@@ -19,6 +21,7 @@
 #include "catalog/scan/runhistory.h"
 #include "catalog/scan/sidescores.h"
 #include "catalog/scan/timeline.h"
+#include "catalog/state/archived.h"
 #include "catalog/state/lodgers.h"
 #include "catalog/state/runstate.h"
 #include "formats/shards.h"
@@ -28,6 +31,13 @@
 
 namespace cairn {
 namespace {
+
+/// Reading a trainer's records says nothing of whether anyone uses its checkpoints.
+bool mayBeReadByScans(const TreeEntry& file)
+{
+    const std::string& path = file.path.native();
+    return path.ends_with(".json") || path.ends_with(".yaml") || path.ends_with("/training_args.bin");
+}
 
 class Assembler {
 public:
@@ -55,6 +65,7 @@ public:
         const bool hasOwnRecords = &layout != &plainLayout();
         if (m_depth != Depth::Names && !hasOwnRecords)
             addSideScores(m_tree.fs(), m_run);
+        findOwner();
         findLastChange();
         addKeptCopies();
         measureFootprint(m_tree, m_run);
@@ -74,10 +85,13 @@ public:
         if (m_depth == Depth::Deep)
             CAIRN_TRY(addBasesOfStrangers(m_opener, parts.holdings, m_run));
         CAIRN_TRY(traceCopies(m_opener, m_run));
+        if (m_tree.find(m_run.path, stateFolderName))
+            findArchived(m_tree.fs(), m_run);
         m_chosen = CAIRN_TRY(applyState(m_opener, m_run));
         if (!hasOwnRecords)
             placeCountedSaves(m_data);
         placeOnTimeline(m_data);
+        addArchivedScores(m_data);
         const bool latestIsRecorded = !m_run.latest.empty();
         orderCheckpoints(m_run);
         if (m_depth == Depth::Newest && !latestIsRecorded)
@@ -199,10 +213,25 @@ private:
         }
     }
 
+    void findOwner()
+    {
+        const DirEntry* entry = m_tree.find(m_run.path.parent_path(), nameOf(m_run.path));
+        const bool isListed = entry && entry->info.type == FileType::Folder;
+        m_run.user =
+            userNamed((isListed ? entry->info : statTarget(m_tree.fs(), m_run.path).value_or(FileInfo())).owner);
+        m_run.isOwn = m_run.user == currentUser();
+        if (liesInArchive(m_run.path))
+            m_run.stateProblem = m_run.problems.emplace_back(
+                Error{ErrorKind::Refused, m_run.path, "it is part of an archive; recall it to change it"});
+    }
+
     void findLastChange()
     {
-        for (const Checkpoint& checkpoint : m_run.checkpoints)
+        for (const Checkpoint& checkpoint : m_run.checkpoints) {
             m_run.modified = std::max(m_run.modified, checkpoint.modified);
+            for (const TreeEntry& file : checkpoint.files)
+                m_run.accessed = std::max(m_run.accessed, mayBeReadByScans(file) ? 0 : file.info.accessed);
+        }
         for (const Leftover& leftover : m_run.leftovers)
             m_run.modified = std::max(m_run.modified, leftover.modified);
         for (const TreeEntry& log : m_run.logs)

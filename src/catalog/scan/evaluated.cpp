@@ -11,7 +11,7 @@ Result<bool> stillHasWeights(const Opener& opener, const Checkpoint& checkpoint,
     if (stampOf(checkpoint) == record.stamp)
         return true;
     const bool hasItsTime = checkpoint.modified == record.modified;
-    if (opener.depth < Depth::Shallow || !opener.isCheapToOpen(checkpoint))
+    if (record.wasCast || opener.depth < Depth::Shallow || !opener.isCheapToOpen(checkpoint))
         return hasItsTime;
     if (CAIRN_TRY(opener.read(checkpoint))->weightsSample != record.sample)
         return false;

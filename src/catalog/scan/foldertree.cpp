@@ -6,6 +6,7 @@
 #include "codec/wrapper.h"
 #include "metrics/logs.h"
 
+#include "base/suffixes.h"
 #include <algorithm>
 
 namespace cairn {
@@ -23,6 +24,8 @@ FolderTree::Listing FolderTree::read(const Path& folder) const
     auto entries = m_fs.list(folder);
     if (!entries)
         return {{}, entries.error()};
+    // To the rules, an archive would look like saves to be thinned.
+    std::erase_if(*entries, [](const DirEntry& entry) { return entry.name.ends_with(archiveSuffix); });
     std::ranges::sort(*entries, naturalLess, &DirEntry::name);
     return {std::move(*entries)};
 }

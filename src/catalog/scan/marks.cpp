@@ -120,8 +120,14 @@ Result<std::optional<RankingMetric>> applyState(const Opener& opener, Run& run)
                 checkpoint.basis = mark->second ? Basis::Confirmed : Basis::Spared;
         }
     }
+    std::set<Path> archivedKeys;
+    for (Checkpoint& archived : run.archived) {
+        const Path& key = *archivedKeys.insert(stateKey(run.path, archived.path)).first;
+        archived.pinned = state->pins.contains(key);
+        archived.note = state->notes.contains(key) ? state->notes.at(key).text : "";
+    }
     for (const Path& key : state->pins) {
-        if (!byKey.contains(key) && !isAccountedFor(tree, run.path, key, run))
+        if (!byKey.contains(key) && !archivedKeys.contains(key) && !isAccountedFor(tree, run.path, key, run))
             addLostPin(run.path / key, run);
     }
     run.promotions = state->promotions;

@@ -7,6 +7,7 @@
 #include "catalog/scan/linkedlogs.h"
 #include "catalog/scan/links.h"
 #include "catalog/scan/runfinder.h"
+#include "catalog/state/archived.h"
 #include "catalog/state/runstate.h"
 #include "metrics/logs.h"
 
@@ -209,9 +210,10 @@ Result<> Walk::deliverOwn(RunParts& parts, bool hasRunsBeneath)
         parts.logFolders = {folder};
     if (!m_tree.find(folder, stateFolderName))
         return {};
-    // A run whose checkpoints have all gone still has its curves, its kept copies or its packs.
+    // A run whose checkpoints have all gone still has its curves, its kept copies, its packs or its archive.
     const bool hasPacks = !m_tree.list(stateFolder(folder) / "packs").empty();
-    if (!hasPacks && !m_tree.find(folder, keptFolderName) && logsOf(m_tree, folder).empty())
+    const bool hasArchive = !m_tree.list(archivedFolder(folder)).empty();
+    if (!hasPacks && !hasArchive && !m_tree.find(folder, keptFolderName) && logsOf(m_tree, folder).empty())
         return {};
     parts.holdings.push_back({folder, &plainLayout()});
     return deliver(std::exchange(parts, {folder}));

@@ -27,6 +27,7 @@ Result<EvaluationRecord> readEvaluationRecord(FileSystem& fs, const Path& file)
                             .stamp = text("stamp"),
                             .sample = text("sample"),
                             .modified = integerAt(json, "modified").value_or(0)};
+    record.wasCast = member(json, "cast") == true;
     const bool isDigest = record.output.find_first_not_of("0123456789abcdef") == std::string::npos;
     if (record.key.empty() || record.weights.empty() || !isDigest)
         return corrupt(file, "it is not the record of an evaluation");
@@ -74,21 +75,33 @@ std::vector<EvaluationRecord> readEvaluationRecords(FileSystem& fs, const Path& 
     return records;
 }
 
+Path fileOf(const Path& run, const EvaluationRecord& record)
+{
+    return evaluationsFolder(run) / (record.name() + ".json");
+}
+
+std::string textOf(const EvaluationRecord& record)
+{
+    Json json{{"version", stateVersion},
+              {"path", pathToJson(record.key)},
+              {"command", record.command},
+              {"weights", record.weights},
+              {"step", record.step ? Json(*record.step) : Json()},
+              {"metrics", record.metrics},
+              {"error", record.error},
+              {"output", record.output},
+              {"time", record.time},
+              {"stamp", record.stamp},
+              {"sample", record.sample},
+              {"modified", record.modified}};
+    if (record.wasCast)
+        json["cast"] = true;
+    return pythonJson(json) + '\n';
+}
+
 Result<> writeEvaluationRecord(FileSystem& fs, const Path& run, const EvaluationRecord& record)
 {
-    const Json json{{"version", stateVersion},
-                    {"path", pathToJson(record.key)},
-                    {"command", record.command},
-                    {"weights", record.weights},
-                    {"step", record.step ? Json(*record.step) : Json()},
-                    {"metrics", record.metrics},
-                    {"error", record.error},
-                    {"output", record.output},
-                    {"time", record.time},
-                    {"stamp", record.stamp},
-                    {"sample", record.sample},
-                    {"modified", record.modified}};
-    return writeAtomically(fs, evaluationsFolder(run) / (record.name() + ".json"), pythonJson(json) + '\n');
+    return writeAtomically(fs, fileOf(run, record), textOf(record));
 }
 
 std::string stampOf(const Checkpoint& checkpoint)

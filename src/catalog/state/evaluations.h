@@ -24,6 +24,9 @@ struct EvaluationRecord {
     std::string sample;
     Timestamp modified = 0;
 
+    /// Cairn has cast those weights since. The scores stand while the checkpoint has the time in `modified`.
+    bool wasCast = false;
+
     /// The stem of its file, and of its log.
     std::string name() const;
 };
@@ -33,6 +36,8 @@ Path logOf(const Path& run, const EvaluationRecord& record);
 
 /// Oldest first. Those that cannot be read go in `problems`.
 std::vector<EvaluationRecord> readEvaluationRecords(FileSystem& fs, const Path& run, std::vector<Error>& problems);
+Path fileOf(const Path& run, const EvaluationRecord& record);
+std::string textOf(const EvaluationRecord& record);
 Result<> writeEvaluationRecord(FileSystem& fs, const Path& run, const EvaluationRecord& record);
 
 /// Changes with any write to the checkpoint's files, even one that puts their times back.

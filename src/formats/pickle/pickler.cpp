@@ -196,7 +196,7 @@ private:
     Result<> writeStorage(const Ref& id)
     {
         const std::string key = CAIRN_TRY(m_nameStorage(id));
-        const std::vector<Ref> fields = refsTo(id, id.pickle->items(id.value));
+        const std::vector<Ref> fields = entriesOf(id, id.pickle->items(id.value));
         put(Op::Mark);
         for (std::size_t i = 0; i < std::min<std::size_t>(fields.size(), 5); ++i) {
             if (i == 2)

@@ -154,25 +154,37 @@ private:
 Result<> stagePacked(FileSystem& fs, const Path& from, const Path& staged, Task& task)
 {
     const pack::Input input = CAIRN_TRY(packInput(CAIRN_TRY(fs.open(from)), nullptr, task));
-    CAIRN_TRY(writeAndMatch(fs, input, staged, CAIRN_TRY(fs.stat(from)), task));
+    CAIRN_TRY(stagePackOf(fs, input, from, {}, staged, task));
     return {};
 }
 
 Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Path& staged, const Path& store,
                                      const Path& neighbour, Task& task)
 {
-    const FileInfo like = CAIRN_TRY(fs.stat(from));
     const auto [base, baseId] = baseFrom(fs, store, neighbour).value_or(std::pair(nullptr, ""));
     pack::Input input = CAIRN_TRY(packInput(CAIRN_TRY(fs.open(from)), base, task));
     input.baseId = baseId;
-    pack::Reference written = CAIRN_TRY(writeAndMatch(fs, input, staged, asPrivateAs(fs, from, like, store), task));
+    pack::Reference written = CAIRN_TRY(stagePackOf(fs, input, from, store, staged, task));
     const std::uint64_t size = CAIRN_TRY(fs.stat(staged)).size;
     written.id = CAIRN_TRY(putInStore(fs, staged, input.source, store, written.id, task));
 
-    const std::string reference = pack::referenceBytes(written);
-    CAIRN_TRY(writeDurably(fs, staged, like, [&](ByteSink& sink) { return sink.write(reference); }));
-    CAIRN_TRY(requireMatch(from, CAIRN_TRY(readFile(fs, staged, KiB)) == reference));
-    return size + reference.size();
+    CAIRN_TRY(stageReferenceTo(fs, written, from, staged));
+    return size + pack::referenceSize;
+}
+
+Result<pack::Reference> stagePackOf(FileSystem& fs, const pack::Input& input, const Path& original, const Path& store,
+                                    const Path& staged, Task& task)
+{
+    const FileInfo like = CAIRN_TRY(fs.stat(original));
+    return writeAndMatch(fs, input, staged, store.empty() ? like : asPrivateAs(fs, original, like, store), task);
+}
+
+Result<> stageReferenceTo(FileSystem& fs, const pack::Reference& reference, const Path& original, const Path& staged)
+{
+    const std::string bytes = pack::referenceBytes(reference);
+    CAIRN_TRY(
+        writeDurably(fs, staged, CAIRN_TRY(fs.stat(original)), [&](ByteSink& sink) { return sink.write(bytes); }));
+    return requireMatch(original, CAIRN_TRY(readFile(fs, staged, KiB)) == bytes);
 }
 
 Result<pack::Input> rebasingInput(FileSystem& fs, const Path& pack, const Path& base, const Task& task)

@@ -19,6 +19,11 @@ Result<> stagePacked(FileSystem& fs, const Path& from, const Path& staged, Task&
 Result<std::uint64_t> stageReference(FileSystem& fs, const Path& from, const Path& staged, const Path& store,
                                      const Path& neighbour, Task& task);
 
+/// A pack of `input`, which stands in for the file `original`. `store` is where it will lie, unless it stands alone.
+Result<pack::Reference> stagePackOf(FileSystem& fs, const pack::Input& input, const Path& original, const Path& store,
+                                    const Path& staged, Task& task);
+Result<> stageReferenceTo(FileSystem& fs, const pack::Reference& reference, const Path& original, const Path& staged);
+
 /// For coding a pack of a store anew, against another of them or, if `base` is empty, against none.
 Result<pack::Input> rebasingInput(FileSystem& fs, const Path& pack, const Path& base, const Task& task);
 

@@ -14,6 +14,29 @@
 namespace cairn {
 namespace {
 
+/// A way that asks more of the user must save clearly more.
+void recommendWay(CompressDetails& details)
+{
+    if (details.estimates.empty())
+        return;
+    constexpr double clearGain = 0.03; // of the size before
+    const auto gainsOn = [&](Compression way, Compression other) {
+        const auto after = [&](Compression each) { return double(details.estimates[std::size_t(each)].bytesAfter); };
+        return after(other) - after(way) > clearGain * double(details.estimates[0].bytes);
+    };
+    if (gainsOn(Compression::Delta, Compression::Pack) && gainsOn(Compression::Delta, Compression::Gzip)) {
+        details.recommended = Compression::Delta;
+        details.whyRecommended = "neighbouring checkpoints have much in common";
+    } else if (!gainsOn(Compression::Pack, Compression::Gzip)
+               && (details.trainerOpensGzip || gainsOn(Compression::Gzip, Compression::Pack))) {
+        details.recommended = Compression::Gzip;
+        details.whyRecommended = "packing would save little more, and any program reads gzip";
+    } else {
+        details.recommended = Compression::Pack;
+        details.whyRecommended = "it is quick, each file stands alone, and deltas would save little more";
+    }
+}
+
 class CompressPlanner {
 public:
     CompressPlanner(const CompressRequest& request, const PlanContext& context)
@@ -28,12 +51,12 @@ public:
     {
         for (const Selection& selection : selections)
             CAIRN_TRY(addRun(selection));
-        CompressDetails details;
         for (const Compression way : {Compression::Gzip, Compression::Pack, Compression::Delta}) {
             if (m_request.compares && !m_all.empty())
-                details.estimates.push_back(CAIRN_TRY(estimateAll(way)));
+                m_details.estimates.push_back(CAIRN_TRY(estimateAll(way)));
         }
-        m_plan.details = std::move(details);
+        recommendWay(m_details);
+        m_plan.details = m_details;
         if (m_request.force && !m_plan.isEmpty())
             m_plan.note(NoticeCode::IncludesProtected,
                         "Protected checkpoints are included. Until they are restored, the trainer may "
@@ -59,7 +82,7 @@ private:
         for (const auto& [file, owner] : owners)
             files.push_back(file);
         std::ranges::sort(files, naturalLess, [](const Path& file) { return std::string_view(file.native()); });
-        std::vector<ChainPlace> places = placeInChains(m_fs, selection, files);
+        std::vector<ChainPlace> places = placeInChains(m_fs, selection.run, selection.isLoose, files);
         const bool deltas = m_request.compression == Compression::Delta;
         if (!deltas)
             std::ranges::sort(places, naturalLess,
@@ -70,6 +93,10 @@ private:
             const std::uint64_t bytes = CAIRN_TRY(m_fs.stat(place.file)).size;
             const std::uint64_t after = CAIRN_TRY(estimate(place, m_request.compression));
             m_all.push_back({place, bytes, std::min(after, bytes)});
+            const Checkpoint& owner = *owners.at(place.file);
+            const bool isLoneTorchFile = !owner.isFolder && owner.companions.empty()
+                                         && CAIRN_TRY(isTorchFile(*CAIRN_TRY(m_fs.open(place.file))));
+            m_details.trainerOpensGzip = m_details.trainerOpensGzip && isLoneTorchFile;
             if (after >= bytes) {
                 skip(m_plan, place.file, bytes, "it would not get smaller");
                 continue;
@@ -112,7 +139,9 @@ private:
                 continue;
             }
             for (const TreeEntry& file : files) {
-                if (const Path link = linkTo(links, file.path); !link.empty())
+                if (const auto reason = m_context.scope.against(file.path))
+                    m_plan.skipped.push_back({file.path, file.info.size, {*reason}});
+                else if (const Path link = linkTo(links, file.path); !link.empty())
                     skip(m_plan, file.path, file.info.size,
                          nameOf(link) + " is a link to it, which its new name would break");
                 else if (file.info.type == FileType::File && CAIRN_TRY(isCompressible(checkpoint, file))
@@ -136,6 +165,8 @@ private:
 
     std::optional<Reason> obstacleTo(const Checkpoint& checkpoint, const std::vector<Reason>& protections) const
     {
+        if (auto reason = m_context.scope.against(checkpoint.path))
+            return reason;
         if (auto reason = m_context.unsettled(checkpoint.modified))
             return reason;
         if (auto reason = liesBehindLink(checkpoint))
@@ -220,6 +251,7 @@ private:
     std::string_view m_suffix;
     Plan m_plan{Operation::Compress};
     std::vector<Candidate> m_all;
+    CompressDetails m_details;
     bool m_makesReferences = false;
 };
 

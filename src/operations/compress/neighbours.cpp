@@ -37,18 +37,21 @@ std::string partOf(const Checkpoint& checkpoint, const Path& file)
 }
 
 /// Each lists the same part of a series of checkpoints, oldest first.
-std::map<std::string, std::vector<Member>> linesOf(FileSystem& fs, const Selection& selection,
+std::map<std::string, std::vector<Member>> linesOf(FileSystem& fs, const Run& run, bool isLoose,
                                                    const std::set<Path>& wanted)
 {
     std::map<std::string, std::vector<Member>> lines;
-    for (const Checkpoint& checkpoint : selection.run.checkpoints) {
-        if (selection.isLoose ? checkpoint.isFolder : !checkpoint.isOriginal())
+    for (const Checkpoint& checkpoint : run.checkpoints) {
+        if (isLoose ? checkpoint.isFolder : !checkpoint.isOriginal())
             continue;
         for (const TreeEntry& file : checkpoint.files) {
+            const bool isWanted = wanted.contains(file.path);
             const std::size_t length = packsBehind(fs, file).size();
-            if (length > 0 || (file.info.size >= smallestWorthAReference && !hasWrapperSuffix(file.path.native())))
+            const bool mayJoin =
+                file.info.size >= smallestWorthAReference && (isWanted || !hasWrapperSuffix(file.path.native()));
+            if (length > 0 || mayJoin)
                 lines[checkpoint.series + '\n' + partOf(checkpoint, file.path)].push_back(
-                    {file.path, wanted.contains(file.path), length});
+                    {file.path, isWanted, isWanted ? 0 : length});
         }
     }
     return lines;
@@ -56,7 +59,7 @@ std::map<std::string, std::vector<Member>> linesOf(FileSystem& fs, const Selecti
 
 } // namespace
 
-std::vector<ChainPlace> placeInChains(FileSystem& fs, const Selection& selection, const std::vector<Path>& files)
+std::vector<ChainPlace> placeInChains(FileSystem& fs, const Run& run, bool isLoose, const std::vector<Path>& files)
 {
     std::set<Path> unplaced(files.begin(), files.end());
     std::vector<ChainPlace> placed;
@@ -68,7 +71,7 @@ std::vector<ChainPlace> placeInChains(FileSystem& fs, const Selection& selection
         placed.push_back({member.path, true, base ? base->path : Path()});
         unplaced.erase(member.path);
     };
-    for (auto& [part, line] : linesOf(fs, selection, unplaced)) {
+    for (auto& [part, line] : linesOf(fs, run, isLoose, unplaced)) {
         if (line.size() < 2)
             continue;
         std::erase_if(line, [](const Member& member) { return !member.isWanted && member.chainLength == 0; });

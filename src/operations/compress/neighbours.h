@@ -15,6 +15,7 @@ struct ChainPlace {
 /// Places each of `files`, in an order in which a neighbour comes before the file that needs it.
 /// A file extends the chain of the checkpoint before it if it can. Otherwise chains run back from the newest, so that
 /// pruning the oldest re-bases nothing. What people carry out of a run, such as `best.pt`, joins none.
-std::vector<ChainPlace> placeInChains(FileSystem& fs, const Selection& selection, const std::vector<Path>& files);
+/// One of `files` that is packed already counts as new. `isLoose` is that of a Selection.
+std::vector<ChainPlace> placeInChains(FileSystem& fs, const Run& run, bool isLoose, const std::vector<Path>& files);
 
 } // namespace cairn

@@ -163,8 +163,7 @@ private:
     /// A record that lost entries when these went gets them back.
     Result<> relist(const TrashBatch& batch, const std::vector<Path>& returned)
     {
-        if (!batch.entry
-            || (operationOf(*batch.entry) != Operation::Prune && operationOf(*batch.entry) != Operation::Register))
+        if (!batch.entry || (!batch.entry->purpose.thinsOut && operationOf(*batch.entry) != Operation::Register))
             return {};
         for (const Step& step : batch.entry->steps) {
             const auto* record = step.as<RecordStep>();

@@ -39,6 +39,18 @@ Result<> addItems(FileSystem& fs, TrashBatch& batch, const std::vector<JournalEn
     return {};
 }
 
+/// What one change put in the trash goes together, since half of it could not be undone.
+std::optional<Reason> reasonToSpare(const TrashBatch& batch, const ScopeFilter& scope)
+{
+    const auto isExcluded = [&](const PlanItem& item) {
+        return scope.touches(item.path) || scope.touches(item.output);
+    };
+    const auto item = std::ranges::find_if(batch.items, isExcluded);
+    if (item == batch.items.end())
+        return std::nullopt;
+    return Reason{Why::OutOfScope, "excluded with " + nameOf(item->path)};
+}
+
 } // namespace
 
 Result<std::vector<TrashBatch>> listTrash(FileSystem& fs, const std::vector<Path>& runs)
@@ -115,11 +127,18 @@ Result<> addPurge(FileSystem& fs, const TrashBatch& batch, Plan& plan)
 }
 
 Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::optional<std::uint64_t> limit,
-                            const Task& task)
+                            const std::map<Path, Reason>& spared, const ScopeFilter& scope, const Task& task)
 {
     Plan plan{Operation::EmptyTrash};
     plan.permanent = true;
-    const std::vector<TrashBatch> batches = CAIRN_TRY(listTrash(fs, runs));
+    std::vector<TrashBatch> batches;
+    for (TrashBatch& batch : CAIRN_TRY(listTrash(fs, runs))) {
+        const auto reason = spared.contains(batch.run) ? spared.at(batch.run) : reasonToSpare(batch, scope);
+        for (const PlanItem& item : reason ? batch.items : std::vector<PlanItem>())
+            plan.skipped.push_back({item.path, item.bytes, {*reason}, item.output});
+        if (!reason)
+            batches.push_back(std::move(batch));
+    }
     std::vector<Files> files;
     std::uint64_t held = 0;
     FreedSpace freed(fs, {runs.begin(), runs.end()}, task);
@@ -139,7 +158,7 @@ Result<Plan> planEmptyTrash(FileSystem& fs, const std::vector<Path>& runs, std::
     }
     plan.freedBytes = freed.bytes();
     for (const Path& run : limit ? std::vector<Path>() : runs)
-        plan.freedBytes += addUnusedPacks(freed, run, plan);
+        plan.freedBytes += spared.contains(run) ? 0 : addUnusedPacks(freed, run, plan);
     addKeepersOfPacks(freed, plan);
     noteRebasings(freed, plan);
     CAIRN_TRY(task.check());

@@ -15,7 +15,7 @@ struct TrashBatch {
     std::vector<PlanItem> items;       ///< `path` is where each was, and `output` where it lies
 
     /// Whether a limit on space may delete it unasked. A previous best may exist nowhere else, and so is not.
-    bool isExpendable() const { return entry && entry->purpose.freesSpace && !entry->isOpen(); }
+    bool isExpendable() const { return entry && entry->purpose.thinsOut && !entry->isOpen(); }
 };
 
 /// Oldest first.

@@ -127,7 +127,8 @@ private:
             return rewritten(step.path);
         if (occupied && !bringsBackMore())
             CAIRN_TRY(requireUnpinned(step.path, step.partner ? "replace it" : "take it away"));
-        add(step.path, {}, "the copy is taken away");
+        if (!isWithin(step.path, stateFolder(m_entry.run))) // a pack goes with its reference
+            add(step.path, {}, "the copy is taken away");
         return {};
     }
 
@@ -176,7 +177,8 @@ private:
     /// Whether what returns from the trash has all that the file now has.
     bool bringsBackMore() const
     {
-        return operationOf(m_entry) == Operation::Strip || operationOf(m_entry) == Operation::Increment;
+        const Operation operation = operationOf(m_entry);
+        return operation == Operation::Strip || operation == Operation::Increment || operation == Operation::Shrink;
     }
 
     Result<> requireUnpinned(const Path& path, std::string_view fate)
@@ -279,6 +281,9 @@ Result<Plan> planUndo(FileSystem& fs, const Path& folder, const std::vector<Path
         return fail(ErrorKind::NotFound, folder, "there is nothing to undo");
     const JournalEntry newest =
         std::ranges::max_element(latest, {}, [](const auto& entry) { return entry.second.id; })->second;
+    if (operationOf(newest) == Operation::Archive && newest.status != JournalStatus::Started)
+        return fail(ErrorKind::Refused, folder, "the latest change is {}; recall brings those checkpoints back",
+                    newest.title());
     if (newest.permanent && newest.status != JournalStatus::Started)
         return fail(ErrorKind::Refused, folder, "the latest change, {}, deleted for good and cannot be undone",
                     newest.title());

@@ -16,7 +16,7 @@ Result<> addLeftovers(FileSystem& fs, const RunJudgement& judged, RunChange& cha
     const CheckpointIndex index(*judged.run);
     std::set<const Checkpoint*> going;
     for (const Judgement& judgement : judged.checkpoints) {
-        if (judgement.goes)
+        if (judgement.goes || judgement.isDiverted)
             going.insert(judgement.checkpoint);
     }
     for (const PlanItem& leftover : judged.leftovers) {
@@ -47,6 +47,8 @@ Result<> addRun(const RunJudgement& judged, const PlanContext& context, Plan& pl
     const Run& run = *judged.run;
     RunChange change{run.home};
     for (const Judgement& judgement : judged.checkpoints) {
+        if (judgement.isDiverted)
+            continue;
         const Checkpoint& checkpoint = *judgement.checkpoint;
         const PlanItem item = itemFor(checkpoint, judgement.reasons);
         (judgement.goes ? plan.items : plan.keep).push_back(item);
@@ -60,13 +62,7 @@ Result<> addRun(const RunJudgement& judged, const PlanContext& context, Plan& pl
     if (change.steps.empty())
         return {};
 
-    // The plan holds only while what it keeps is still there. A save in progress is bound to change.
-    for (const Judgement& judgement : judged.checkpoints) {
-        const Checkpoint& checkpoint = *judgement.checkpoint;
-        if (judgement.goes || (!context.unsettled(checkpoint.modified) && !isUnreadable(checkpoint)))
-            CAIRN_TRY(expect(context.fs, change, checkpoint));
-    }
-    CAIRN_TRY(expectState(context.fs, change, run));
+    CAIRN_TRY(expectRun(judged, context, change));
     if (!judged.savedLog.empty())
         CAIRN_TRY(addSavedLog(context.fs, judged, change));
     if (run.home != run.path && context.isLive(run))
@@ -79,6 +75,18 @@ Result<> addRun(const RunJudgement& judged, const PlanContext& context, Plan& pl
 }
 
 } // namespace
+
+Result<> expectRun(const RunJudgement& judged, const PlanContext& context, RunChange& change)
+{
+    for (const Judgement& judgement : judged.checkpoints) {
+        const Checkpoint& checkpoint = *judgement.checkpoint;
+        const bool isSteady = !context.unsettled(checkpoint.modified)
+                              && !isUnreadable(checkpoint); // a save in progress is bound to change
+        if (judgement.goes || (isSteady && !judgement.isDiverted))
+            CAIRN_TRY(expect(context.fs, change, checkpoint));
+    }
+    return expectState(context.fs, change, *judged.run);
+}
 
 Result<> addRemovals(const std::vector<RunJudgement>& runs, const PlanContext& context, Plan& plan)
 {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/text.h"
-#include "catalog/state/runstate.h"
+
 #include "metrics/logs.h"
+#include "operations/archive/archive.h"
 #include "operations/planners.h"
-#include "operations/recover/trash.h"
-#include "operations/remove/diskmeter.h"
+#include "operations/remove/budgeting.h"
 #include "operations/remove/disposal.h"
 #include "operations/remove/watchmemory.h"
-#include "policy/budget.h"
+#include "operations/shrink/shrinker.h"
 #include "policy/leaderboard.h"
 #include "policy/peaks.h"
 #include "policy/ranking.h"
@@ -37,7 +37,7 @@ public:
         m_plan.permanent = m_rules.permanent;
     }
 
-    Result<Plan> plan(const Path& folder)
+    Result<Plan> plan(const std::vector<Path>& folders)
     {
         findHolds();
         noteDoubts();
@@ -57,10 +57,7 @@ public:
             else
                 m_plan.skipped.push_back({run.path, run.bytes, {{Why::Other, metric.error().cause}}});
         }
-        if (m_rules.hasBudget())
-            CAIRN_TRY(meetBudget(folder));
-        CAIRN_TRY(addRemovals(m_judged, m_context, m_plan));
-        m_plan.freedBytes += m_unusedPacks;
+        CAIRN_TRY(dispose(folders));
         return std::move(m_plan);
     }
 
@@ -174,9 +171,10 @@ private:
         if (names.empty())
             return {};
         m_plan.overrides = {Why::Best, Why::Newest};
-        m_plan.note(NoticeCode::RemovesWholeRuns,
-                    someOf(names)
-                        + ": the best and the newest checkpoint go too, so training cannot resume. The logs stay.");
+        m_plan.note(
+            NoticeCode::RemovesWholeRuns,
+            fmt::format("{}: the best and the newest checkpoint {} too, so training cannot resume. The logs stay.",
+                        someOf(names), m_rules.shrinks ? "are shrunk" : "go"));
         if (!m_rules.confirmsRuns)
             m_plan.refusal = {
                 ErrorKind::Refused,
@@ -214,101 +212,31 @@ private:
         return judged;
     }
 
-    /// What `du` would say of the folder, the runs and their trash.
-    Result<std::uint64_t> usedSpace(const Path& folder) const
+    /// Decides which of the checkpoints that no rule keeps are shrunk, and adds all the steps.
+    Result<> dispose(const std::vector<Path>& folders)
     {
-        std::set<Path> all{folder};
-        for (const Run& run : m_runs) {
-            all.insert({run.path, trashFolder(run.home)});
-            for (const Mount& mount : run.mounts) {
-                all.insert(mount.target);
-                for (const TrashBatch& batch : CAIRN_TRY(listTrash(m_context.fs, {mount.home, mount.target})))
-                    all.insert(batch.folder);
-            }
-        }
-        std::vector<Path> roots;
-        for (const Path& path : all) {
-            if (roots.empty() || !isWithin(path, roots.back()))
-                roots.push_back(path);
-        }
-        return allocatedTo(CAIRN_TRY(filesBeneath(m_context.fs, roots)));
-    }
+        std::optional<Shrinker> shrinker;
+        if (m_rules.shrinks)
+            CAIRN_TRY(shrinker.emplace(m_rules.dtype, m_context).survey(m_judged));
+        if (!m_rules.archiveTo.empty())
+            spareWhatCannotBeArchived(m_context.fs, m_judged, CAIRN_TRY(ArchiveLocation::parse(m_rules.archiveTo)));
 
-    std::set<Path> judgedHomes() const
-    {
-        std::set<Path> homes;
-        for (const RunJudgement& judged : m_judged) {
-            homes.insert(judged.run->home);
-            for (const Mount& mount : judged.run->mounts)
-                homes.insert({mount.home, mount.target});
+        std::uint64_t unusedPacks = 0;
+        if (m_rules.hasBudget()) {
+            const Budget budget{.folders = folders, .runs = m_runs, .held = m_held, .rules = m_rules};
+            unusedPacks = CAIRN_TRY(meetBudget(budget, m_judged, shrinker ? &*shrinker : nullptr, m_context, m_plan));
+        } else if (shrinker) {
+            shrinker->divertAll(m_judged);
         }
-        for (const Run* run : m_held) {
-            homes.erase(run->home);
-            for (const Mount& mount : run->mounts) {
-                homes.erase(mount.home);
-                homes.erase(mount.target);
-            }
-        }
-        return homes;
-    }
+        if (!m_rules.archiveTo.empty())
+            divertForArchive(m_judged);
 
-    /// What earlier prunes left in the trash is worth less than any checkpoint, so it is given up first.
-    Result<> spendTrash(std::uint64_t target, FreedSpace& freed)
-    {
-        const std::set<Path> homes = judgedHomes();
-        const std::uint64_t before = freed.bytes();
-        for (const TrashBatch& batch : CAIRN_TRY(listTrash(m_context.fs, {homes.begin(), homes.end()}))) {
-            if (freed.bytes() >= target || !batch.isExpendable())
-                continue;
-            freed.add(CAIRN_TRY(filesBeneath(m_context.fs, {batch.folder})));
-            if (!m_rules.permanent)
-                continue;
-            CAIRN_TRY(addPurge(m_context.fs, batch, m_plan));
-            m_plan.items.push_back(
-                {batch.folder, bytesOf(batch.items), {{Why::Budget, "the trash of " + batch.entry->title()}}});
-            for (const PlanItem& item : batch.items)
-                m_plan.items.back().parts.push_back(item.output);
-        }
-        if (!m_rules.permanent && freed.bytes() > before)
-            m_plan.note(NoticeCode::BudgetInTrash,
-                        fmt::format("{} of the budget is in the trash already, and is freed by emptying it.",
-                                    formatBytes(freed.bytes() - before)));
-        return {};
-    }
-
-    Result<> meetBudget(const Path& folder)
-    {
-        std::uint64_t target = m_rules.freeBytes.value_or(0);
-        if (m_rules.fitBytes) {
-            const std::uint64_t used = CAIRN_TRY(usedSpace(folder));
-            target = used - std::min(used, *m_rules.fitBytes);
-        }
-        FreedSpace freed(m_context.fs, judgedHomes(), m_context.task);
-        for (const Path& home : judgedHomes()) { // any change there clears these, so they come before all else
-            const std::uint64_t unused = target > 0 ? addUnusedPacks(freed, home, m_plan) : 0;
-            m_unusedPacks += unused;
-            target -= std::min(target, unused);
-        }
-        for (const RunJudgement& judged : m_judged) {
-            for (const Judgement& judgement : judged.checkpoints) {
-                if (judgement.goes && !judgement.has(Why::NoRule))
-                    freed.add(CAIRN_TRY(filesBeneath(m_context.fs, judgement.checkpoint->roots())));
-            }
-            const CheckpointIndex index(*judged.run);
-            for (const PlanItem& leftover : judged.leftovers) {
-                if (!index.owner(leftover.path))
-                    freed.add(CAIRN_TRY(filesBeneath(m_context.fs, {leftover.path})));
-            }
-        }
-        CAIRN_TRY(spendTrash(target, freed));
-        DiskMeter meter = CAIRN_TRY(DiskMeter::survey(m_context.fs, m_judged, freed));
-        fitBudget(m_judged, target, meter);
-        m_plan.shortBytes = target - std::min(target, freed.bytes());
-        if (m_plan.shortBytes > 0)
-            m_plan.note(
-                NoticeCode::BudgetMissed,
-                fmt::format("The budget is missed by {}: the rest is protected, kept by a rule, or no checkpoint.",
-                            formatBytes(m_plan.shortBytes)));
+        CAIRN_TRY(addRemovals(m_judged, m_context, m_plan));
+        m_plan.freedBytes += unusedPacks;
+        if (shrinker)
+            CAIRN_TRY(shrinker->addSteps(m_judged, m_plan));
+        if (!m_rules.archiveTo.empty())
+            CAIRN_TRY(addArchiving(m_judged, CAIRN_TRY(ArchiveLocation::parse(m_rules.archiveTo)), m_context, m_plan));
         return {};
     }
 
@@ -320,16 +248,15 @@ private:
     std::set<const Run*> m_held;
     std::map<const Run*, WatchMemory> m_memories;
     std::vector<RunJudgement> m_judged;
-    std::uint64_t m_unusedPacks = 0;
 };
 
 } // namespace
 
-Result<Plan> planPrune(const Path& folder, const std::vector<Run>& runs, const RetentionRules& rules,
+Result<Plan> planPrune(const std::vector<Path>& folders, const std::vector<Run>& runs, const RetentionRules& rules,
                        const PlanContext& context)
 {
     CAIRN_TRY(checkRules(rules));
-    return Pruner(runs, rules, context).plan(folder);
+    return Pruner(runs, rules, context).plan(folders);
 }
 
 } // namespace cairn
