@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cmake_minimum_required(VERSION 3.25)
-project(Cairn VERSION 0.1.0 DESCRIPTION "A browser and manager for machine-learning checkpoints" LANGUAGES C CXX)
+project(Cairn VERSION 0.2.0 DESCRIPTION "A browser and manager for machine-learning checkpoints" LANGUAGES C CXX)
 
 option(CAIRN_GUI "Build the window as well as cairnctl" ON)
 option(CAIRN_TESTS "Build the tests, which need Qt Test" ${CAIRN_GUI})

@@ -2,17 +2,25 @@
 # Defines cairn_libtorch, for the LibTorch in CAIRN_TORCH or else the system's. LibTorch's own CMake package is not
 # used: in a CUDA build it demands the CUDA toolkit, and Cairn compiles nothing for a GPU.
 set(CAIRN_TORCH "" CACHE PATH "An unpacked LibTorch, or the folder of Python's torch package; empty for the system's")
+option(CAIRN_WITH_TORCH "Build the LibTorch engine as well as the built-in one" ON)
+if(NOT CAIRN_WITH_TORCH)
+    return()
+endif()
 
 if(CAIRN_TORCH)
-    set(places HINTS ${CAIRN_TORCH}/include ${CAIRN_TORCH}/lib NO_DEFAULT_PATH)
+    # conda-forge keeps the headers with those of the whole environment.
+    set(places HINTS ${CAIRN_TORCH}/include ${CAIRN_TORCH}/../../../../include ${CAIRN_TORCH}/lib NO_DEFAULT_PATH)
 endif()
 find_path(torch_headers ATen/core/Tensor.h ${places} NO_CACHE)
 foreach(name torch torch_cpu c10)
     find_library(${name}_file ${name} ${places} NO_CACHE)
     if(NOT torch_headers OR NOT ${name}_file)
         message(FATAL_ERROR "No LibTorch was found ('${CAIRN_TORCH}' is CAIRN_TORCH). It needs include/ATen and "
-            "lib/lib${name}.so. Choose one with `scripts/build --torch python`, `--torch DIR` or `--torch system`.")
+            "lib/lib${name}.so. Choose one with `scripts/build --torch python`, `--torch DIR` or `--torch system`, "
+                            "or do without by `--torch none`.")
     endif()
+    # conda-forge puts links here, and the libraries find their own neighbours only from where they really are.
+    file(REAL_PATH ${${name}_file} ${name}_file)
 endforeach()
 
 add_library(cairn_libtorch INTERFACE)
@@ -37,8 +45,8 @@ if(needs MATCHES "libstdc\\+\\+\\.so\\.6 => (/[^\n]*) \\(")
     if(NOT own_runtime MATCHES "^(/usr)?/lib")
         file(MAKE_DIRECTORY ${runtime})
         file(CREATE_LINK ${own_runtime} ${runtime}/libstdc++.so.6 SYMBOLIC)
-        set(CMAKE_BUILD_RPATH ${runtime})
-        set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/cairn/runtime)
+        list(PREPEND CMAKE_BUILD_RPATH ${runtime})
+        list(PREPEND CMAKE_INSTALL_RPATH $ORIGIN/../lib/cairn/runtime)
         install(DIRECTORY ${runtime} DESTINATION lib/cairn COMPONENT cli)
     endif()
 endif()

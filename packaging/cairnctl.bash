@@ -4,7 +4,11 @@
 _cairnctl() {
     local verb='' word words=''
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        [[ -n $verb || $word == -* ]] || verb=$word
+        case $verb:$word in
+        *:-* | :[0-9]*) ;;
+        :*) verb=$word ;;
+        layout:* | rules:*) verb+=/$word ;;
+        esac
     done
     case $verb:$3:$2 in
     *:--device:*) words='auto cpu cuda' ;;

@@ -6,11 +6,14 @@ add_library(cairn_testing STATIC
     support/trainingrun.cpp)
 target_include_directories(cairn_testing PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cairn_testing PUBLIC cairn_service Qt6::Test)
-add_dependencies(cairn_testing cairn_hdf5 cairn_torch)
+add_dependencies(cairn_testing cairn_assistants)
+
+set(CAIRN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has PyTorch, numpy and zstandard")
 
 # Paths reach the tests through the environment, which keeps their objects the same in every checkout.
 set(environment
     CAIRN_SOURCE_DIR=${PROJECT_SOURCE_DIR}
+    CAIRN_PYTHON=${CAIRN_PYTHON}
     QT_QPA_PLATFORM=offscreen
     XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/cache
     XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/config
@@ -64,6 +67,8 @@ cairn_test(catalog/samples)
 cairn_test(catalog/saves)
 cairn_test(catalog/schemes)
 cairn_test(catalog/trackers ${sqlite_LINK_LIBRARIES})
+cairn_test(engine/engines)
+cairn_test(engine/gpus)
 cairn_test(analysis/analysis)
 cairn_test(operations/actions)
 cairn_test(operations/archiving)
@@ -90,9 +95,8 @@ cairn_test(service/service)
 cairn_test(fuzz/mutations cairn_fuzz_targets)
 cairn_test(cli/cairnctl)
 add_dependencies(tst_cairnctl cairnctl)
-foreach(name archive evaluate faults filesystems reflinks registry shrink unpack)
-    # Debian's own Python, which has the packages that scripts/setup installs.
-    add_test(NAME system/${name} COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${name}.py)
+foreach(name archive completion evaluate faults filesystems hardware reflinks registry shrink unpack)
+    add_test(NAME system/${name} COMMAND ${CAIRN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${name}.py)
     set_tests_properties(system/${name} PROPERTIES ENVIRONMENT "${environment};CAIRNCTL=$<TARGET_FILE:cairnctl>")
 endforeach()
 if(CAIRN_GUI)
@@ -116,8 +120,8 @@ if(CAIRN_GUI)
 endif()
 
 # ThreadSanitizer builds and runs only these. Between them they reach every place where Cairn starts a thread.
-set(threaded base/base base/locks api/pipe codec/codec codec/pack formats/frameworks catalog/catalog analysis/analysis
-    operations/actions operations/archiving operations/packing operations/restoring cli/cairnctl)
+set(threaded base/base base/locks api/pipe codec/codec codec/pack formats/frameworks catalog/catalog engine/gpus
+    analysis/analysis operations/actions operations/archiving operations/packing operations/restoring cli/cairnctl)
 if(CAIRN_GUI)
     list(APPEND threaded app/choosing app/models app/pages app/window)
 endif()

@@ -8,6 +8,7 @@
 #include "codec/wrapper.h"
 #include "formats/roles.h"
 
+#include "base/enumnames.h"
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -61,6 +62,7 @@ public:
         m_result.signature = signatureOf(m_checkpoint);
         m_result.otherFiles = otherFilesIn(contents);
         m_result.device = m_calculator.device();
+        m_result.engine = enumName(m_calculator.engine());
         m_result.tensors = contents.tensors.size();
         m_result.verdict = verdictOf(m_result.findings);
         m_result.complete =

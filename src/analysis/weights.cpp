@@ -133,6 +133,14 @@ public:
 private:
     const Model& newest() const { return m_models.back(); }
 
+    std::uint64_t bytesOfSources() const
+    {
+        std::uint64_t bytes = 0;
+        for (const Checkpoint& source : m_recipe.sources)
+            bytes += source.bytes;
+        return bytes;
+    }
+
     Result<> match(std::size_t source)
     {
         const Path& path = m_recipe.sources[source].path;
@@ -170,7 +178,7 @@ private:
             return fail(ErrorKind::Refused, m_recipe.sources.back().path,
                         "the mean of tensor '{}' cannot be written as {}; choose a dtype", key, nameOf(dtype));
         if (computes && !m_calculator)
-            m_calculator = CAIRN_TRY(openCalculator(m_recipe.device, m_task));
+            m_calculator = CAIRN_TRY(openCalculator(m_recipe.compute, {bytesOfSources()}, m_task));
         outputs.push_back({key, dtype, tensor->shape, {}, [this, index, dtype, computes] {
                                return std::make_shared<MeanSource>(m_inputs[index], dtype,
                                                                    computes ? m_calculator.get() : nullptr, m_task);

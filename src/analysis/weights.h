@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/device.h"
 #include "api/values/run.h"
 #include "formats/models.h"
 #include "formats/tensorwriter.h"
@@ -13,7 +14,7 @@ struct WeightsRecipe {
     ModelChoice model;
     std::optional<DType> dtype; ///< for the real floats
     TensorFormat format = TensorFormat::Torch;
-    std::string device = "auto";
+    Compute compute;
 };
 
 struct WeightsPreview {

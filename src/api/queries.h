@@ -147,8 +147,9 @@ struct LatestRequest {
     Path path;
     bool valid = false; ///< pass over damaged, incomplete and non-finite checkpoints
     std::string device = "auto";
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(path, valid, device)
+    CAIRN_FIELDS(path, valid, device, engine)
 };
 
 /// The checkpoint saved at a step.
@@ -221,8 +222,9 @@ struct InspectRequest {
     bool statistics = false;
     bool sha256 = false;
     std::string device = "auto";
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(path, statistics, sha256, device)
+    CAIRN_FIELDS(path, statistics, sha256, device, engine)
 };
 
 /// The names by which a ModelChoice can pick among a checkpoint's models.
@@ -247,8 +249,9 @@ struct ValidateRequest {
 
     /// Also read back the archived checkpoints of runs. One that is named, or an archive itself, is read in any case.
     bool archived = false;
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(paths, device, requiredKeys, archived)
+    CAIRN_FIELDS(paths, device, requiredKeys, archived, engine)
 };
 
 struct CompareRequest {
@@ -258,8 +261,9 @@ struct CompareRequest {
     Path a;
     Path b;
     std::string device = "auto";
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(a, b, device)
+    CAIRN_FIELDS(a, b, device, engine)
 };
 
 struct TensorAddress {
@@ -275,8 +279,9 @@ struct DistributionRequest {
 
     std::vector<TensorAddress> tensors;
     std::string device = "auto";
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(tensors, device)
+    CAIRN_FIELDS(tensors, device, engine)
 };
 
 struct DriftRequest {
@@ -285,8 +290,9 @@ struct DriftRequest {
 
     Path run;
     std::string device = "auto";
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(run, device)
+    CAIRN_FIELDS(run, device, engine)
 };
 
 /// Bytes of a file, valid only during the call that hands them over.

@@ -10,8 +10,9 @@ namespace cairn {
 struct PlanSettings {
     std::int64_t settleSeconds = defaultSettleSeconds; ///< what changed more recently may still be being written
     std::string device = "auto";                       ///< for the validation that planning does
+    EngineChoice engine = EngineChoice::Auto;
 
-    CAIRN_FIELDS(settleSeconds, device)
+    CAIRN_FIELDS(settleSeconds, device, engine)
 };
 
 /// Makes a plan. First it finishes or rolls back any interrupted change there, so that the plan sees the runs as they

@@ -41,4 +41,4 @@ target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QC
 # Only main() sees the service, in order to make it.
 add_executable(cairn main.cpp)
 target_link_libraries(cairn PRIVATE cairn_views cairn_service)
-add_dependencies(cairn cairn_hdf5 cairn_torch)
+add_dependencies(cairn cairn_assistants)

@@ -65,7 +65,7 @@ Cleanups::Cleanups(Session& session, Changes& changes)
 {
 }
 
-Target Cleanups::folder(const Path& path) const
+Target Cleanups::folder(const Path& path)
 {
     return {Target::Kind::Folder, shown(nameOf(path)), path, {path}};
 }

@@ -29,7 +29,7 @@ class Cleanups : public QObject {
 public:
     Cleanups(Session& session, Changes& changes);
 
-    Target folder(const Path& path) const;
+    static Target folder(const Path& path);
     Target runs(std::vector<Path> paths) const;
     Target currentRun() const { return runs({m_session.currentRunPath()}); }
     /// The selection, or the current run if nothing is selected.
@@ -40,7 +40,7 @@ public:
     void compress(const Target& target);
     void strip(const Target& target, bool finished = false);
     void archive(const Target& target);
-    void deduplicate(const Path& folder);
+    void deduplicate(const Path& path);
     void showTrash(const Target& target);
 
     /// With an entry for each of those that fits the target.

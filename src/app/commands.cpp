@@ -85,12 +85,12 @@ void Commands::runValidation(const std::vector<Path>& paths)
 {
     m_session.jobs().start(
         JobKind::Reading,
-        [&session = m_session, paths, device = m_session.device()](Job& job) {
+        [&session = m_session, paths, compute = m_session.compute()](Job& job) {
             const auto record = [&](const Validation& validation) {
                 job.post([&session, validation] { session.record(validation); });
                 return Result<>();
             };
-            return session.client().ask(ValidateRequest{paths, device}, job.task, record);
+            return session.client().ask(computedOn(compute, ValidateRequest{paths}), job.task, record);
         },
         [this](const Result<std::vector<Validation>>& results) {
             if (!results)

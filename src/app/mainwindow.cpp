@@ -85,7 +85,7 @@ void MainWindow::connectPages()
     connect(m_ui->emptyPage, &EmptyPage::folderChosen, &m_session, &Session::open);
     connect(m_ui->overviewPage, &OverviewPage::validationRequested, m_ui->validateFolderAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this,
-            [this] { m_cleanups.prune(m_cleanups.folder(m_session.folder())); });
+            [this] { m_cleanups.prune(Cleanups::folder(m_session.folder())); });
     connect(m_ui->overviewPage, &OverviewPage::exportRequested, m_ui->exportAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::comparisonRequested, m_ui->comparePage, &ComparePage::compare);
     connect(m_ui->runPage, &RunPage::validationRequested, m_ui->validateRunAction, &QAction::trigger);
@@ -126,7 +126,7 @@ void MainWindow::connectMenus()
     connect(m_ui->diskPage, &DiskPage::checkpointMenuRequested, this, popUpForCheckpoints);
 
     const auto popUpForFolder = [this](const Path& folder, const QPoint& position) {
-        popUpFor(m_cleanups.folder(folder), position);
+        popUpFor(Cleanups::folder(folder), position);
     };
     connect(m_ui->sidebar, &RunSidebar::folderMenuRequested, this, popUpForFolder);
     connect(m_ui->diskPage, &DiskPage::folderMenuRequested, this, popUpForFolder);

@@ -102,9 +102,9 @@ public:
     const Validation* validationOf(const Checkpoint& checkpoint) const;
     HealthCounts healthOf(const Run& run) const;
 
-    const std::string& device() const { return m_device; }
-    void setDevice(const std::string& device) { m_device = device; }
-    PlanSettings planSettings() const { return {.device = m_device}; }
+    const Compute& compute() const { return m_compute; }
+    void setCompute(Compute compute) { m_compute = std::move(compute); }
+    PlanSettings planSettings() const { return computedOn(m_compute, PlanSettings()); }
 
     /// Shows the error, unless it only says that the user cancelled.
     void report(const Error& error);
@@ -172,7 +172,7 @@ private:
     std::set<Path> m_doomed;
     std::unordered_map<std::string, Validation> m_validations; ///< by path
     mutable std::map<Path, HealthCounts> m_health;             ///< of the runs in `m_runs`, as it is asked for
-    std::string m_device = "auto";
+    Compute m_compute{.engine = EngineChoice::LibtorchIfPresent};
 };
 
 } // namespace cairn::app

@@ -125,7 +125,7 @@ void WindowActions::connectChanges()
     bind(m_ui.pruneAction, m_cleanups, [this] { m_cleanups.prune(m_cleanups.currentRun()); }, "prune");
     bind(m_ui.watchAction, m_cleanups, &Cleanups::toggleWatch, "watch");
     bind(m_ui.repairAction, m_changes, &Changes::repair);
-    bind(m_ui.trashAction, m_cleanups, [this] { m_cleanups.showTrash(m_cleanups.folder(m_session.folder())); });
+    bind(m_ui.trashAction, m_cleanups, [this] { m_cleanups.showTrash(Cleanups::folder(m_session.folder())); });
     bind(m_ui.undoAction, m_changes, &Changes::undo, "undo");
 }
 

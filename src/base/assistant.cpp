@@ -50,7 +50,9 @@ Result<Path> installedFile(std::string_view name)
 {
     // Not resolved, since an upgrade may have replaced the program while it runs.
     const Path program = CAIRN_TRY(realFileSystem().readLink("/proc/self/exe"));
-    return program.parent_path().parent_path() / "lib/cairn" / name;
+    const Path folder = program.parent_path();
+    const bool isAssistant = folder.native().ends_with("/lib/cairn");
+    return (isAssistant ? folder : folder.parent_path() / "lib/cairn") / name;
 }
 
 Result<std::unique_ptr<Assistant>> Assistant::start(const Path& program)

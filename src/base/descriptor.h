@@ -35,6 +35,10 @@ private:
     int m_number;
 };
 
+/// Scratch disks are purged by access time, and their sites forbid renewing it. O_NONBLOCK is for named pipes, whose
+/// opening would wait for a writer.
+inline constexpr int forReading = O_RDONLY | O_NOATIME | O_NONBLOCK;
+
 /// With O_NOATIME in `flags`, it does without where that is not allowed, as for another user's file.
 inline Result<Descriptor> openDescriptor(const Path& path, int flags, std::string_view doing)
 {

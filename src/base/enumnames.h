@@ -14,7 +14,7 @@ namespace detail {
 
 /// The compiler prints an enumerator by its name, and any other value as a cast.
 template <auto Value>
-constexpr std::string_view identifierOf()
+consteval std::string_view identifierOf()
 {
     std::string_view text = __PRETTY_FUNCTION__;
     text.remove_prefix(text.find("Value = "));

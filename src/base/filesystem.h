@@ -76,6 +76,8 @@ public:
     /// Unsupported where the file system gives no figure.
     virtual Result<std::uint64_t> freeSpace(const Path& folder) = 0;
 
+    /// Whether calls on the folder are round trips to a server, so that it pays to keep many in flight.
+    virtual bool isFarAway(const Path& folder) = 0;
     /// Fails unless this user may add to the folder and remove from it.
     virtual Result<> requireWritable(const Path& folder) = 0;
 

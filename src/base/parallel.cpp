@@ -3,7 +3,10 @@
 
 #include "base/worker.h"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -13,6 +16,9 @@
 
 namespace cairn {
 namespace {
+
+std::atomic<std::size_t> threadLimit = SIZE_MAX;
+std::atomic<std::size_t> waitingHelpers = 0;
 
 class Pipeline {
 public:
@@ -159,9 +165,41 @@ Result<> runOn(Cores& cores, std::size_t jobs, std::size_t workers, const DoJob&
 
 } // namespace
 
+void limitThreads(std::size_t most)
+{
+    threadLimit = most == 0 ? SIZE_MAX : most;
+}
+
 std::size_t coreCount()
 {
-    return std::max(std::thread::hardware_concurrency(), 1U);
+    cpu_set_t allowed;
+    const bool isKnown = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0; // it fails past 1,024 processors
+    return waitingThreads(isKnown ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency());
+}
+
+std::size_t waitingThreads(std::size_t wanted)
+{
+    return std::clamp<std::size_t>(wanted, 1, threadLimit);
+}
+
+WaitingCrew::WaitingCrew(std::size_t jobs)
+{
+    constexpr std::size_t mostInOneCrew = 48;
+    constexpr std::size_t mostInAll = 128;
+    const std::size_t wanted = std::clamp<std::size_t>(jobs, 1, mostInOneCrew) - 1;
+    const std::size_t allowed = waitingThreads(mostInAll) - 1;
+    for (std::size_t busy = waitingHelpers; busy < allowed;) {
+        const std::size_t share = std::min(wanted, allowed - busy);
+        if (waitingHelpers.compare_exchange_weak(busy, busy + share)) {
+            m_helpers = share;
+            return;
+        }
+    }
+}
+
+WaitingCrew::~WaitingCrew()
+{
+    waitingHelpers -= m_helpers;
 }
 
 std::size_t streamWorkers()

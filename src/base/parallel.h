@@ -7,7 +7,29 @@ namespace cairn {
 
 // Dividing one job among the cores. For a job that runs beside others, see worker.h.
 
+/// Caps every count below, for the whole process. 0 takes the cap away.
+void limitThreads(std::size_t most);
+
+/// Those that this process may run on.
 std::size_t coreCount();
+/// How many of `wanted` threads may be started for work that mostly waits, whatever the number of cores.
+std::size_t waitingThreads(std::size_t wanted);
+
+/// Workers from a store that the process shares, so that nested jobs on a slow disk cannot multiply without end.
+class WaitingCrew {
+public:
+    explicit WaitingCrew(std::size_t jobs);
+    WaitingCrew(const WaitingCrew&) = delete;
+    WaitingCrew& operator=(const WaitingCrew&) = delete;
+    ~WaitingCrew();
+
+    /// At least one, which is this thread.
+    std::size_t workers() const { return m_helpers + 1; }
+
+private:
+    std::size_t m_helpers = 0;
+};
+
 /// The threads worth using for work on a stream: one for each core, up to what a disk can feed.
 std::size_t streamWorkers();
 

@@ -6,7 +6,6 @@
 #include "base/permissions.h"
 #include "base/reflink.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/resource.h>
@@ -15,6 +14,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/listing.h"
+#include "base/pagecache.h"
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -23,60 +24,11 @@
 namespace cairn {
 namespace {
 
-/// Scratch disks are purged by access time, and their sites forbid renewing it. O_NONBLOCK is for named pipes, whose
-/// opening would wait for a writer.
-constexpr int forReading = O_RDONLY | O_NOATIME | O_NONBLOCK;
-
 Result<> checked(int status, const Path& path, std::string_view doing)
 {
     if (status != 0)
         return systemFailure(errno, path, doing);
     return {};
-}
-
-/// For a file that has a size but no blocks. Either it is one large hole, or its file system counts no blocks.
-bool holdsData(const Path& file, const struct stat& status)
-{
-    // Asking takes an open, which is slow on just those file systems, so one answer stands for the whole device.
-    static std::atomic<dev_t> deviceWithoutCounts;
-    const bool mayBeInline = status.st_size <= 4096; // kept with its name, which says nothing of the device
-    if (mayBeInline || status.st_dev == deviceWithoutCounts)
-        return true;
-    const auto opened = openDescriptor(file, forReading | O_NOFOLLOW, "cannot open");
-    if (!opened)
-        return true;
-    if (::lseek(opened->get(), 0, SEEK_DATA) < 0)
-        return errno != ENXIO;
-    deviceWithoutCounts = status.st_dev;
-    return true;
-}
-
-/// `name` is what leads from `base` to the file, if anything. They are joined only if the path is needed.
-FileInfo infoOf(const struct stat& status, const Path& base, std::string_view name = {})
-{
-    FileInfo info;
-    if (S_ISREG(status.st_mode))
-        info.type = FileType::File;
-    else if (S_ISDIR(status.st_mode))
-        info.type = FileType::Folder;
-    else if (S_ISLNK(status.st_mode))
-        info.type = FileType::Link;
-    info.size = status.st_size;
-    info.allocated = static_cast<std::uint64_t>(status.st_blocks) * 512;
-    const bool lacksBlocks = info.type == FileType::File && info.size > 0 && info.allocated == 0;
-    if (lacksBlocks && holdsData(name.empty() ? base : base / name, status))
-        info.allocated = info.size;
-    constexpr time_t horizon = 4'000'000'000; // keeps times, and their differences, within 64 bits
-    info.modified = std::clamp(status.st_mtim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_mtim.tv_nsec;
-    info.touched = std::clamp(status.st_ctim.tv_sec, -horizon, horizon) * nanosPerSecond + status.st_ctim.tv_nsec;
-    info.accessed = std::clamp(status.st_atim.tv_sec, -horizon, horizon) * nanosPerSecond;
-    info.device = status.st_dev;
-    info.inode = status.st_ino;
-    info.links = status.st_nlink;
-    info.mode = status.st_mode & 07777;
-    info.owner = status.st_uid;
-    info.group = status.st_gid;
-    return info;
 }
 
 // Not mmap: a trainer may truncate the file while it is open.
@@ -100,6 +52,7 @@ public:
         : m_file(std::move(file))
         , m_path(std::move(path))
         , m_size(size)
+        , m_manners(m_file.get(), size)
     {
     }
 
@@ -109,12 +62,17 @@ public:
     FileSystem* fileSystem() const override { return &realFileSystem(); }
 
 protected:
-    Result<> readAt(std::uint64_t offset, MutableBytes out) override { return readFully(m_file, m_path, offset, out); }
+    Result<> readAt(std::uint64_t offset, MutableBytes out) override
+    {
+        m_manners.beforeRead(offset, out.size());
+        return readFully(m_file, m_path, offset, out);
+    }
 
 private:
     Descriptor m_file;
     Path m_path;
     std::uint64_t m_size;
+    CacheManners m_manners;
 };
 
 class PosixWritableFile final : public WritableFile {
@@ -189,32 +147,8 @@ public:
         return infoOf(status, path);
     }
 
-    Result<std::vector<DirEntry>> list(const Path& folder) override
-    {
-        // Not opendir(), whose own stat is one more round trip for each folder.
-        const Descriptor opened = CAIRN_TRY(openDescriptor(folder, forReading | O_DIRECTORY, "cannot list"));
-        std::vector<DirEntry> entries;
-        alignas(dirent64) std::array<char, 32 * KiB> buffer;
-        for (;;) {
-            const ssize_t length = ::getdents64(opened.get(), buffer.data(), buffer.size());
-            if (length == 0 || (length < 0 && errno == ENOENT)) // removed meanwhile
-                return entries;
-            if (length < 0)
-                return systemFailure(errno, folder, "cannot list");
-            for (ssize_t at = 0; at < length;) {
-                const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
-                at += entry->d_reclen;
-                const std::string_view name = entry->d_name;
-                if (name == "." || name == "..")
-                    continue;
-                struct stat status{};
-                if (::fstatat(opened.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-                    entries.push_back({std::string(name), infoOf(status, folder, name)});
-                else if (errno != ENOENT)
-                    return systemFailure(errno, folder, "cannot list");
-            }
-        }
-    }
+    Result<std::vector<DirEntry>> list(const Path& folder) override { return listFolder(folder); }
+    bool isFarAway(const Path& folder) override { return answersFromAfar(folder); }
 
     Result<Path> resolve(const Path& path) override
     {

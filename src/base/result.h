@@ -4,7 +4,7 @@
 #include "base/fields.h"
 #include "base/path.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tl/expected.hpp>
 
 #include <string>
@@ -56,25 +56,36 @@ using Failure = tl::unexpected<Error>;
 
 namespace detail {
 Failure fail(ErrorKind kind, const Path& path, fmt::string_view format, fmt::format_args arguments);
+
+/// Old versions of fmt have only the conversion, and new ones warn of it.
+template <typename Format>
+fmt::string_view textOf(const Format& format)
+{
+    if constexpr (requires { format.get(); })
+        return format.get();
+    else
+        return format;
 }
+} // namespace detail
 
 template <typename... Args>
 Failure fail(ErrorKind kind, const Path& path, fmt::format_string<Args...> format, Args&&... arguments)
 {
-    return detail::fail(kind, path, format, fmt::make_format_args(arguments...));
+    return detail::fail(kind, path, detail::textOf(format), fmt::make_format_args(arguments...));
 }
 
 template <typename... Args>
 Failure corrupt(const Path& path, fmt::format_string<Args...> format, Args&&... arguments)
 {
-    return detail::fail(ErrorKind::Corrupt, path, format, fmt::make_format_args(arguments...));
+    return detail::fail(ErrorKind::Corrupt, path, detail::textOf(format), fmt::make_format_args(arguments...));
 }
 
 /// For a file that ends too early. The cause begins with "truncated: ".
 template <typename... Args>
 Failure truncated(const Path& path, fmt::format_string<Args...> format, Args&&... arguments)
 {
-    Failure failure = detail::fail(ErrorKind::Corrupt, path, format, fmt::make_format_args(arguments...));
+    Failure failure =
+        detail::fail(ErrorKind::Corrupt, path, detail::textOf(format), fmt::make_format_args(arguments...));
     failure.value().cause.insert(0, "truncated: ");
     failure.value().isTruncation = true;
     return failure;

@@ -9,6 +9,6 @@ cairn_layer(cli
 # Only main() sees the service, in order to make it.
 add_executable(cairnctl main.cpp)
 target_link_libraries(cairnctl PRIVATE cairn_cli cairn_service)
-add_dependencies(cairnctl cairn_hdf5 cairn_torch)
+add_dependencies(cairnctl cairn_assistants)
 
 configure_file(${PROJECT_SOURCE_DIR}/tools/cairn-unpack.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/cairn-unpack COPYONLY)

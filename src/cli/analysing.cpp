@@ -42,8 +42,9 @@ struct ValidationDocument {
     std::vector<FindingDocument> findings;
     bool resumable = false;
     std::string device;
+    std::string engine;
 
-    CAIRN_FIELDS(path, verdict, findings, resumable, device)
+    CAIRN_FIELDS(path, verdict, findings, resumable, device, engine)
 };
 
 struct ValidationsDocument {
@@ -89,10 +90,12 @@ struct ComparisonDocument {
 };
 
 struct DevicesDocument {
-    std::string libtorch;
+    OptionalText libtorch;
     std::vector<Device> devices;
+    std::string vectors;
+    OptionalText advice;
 
-    CAIRN_FIELDS(libtorch, devices)
+    CAIRN_FIELDS(libtorch, devices, vectors, advice)
 };
 
 TensorDocument documentOf(const TensorSummary& tensor)
@@ -231,7 +234,8 @@ Result<int> validate(const Context& context, const ValidateRequest& request)
                                         .verdict = result.verdict,
                                         .findings = documentsOf(result.findings),
                                         .resumable = result.resumable,
-                                        .device = result.device});
+                                        .device = result.device,
+                                        .engine = result.engine});
         console.writeJson(toJson(document));
     }
     return std::ranges::count(results, Verdict::Corrupt, &Validation::verdict) > 0 ? 1 : 0;
@@ -250,13 +254,18 @@ Result<int> compare(const Context& context, const CompareRequest& request)
 Result<int> devices(const Context& context, const NoArguments&)
 {
     const EngineInfo engine = CAIRN_TRY(context.client.ask(DevicesRequest(), context.task));
-    Table table({"DEVICE", "LibTorch " + engine.version});
+    if (context.flags.json) {
+        context.console.writeJson(toJson(DevicesDocument{.libtorch = unlessEmpty(engine.version),
+                                                         .devices = engine.devices,
+                                                         .vectors = engine.vectors,
+                                                         .advice = unlessEmpty(engine.advice)}));
+        return 0;
+    }
+    Table table({"DEVICE", "", ">FREE"});
     for (const Device& device : engine.devices)
-        table.add({device.id, device.description});
-    if (context.flags.json)
-        context.console.writeJson(toJson(DevicesDocument{.libtorch = engine.version, .devices = engine.devices}));
-    else
-        context.console.write(table.text());
+        table.add({device.id, device.description, device.freeBytes ? formatBytes(*device.freeBytes) : ""});
+    context.console.write(table.text());
+    context.console.line(describe(engine));
     return 0;
 }
 

@@ -24,6 +24,7 @@ struct OptionHelp {
 
 struct VerbHelp {
     std::string group;
+    std::string family; ///< the verb before it, as `rules` is before `save`
     std::string name;
     std::string text;
     std::vector<OptionHelp> options;

@@ -11,15 +11,15 @@ class Console;
 struct CommonFlags {
     bool json = false;
     bool yes = false;
-    PlanSettings settings;      ///< its device is also for the verbs that only read
+    std::size_t threads = 0;    ///< 0 leaves it to the affinity mask
+    PlanSettings settings;      ///< its device and engine are also for the verbs that only read
     std::vector<Path> operands; ///< as the user wrote them
 };
 
 template <typename R>
 R onDevice(R request, const CommonFlags& flags)
 {
-    request.device = flags.settings.device;
-    return request;
+    return computedOn(computeOf(flags.settings), std::move(request));
 }
 
 struct Context {

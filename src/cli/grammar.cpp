@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/grammar.h"
 
+#include "base/enumnames.h"
 #include <algorithm>
 
 namespace cairn::cli {
@@ -9,7 +10,7 @@ Grammar::Grammar()
 {
     m_app.set_version_flag("--version", "cairnctl " CAIRN_VERSION);
     m_app.require_subcommand(1);
-    m_app.add_flag("--json", m_invocation.flags.json, "Print one JSON document");
+    addCommonFlags(m_app);
     m_app.footer("Exit status: 0 done; 1 a finding or a refusal; 2 wrong usage.");
 }
 
@@ -23,8 +24,17 @@ CLI::App& Grammar::addVerb(const char* name, const char* help, CLI::App* family,
 {
     CLI::App& app = family ? *family->add_subcommand(name, help) : *m_app.add_subcommand(name, help)->group(m_group);
     app.callback([this, run = std::move(command)] { m_invocation.command = run; });
-    app.add_flag("--json", m_invocation.flags.json, "Print one JSON document");
+    addCommonFlags(app);
     return app;
+}
+
+void Grammar::addCommonFlags(CLI::App& app)
+{
+    constexpr std::size_t mostThreads = 1024;
+    app.add_flag("--json", m_invocation.flags.json, "Print one JSON document");
+    app.add_option("--threads", m_invocation.flags.threads, "Divide the work among at most so many threads")
+        ->type_name("N")
+        ->check(CLI::Range(std::size_t(1), mostThreads).description(""));
 }
 
 void Grammar::addConsent(CLI::App& app)
@@ -41,6 +51,13 @@ void Grammar::addDevice(CLI::App& app)
     app.add_option("--device", m_invocation.flags.settings.device, "auto, cpu, cuda or cuda:N")
         ->type_name("DEVICE")
         ->capture_default_str();
+    const auto choose = [this](const std::string& name) {
+        const std::vector<std::string>& names = enumNames<EngineChoice>();
+        m_invocation.flags.settings.engine = EngineChoice(std::ranges::find(names, name) - names.begin());
+    };
+    app.add_option_function<std::string>("--engine", choose, "What does the arithmetic; auto takes the quicker")
+        ->type_name("")
+        ->check(CLI::IsMember({"auto", "builtin", "libtorch"}));
 }
 
 /// `count` paths, or any number above zero for -1.

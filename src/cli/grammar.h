@@ -60,6 +60,7 @@ public:
 private:
     CLI::App& addVerb(const char* name, const char* help, CLI::App* family,
                       std::function<Result<int>(const Context&)> command);
+    void addCommonFlags(CLI::App& app);
     void addConsent(CLI::App& app);
     void addPaths(CLI::App& app, const char* name, int count, const std::function<void(std::vector<Path>)>& store);
 

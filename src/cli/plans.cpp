@@ -201,6 +201,28 @@ Result<int> carryOut(const Context& context, Change change, bool agreed, Fields 
     return outcome.error ? 1 : 0;
 }
 
+namespace {
+
+/// Has the members of a promotion and of an export, as far as they are known before the recall.
+struct RecallingFirstDocument {
+    std::string source;
+    OptionalText destination;
+    OptionalText output;
+    Items remove;
+    Items items;
+    Items recall;
+
+    CAIRN_FIELDS(source, destination, output, remove, items, recall)
+};
+
+Json recallingFirstFields(const Console& console, const Preview&, const std::vector<PlanItem>& items)
+{
+    return toJson(RecallingFirstDocument{.source = items.empty() ? "" : console.spell(items[0].path),
+                                         .recall = documentsOf(console, items)});
+}
+
+} // namespace
+
 Result<int> carryOutOnRecalled(const Context& context, Path& checkpoint, const std::function<Change()>& change,
                                Fields fields)
 {
@@ -211,8 +233,10 @@ Result<int> carryOutOnRecalled(const Context& context, Path& checkpoint, const s
 
     const RecallRequest request{.paths = {found->path}};
     context.console.warn(fmt::format("{} is archived, so it is recalled first.", checkpoint.native()));
-    if (!context.flags.yes)
-        return recall(context, request);
+    if (!context.flags.yes) {
+        context.console.warn("This plan shows only that. Recall it to see the rest.");
+        return carryOut(context, request, false, recallingFirstFields);
+    }
     CAIRN_TRY(applyUnseen(context, request));
     checkpoint = found->path;
     return carryOut(context, change(), true, fields);

@@ -4,6 +4,7 @@
 #include "cli/commandline.h"
 #include "cli/console.h"
 
+#include "base/parallel.h"
 #include <csignal>
 #include <malloc.h>
 
@@ -46,13 +47,15 @@ int runProgram(Client& client, int argc, char** argv)
         return *status;
     const auto& [command, flags] = std::get<Invocation>(parsed);
 
+    limitThreads(flags.threads);
+
     Console console;
     Task task(stopOnInterrupt(), [&](const Progress& progress) { console.showProgress(progress); });
     for (const Path& path : flags.operands) {
         if (const auto real = client.ask(LocateRequest{path}, task))
             console.addSpelling(path, real->path);
     }
-    const auto syntax = checkDeviceSyntax(flags.settings.device);
+    const auto syntax = checkCompute(computeOf(flags.settings));
     const Result<int> status = syntax ? command({client, flags, console, task}) : Failure(syntax.error());
     console.clearProgress();
     if (!status) {

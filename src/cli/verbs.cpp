@@ -68,7 +68,7 @@ void declareReading(Grammar& grammar)
             grammar.verb("cat", cat, "Write the original of a compressed file to standard output");
         grammar.addOperand(app, "FILE", {&given.file});
     }
-    grammar.verb("devices", devices, "Show the LibTorch version and its devices");
+    grammar.verb("devices", devices, "Show the engines and their devices");
     {
         CLI::App& layout = grammar.family("layout", "Try a layout that you have declared");
         const auto [app, given] = grammar.verb("check", scan, "Show what it finds in a folder, as scan would", &layout);

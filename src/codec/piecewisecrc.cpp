@@ -8,7 +8,7 @@
 namespace cairn {
 namespace {
 
-constexpr std::size_t mostGaps = 16; // each thread that reads leaves one at most
+constexpr std::size_t mostGaps = 64; // each thread that reads leaves one at most
 
 } // namespace
 

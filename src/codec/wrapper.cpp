@@ -154,10 +154,14 @@ Result<bool> unwrapsTo(const SourcePtr& wrapped, const SourcePtr& plain, Task& t
     if (!wrapper->decoder)
         return holdSameBytes(CAIRN_TRY(pack::Reader::open(wrapped)), plain, task);
     bool same = true;
+    Buffer buffer;
     std::uint64_t offset = 0;
     CAIRN_TRY(forEachUnwrappedBlock(wrapped, *wrapper, task, [&](Bytes block) -> Result<> {
-        same = same && requireRange(*plain, offset, block.size())
-               && CAIRN_TRY(plain->readString(offset, block.size())) == std::string_view(block.data(), block.size());
+        same = same && requireRange(*plain, offset, block.size());
+        if (const MutableBytes expected = buffer.room(block.size()); same) {
+            CAIRN_TRY(plain->read(offset, expected));
+            same = std::string_view(expected.data(), expected.size()) == std::string_view(block.data(), block.size());
+        }
         offset += block.size();
         return {};
     }));

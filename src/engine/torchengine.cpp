@@ -106,8 +106,11 @@ at::Tensor load(int gpu, Chunk chunk)
         return raw.ne(0);
     case DType::UInt16:
     case DType::UInt32:
-    case DType::UInt64:
-        return raw.to(at::kDouble).add(raw.lt(0).to(at::kDouble), std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype))));
+    case DType::UInt64: {
+        const at::Tensor low = raw.bitwise_and(2047); // the rest fits a double, so there is only one rounding
+        const double wrap = std::ldexp(1.0, 8 * int(sizeOf(chunk.dtype)));
+        return raw.sub(low).to(at::kDouble).add(raw.lt(0).to(at::kDouble), wrap).add(low.to(at::kDouble));
+    }
     case DType::Float16:
     case DType::Complex32:
         return raw.to(at::kFloat);
@@ -178,7 +181,7 @@ public:
     }
 
     const char* version() const override { return TORCH_VERSION; }
-    int gpuCount() const override { return m_gpus; }
+    int gpuCount() const override { return countGpus(); }
 
     NonFinite countNonFinite(int gpu, Chunk chunk) const override
     {
@@ -258,7 +261,6 @@ public:
     }
 
 private:
-    int m_gpus = countGpus();
     PlainAllocator m_allocator;
 };
 

@@ -14,7 +14,8 @@ target_include_directories(cairn_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 # The only code that links libhdf5. It caps its own address space, which a sanitizer could not run in.
 add_executable(cairn_hdf5 hdf5/driver.cpp hdf5/main.cpp)
 target_include_directories(cairn_hdf5 PRIVATE $<TARGET_PROPERTY:cairn_formats,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(cairn_hdf5 PRIVATE PkgConfig::hdf5 nlohmann_json::nlohmann_json)
+target_include_directories(cairn_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
+target_link_libraries(cairn_hdf5 PRIVATE ${HDF5_LIBRARY} nlohmann_json::nlohmann_json)
 target_compile_options(cairn_hdf5 PRIVATE -fno-sanitize=all)
 target_link_options(cairn_hdf5 PRIVATE -fno-sanitize=all)
 set_target_properties(cairn_hdf5 PROPERTIES

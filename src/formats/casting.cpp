@@ -3,8 +3,8 @@
 
 #include "base/buffer.h"
 
+#include "formats/smallfloats.h"
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -12,44 +12,6 @@ namespace cairn {
 namespace {
 
 constexpr std::size_t elementsAtOnce = 16384;
-constexpr std::uint32_t infinityBits = 0x7f800000;
-constexpr std::uint32_t signBit = 0x80000000;
-
-std::uint16_t toBFloat16(float value)
-{
-    const auto bits = std::bit_cast<std::uint32_t>(value);
-    const std::uint32_t rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-    return std::uint16_t((bits & ~signBit) > infinityBits ? 0x7fc0 : rounded);
-}
-
-std::uint16_t toFloat16(float value)
-{
-    const auto bits = std::bit_cast<std::uint32_t>(value);
-    const std::uint32_t size = bits & ~signBit;
-    constexpr std::uint32_t leastNormal = 113U << 23; // 2^-14
-    constexpr std::uint32_t tooLarge = 143U << 23;    // 2^16
-    constexpr std::uint32_t biasGap = 112U << 23;
-
-    // Beside one half, a float has steps of 2^-24, which are those of the subnormal values. So the sum rounds.
-    const auto subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) + 0.5F) & 0x7ff;
-    const std::uint32_t normal = (size - biasGap + 0xfff + ((size >> 13) & 1)) >> 13;
-    const std::uint32_t finite = size < leastNormal ? subnormal : normal;
-    const std::uint32_t beyond = size > infinityBits ? 0x7e00 : 0x7c00;
-    return std::uint16_t(((bits & signBit) >> 16) | (size < tooLarge ? finite : beyond));
-}
-
-float fromBFloat16(std::uint16_t bits)
-{
-    return std::bit_cast<float>(std::uint32_t(bits) << 16);
-}
-
-float fromFloat16(std::uint16_t bits)
-{
-    const std::uint32_t size = bits & 0x7fffU;
-    const float finite = std::bit_cast<float>(size << 13) * 0x1p112F;
-    const std::uint32_t magnitude = size >= 0x7c00 ? infinityBits : std::bit_cast<std::uint32_t>(finite);
-    return std::bit_cast<float>(magnitude | (std::uint32_t(bits & 0x8000U) << 16));
-}
 
 /// Calls `work(elements, narrow, widen)` with the types of the cast.
 template <typename Work>

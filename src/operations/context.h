@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "api/values/device.h"
 #include "operations/plan.h"
 #include "policy/protection.h"
 
@@ -10,7 +11,7 @@ namespace cairn {
 struct PlanContext : Facts {
     FileSystem& fs;
     Task& task;
-    std::string device;
+    Compute compute;
     /// Reads the history of a run.
     std::function<Result<RunData>(const Run&)> load;
 };

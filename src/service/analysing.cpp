@@ -52,12 +52,10 @@ Result<ToValidate> sortOutCopies(const Workspace& workspace, const ValidateReque
 Result<Inspection> answer(Workspace& workspace, const InspectRequest& request, Task& task)
 {
     const Checkpoint checkpoint = CAIRN_TRY(workspace.locator.checkpoint(request.path, task));
-    // A device that was asked for by name must exist, even if no statistics are.
-    std::unique_ptr<Calculator> calculator;
-    if (request.statistics || (request.device != "auto" && request.device != "cpu"))
-        calculator = CAIRN_TRY(openCalculator(request.device, task));
-    return inspectCheckpoint(workspace.fs, checkpoint, request.statistics ? calculator.get() : nullptr, request.sha256,
-                             task);
+    LazyCalculator lazy(workspace.fs, computeOf(request), task);
+    CAIRN_TRY(lazy.requireNamed(checkpoint));
+    const Calculator* calculator = request.statistics ? CAIRN_TRY(lazy.get(checkpoint)) : nullptr;
+    return inspectCheckpoint(workspace.fs, checkpoint, calculator, request.sha256, task);
 }
 
 Result<std::vector<std::string>> answer(Workspace& workspace, const ModelsRequest& request, Task& task)
@@ -80,8 +78,7 @@ Result<std::vector<Validation>> answer(Workspace& workspace, const ValidateReque
         return results;
 
     const std::vector<Checkpoint> checkpoints = CAIRN_TRY(workspace.locator.checkpoints(paths, task));
-    task.describe("Loading LibTorch");
-    const auto calculator = CAIRN_TRY(openCalculator(request.device, task));
+    const auto calculator = CAIRN_TRY(calculatorFor(workspace.fs, computeOf(request), checkpoints, task));
     std::uint64_t bytes = 0;
     for (const Checkpoint& checkpoint : checkpoints)
         bytes += checkpoint.bytes;
@@ -97,8 +94,8 @@ Result<Comparison> answer(Workspace& workspace, const CompareRequest& request, T
 {
     const Checkpoint first = CAIRN_TRY(workspace.locator.checkpoint(request.a, task));
     const Checkpoint second = CAIRN_TRY(workspace.locator.checkpoint(request.b, task));
-    task.describe("Loading LibTorch");
-    return compareCheckpoints(workspace.fs, first, second, *CAIRN_TRY(openCalculator(request.device, task)), task);
+    const auto calculator = CAIRN_TRY(calculatorFor(workspace.fs, computeOf(request), std::array{first, second}, task));
+    return compareCheckpoints(workspace.fs, first, second, *calculator, task);
 }
 
 Result<Distribution> answer(Workspace& workspace, const DistributionRequest& request, Task& task)
@@ -107,14 +104,14 @@ Result<Distribution> answer(Workspace& workspace, const DistributionRequest& req
     located.reserve(request.tensors.size());
     for (const auto& [path, name] : request.tensors)
         located.emplace_back(CAIRN_TRY(workspace.locator.checkpoint(path, task)), name);
-    return distributionOf(workspace.fs, located, *CAIRN_TRY(openCalculator(request.device, task)), task);
+    return distributionOf(workspace.fs, located, *CAIRN_TRY(openCalculator(computeOf(request), {}, task)), task);
 }
 
 Result<Drift> answer(Workspace& workspace, const DriftRequest& request, Task& task)
 {
     const Run run = CAIRN_TRY(loadRun(workspace, request.run, Depth::Deep, task)).run;
-    task.describe("Loading LibTorch");
-    return driftOf(workspace.fs, run, *CAIRN_TRY(openCalculator(request.device, task)), task);
+    return driftOf(workspace.fs, run,
+                   *CAIRN_TRY(calculatorFor(workspace.fs, computeOf(request), run.checkpoints, task)), task);
 }
 
 Result<std::uint64_t> answer(Workspace& workspace, const ContentsRequest& request, Task& task,
@@ -133,9 +130,9 @@ Result<std::uint64_t> answer(Workspace& workspace, const ContentsRequest& reques
     return total;
 }
 
-Result<EngineInfo> answer(Workspace&, const DevicesRequest&, Task&)
+Result<EngineInfo> answer(Workspace&, const DevicesRequest&, Task& task)
 {
-    return infoOf(*CAIRN_TRY(loadEngine()));
+    return describeEngines(task);
 }
 
 } // namespace cairn

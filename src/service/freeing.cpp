@@ -7,6 +7,7 @@
 #include "policy/leaderboard.h"
 #include "service/planner.h"
 
+#include "catalog/state/archived.h"
 #include <algorithm>
 #include <map>
 #include <set>
@@ -26,6 +27,23 @@ void noteUnknownOwner(const Scope& scope, const std::set<std::string>& owners, P
     if (!scope.owner.empty() && !owners.contains(scope.owner) && !parseInteger(scope.owner))
         plan.note(NoticeCode::OutOfScope, fmt::format("No run there belongs to {}. The owners are: {}.", scope.owner,
                                                       join({owners.begin(), owners.end()}, ", ")));
+}
+
+std::vector<PlanItem> displacedAt(const Workspace& workspace, const Path& path, Task& task)
+{
+    const Path place = workspace.locator.real(path).value_or(Path());
+    std::vector<PlanItem> lines;
+    if (place.empty())
+        return lines;
+    for (const Run& run : workspace.scanner.scan(place, Depth::Names, task).value_or(ScanResult()).runs) {
+        for (const Checkpoint& archived : findDisplaced(workspace.fs, run)) {
+            const std::string why =
+                fmt::format("another checkpoint has its name now; name {} to recall it elsewhere", archived.archived);
+            if (isWithin(archived.path, place))
+                lines.push_back({archived.path, archived.bytes, {{Why::Other, why}}});
+        }
+    }
+    return lines;
 }
 
 } // namespace
@@ -166,8 +184,11 @@ Result<Plan> Planner::plan(RecallRequest request)
 
     std::vector<Selection> known;
     std::vector<Path> unknown;
+    std::vector<PlanItem> displaced;
     for (const Path& path : request.paths) {
         const bool isInArchive = ArchiveLocation::namesRemote(path.native()) || liesInArchive(absolutePath(path));
+        if (!isInArchive)
+            std::ranges::move(displacedAt(m_workspace, path, m_task), std::back_inserter(displaced));
         const Result<> selected = isInArchive ? Result<>() : addArchivedAt(m_workspace, path, known, m_task);
         if (selected.failedAs(ErrorKind::NotFound) && !request.from.empty())
             unknown.push_back(m_locator.place(path));
@@ -177,7 +198,10 @@ Result<Plan> Planner::plan(RecallRequest request)
             CAIRN_TRY(selected);
     }
     return planFor(std::move(known), {}, [&](const auto& selections, const auto& context) {
-        return planRecall(selections, unknown, request, context);
+        auto plan = planRecall(selections, unknown, request, context);
+        if (plan)
+            std::ranges::move(displaced, std::back_inserter(plan->skipped));
+        return plan;
     });
 }
 

@@ -53,10 +53,14 @@ Result<Pick> answer(Workspace& workspace, const BestRequest& request, Task& task
 {
     std::vector<Run> runs = CAIRN_TRY(scanSome(workspace, request.path, task)).runs;
     std::vector<Error> passedOver;
+    LazyCalculator calculator(workspace.fs, {.device = "cpu"}, task);
     for (;;) {
-        Pick pick = CAIRN_TRY(bestAmong(rivalsIn(runs), request.metric));
+        auto best = bestAmong(rivalsIn(runs), request.metric);
+        if (!best && runs.size() == 1 && runs[0].checkpoints.empty() && !runs[0].archived.empty())
+            return fail(ErrorKind::NotFound, runs[0].path, "all its checkpoints are archived; recall them first");
+        Pick pick = CAIRN_TRY(std::move(best));
         Run& run = *std::ranges::find_if(runs, [&](const Run& each) { return each.find(pick.path) != nullptr; });
-        const auto validation = workspace.validations.recent(*run.find(pick.path), "cpu", task);
+        const auto validation = workspace.validations.recent(*run.find(pick.path), calculator, task);
         CAIRN_TRY(task.check());
         if (const auto faults = validation ? faultsOf(*validation) : std::vector<Finding>(); !faults.empty())
             passedOver.push_back({ErrorKind::Corrupt, pick.path, gravestMessage(faults)});
@@ -90,8 +94,9 @@ Result<Pick> answer(Workspace& workspace, const LatestRequest& request, Task& ta
     }
     if (const Checkpoint* newest = found.find(found.latest))
         candidates.push_back(newest);
+    LazyCalculator calculator(workspace.fs, computeOf(request), task);
     for (; !candidates.empty(); candidates.pop_back()) {
-        const Validation validation = CAIRN_TRY(workspace.validations.recent(*candidates.back(), request.device, task));
+        const Validation validation = CAIRN_TRY(workspace.validations.recent(*candidates.back(), calculator, task));
         if (validation.isSound() || canBeReliedOn(*candidates.back(), validation))
             return Pick{validation.path, "newest that is sound"};
     }
@@ -100,7 +105,12 @@ Result<Pick> answer(Workspace& workspace, const LatestRequest& request, Task& ta
 
 Result<Pick> answer(Workspace& workspace, const FindRequest& request, Task& task)
 {
-    return pickAtStep(CAIRN_TRY(loadRun(workspace, request.path, Depth::Deep, task)).run, request.step);
+    const Run run = CAIRN_TRY(loadRun(workspace, request.path, Depth::Deep, task)).run;
+    auto pick = pickAtStep(run, request.step);
+    const auto archived = std::ranges::find(run.archived, request.step, &Checkpoint::step);
+    if (!pick && archived != run.archived.end())
+        return fail(ErrorKind::NotFound, archived->path, "it is archived at {}; recall it first", archived->archived);
+    return pick;
 }
 
 } // namespace cairn

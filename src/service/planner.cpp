@@ -15,7 +15,7 @@ namespace cairn {
 
 Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task)
 {
-    CAIRN_TRY(checkDeviceSyntax(settings.device));
+    CAIRN_TRY(checkCompute(computeOf(settings)));
     if (settings.settleSeconds < 0 || settings.settleSeconds > INT32_MAX)
         return fail(ErrorKind::Usage, {}, "the settling time must be from 0 to {} seconds", INT32_MAX);
     Planner planner(workspace, settings, task);
@@ -29,14 +29,15 @@ Planner::Planner(Workspace& workspace, const PlanSettings& settings, Task& task)
     , m_fs(workspace.fs)
     , m_locator(workspace.locator)
     , m_task(task)
-    , m_context{Facts{.time = now(), .settleSeconds = settings.settleSeconds}, workspace.fs, task, settings.device}
+    , m_context{Facts{.time = now(), .settleSeconds = settings.settleSeconds}, workspace.fs, task, computeOf(settings)}
+    , m_calculator(workspace.fs, computeOf(settings), task)
 {
     // One plan asks about the same checkpoints several times, and must get the same answers.
     m_context.validate =
         [this, answers = std::map<Path, Validation>()](const Checkpoint& checkpoint) mutable -> Result<Validation> {
         if (!answers.contains(checkpoint.path))
             answers.emplace(checkpoint.path,
-                            CAIRN_TRY(m_workspace.validations.recent(checkpoint, m_context.device, m_task)));
+                            CAIRN_TRY(m_workspace.validations.recent(checkpoint, m_calculator, m_task)));
         return answers.at(checkpoint.path);
     };
     m_context.load = [this](const Run& run) { return m_workspace.scanner.load(run.path, Depth::Deep, m_task); };

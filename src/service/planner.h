@@ -78,6 +78,7 @@ private:
     const Locator& m_locator;
     Task& m_task;
     PlanContext m_context;
+    LazyCalculator m_calculator;
 };
 
 /// The line of a plan for a run that the change may not reach.

@@ -2,6 +2,7 @@
 #include "service/service.h"
 
 #include "api/values/location.h"
+#include "base/suffixes.h"
 #include "operations/apply.h"
 #include "service/answers.h"
 #include "service/planner.h"
@@ -10,13 +11,16 @@
 namespace cairn {
 namespace {
 
-/// Whatever was asked of it, a checkpoint that is not there may only be archived.
+/// Whatever was asked of it, a checkpoint that is not there may only be archived or packed.
 Error explainAbsence(const Workspace& workspace, Error error, Task& task)
 {
     const bool mayBeArchived =
         error.kind == ErrorKind::NotFound && !error.path.empty() && !ArchiveLocation::namesRemote(error.path.native());
     if (const auto archived = mayBeArchived ? findArchived(workspace, error.path, task) : std::nullopt)
         error.cause = fmt::format("it is archived at {}; recall it first", archived->archived);
+    else if (const Path packed = Path(error.path) += packSuffix;
+             mayBeArchived && !workspace.fs.stat(error.path) && workspace.fs.stat(packed))
+        error.cause = fmt::format("it has been packed, and is now named {}", nameOf(packed));
     return error;
 }
 

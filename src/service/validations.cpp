@@ -4,7 +4,6 @@
 #include "analysis/validate.h"
 #include "api/json.h"
 #include "base/digest.h"
-#include "engine/engine.h"
 
 namespace cairn {
 namespace {
@@ -72,16 +71,15 @@ Result<Validation> Validations::read(const Checkpoint& checkpoint, const Calcula
     return std::move(entry.validation);
 }
 
-Result<Validation> Validations::recent(const Checkpoint& checkpoint, std::string_view device, Task& task)
+Result<Validation> Validations::recent(const Checkpoint& checkpoint, LazyCalculator& calculator, Task& task)
 {
-    if (device != "auto" && device != "cpu") // one that was asked for by name must exist, whatever is remembered
-        CAIRN_TRY(chooseDevice(device, infoOf(*CAIRN_TRY(loadEngine()))));
+    CAIRN_TRY(calculator.requireNamed(checkpoint));
     if (const auto known = inMemory(checkpoint.path); known && stillHolds(*known, checkpoint))
         return known->entry.validation;
     if (const auto known = load(checkpoint.path); known && stillHolds(*known, checkpoint))
         return known->entry.validation;
     task.begin(checkpoint.bytes);
-    return read(checkpoint, *CAIRN_TRY(openCalculator(device, task)), {}, task);
+    return read(checkpoint, *CAIRN_TRY(calculator.get(checkpoint)), {}, task);
 }
 
 std::vector<Validation> Validations::remembered(const Run& run)

@@ -4,6 +4,7 @@
 #include "api/values/validation.h"
 #include "base/task.h"
 
+#include "service/calculators.h"
 #include <mutex>
 
 namespace cairn {
@@ -24,7 +25,7 @@ public:
                             const std::vector<std::string>& requiredKeys, Task& task);
     /// For decisions. It reads again unless the last result is less than a day old, the scan sees the same, and no file
     /// that it read has been touched since. Damage that another process found is always read again.
-    Result<Validation> recent(const Checkpoint& checkpoint, std::string_view device, Task& task);
+    Result<Validation> recent(const Checkpoint& checkpoint, LazyCalculator& calculator, Task& task);
     /// For display: results of any age, of the run's checkpoints that look unchanged.
     std::vector<Validation> remembered(const Run& run);
 

@@ -12,48 +12,6 @@
 using namespace cairn;
 using namespace cairn::test;
 
-namespace {
-
-/// Two GPUs that do their work on the CPU for a number of calls, and then fail.
-class FailingGpus final : public Engine {
-public:
-    FailingGpus(int calls, const char* why)
-        : m_calls(calls)
-        , m_why(why)
-    {
-    }
-
-    const char* version() const override { return "2.0"; }
-    int gpuCount() const override { return 2; }
-
-    NonFinite countNonFinite(int gpu, Chunk chunk) const override { return real(gpu).countNonFinite(noGpu, chunk); }
-    Moments moments(int gpu, Chunk chunk) const override { return real(gpu).moments(noGpu, chunk); }
-    Difference difference(int gpu, Chunk a, Chunk b) const override { return real(gpu).difference(noGpu, a, b); }
-
-    void histogram(int gpu, Chunk chunk, double low, double high, std::span<double> counts) const override
-    {
-        real(gpu).histogram(noGpu, chunk, low, high, counts);
-    }
-
-    void mean(int gpu, std::span<const Chunk> chunks, DType dtype, std::span<char> out) const override
-    {
-        real(gpu).mean(noGpu, chunks, dtype, out);
-    }
-
-private:
-    const Engine& real(int gpu) const
-    {
-        if (gpu != noGpu && m_calls-- <= 0)
-            throw std::runtime_error(m_why);
-        return *must(loadEngine());
-    }
-
-    mutable std::atomic<int> m_calls;
-    const char* m_why;
-};
-
-} // namespace
-
 class AnalysisTest : public QObject {
     Q_OBJECT
 
@@ -74,42 +32,6 @@ private:
     Task m_task;
 
 private Q_SLOTS:
-    void devicesAreChosenOrRefused()
-    {
-        const EngineInfo cpuOnly{"1.13", {{"cpu"}}};
-        QCOMPARE(must(chooseDevice("auto", cpuOnly)), "cpu");
-        VERIFY_CONTAINS(errorOf(chooseDevice("cuda", cpuOnly)), "device 'cuda' is not available");
-        QVERIFY(chooseDevice("tpu", cpuOnly).failedAs(ErrorKind::Usage));
-        const FailingGpus gpus(0, "the driver is too old");
-        QCOMPARE(must(chooseDevice("auto", infoOf(gpus))), "cuda:0");
-        QCOMPARE(must(chooseDevice("cuda:1", infoOf(gpus))), "cuda:1");
-        VERIFY_CONTAINS(errorOf(chooseDevice("cuda:2", infoOf(gpus))), "offers cpu, cuda:0, cuda:1");
-        std::string notices;
-        Task task({}, [&](const Progress& progress) { notices += progress.notice.value_or(Notice()).text; });
-        QCOMPARE(must(openCalculator(gpus, "auto", task))->device(), "cpu");
-        VERIFY_CONTAINS(notices, "the driver is too old. The CPU does the work");
-        VERIFY_CONTAINS(errorOf(openCalculator(gpus, "cuda", task)), "failed on cuda:0: the driver is too old");
-    }
-
-    void aGpuThatFillsUpGivesWayToTheCpu()
-    {
-        const TestDir dir;
-        std::vector<float> values(5'000'000, 1);
-        values.front() = values[2'500'000] = values.back() = NAN;
-        const Path file = dir.write("step_1.safetensors", safetensors({{"fc.weight", values}}));
-        const Checkpoint checkpoint = must(m_service.ask(CheckpointRequest{file}, m_task));
-        for (const int calls : {0, 3, 100}) {
-            const FailingGpus gpus(calls, "CUDA out of memory. Tried to allocate 2.00 MiB");
-            std::string notices;
-            Task task({}, [&](const Progress& progress) { notices += progress.notice.value_or(Notice()).text; });
-            const Validation validation = must(validateCheckpoint(
-                realFileSystem(), checkpoint, *must(openCalculator(gpus, "cuda:1", task)), {}, task));
-            VERIFY_CONTAINS(validation.findings.at(0).message, "has 3 NaN");
-            QCOMPARE(validation.device, calls == 100 ? "cuda:1" : "cpu");
-            QCOMPARE(notices, calls == 100 ? "" : "The memory of cuda:1 is full, so the CPU does the work.");
-        }
-    }
-
     void distancesKeepTheirDigitsAtAnyScale_data()
     {
         QTest::addColumn<float>("scale");
@@ -231,7 +153,7 @@ private Q_SLOTS:
         std::vector<std::size_t> failures;
         std::size_t bytes = 0;
         QVERIFY(forEachChunk<std::size_t>(
-            operands, *must(openCalculator(*must(loadEngine()), "cpu", m_task)), m_task,
+            operands, *must(openCalculator({"cpu"}, {}, m_task)), m_task,
             [](const ChunkPair& chunks) { return Result<std::size_t>(chunks[0].bytes.size()); },
             [&](std::size_t index, const Result<std::size_t>& size) {
                 if (!size)
@@ -268,7 +190,7 @@ private Q_SLOTS:
         std::vector<std::size_t> order;
         std::vector<std::size_t> failures;
         QVERIFY(forEachChunk<std::string>(
-            operands, *must(openCalculator(*must(loadEngine()), "cpu", m_task)), m_task,
+            operands, *must(openCalculator({"cpu"}, {}, m_task)), m_task,
             [](const ChunkPair& pair) {
                 return Result<std::string>(std::string(pair[0].bytes.data(), pair[0].bytes.size()));
             },

@@ -189,10 +189,10 @@ def print_sizes(name: str, files: Sequence[Path], *sizes: int) -> None:
 
 
 def report_series(bench: Bench, series: dict[str, list[Path]]) -> None:
-    columns = ("gzip -6", "zstd -3", "ZipNN", "ZipNN delta", "Cairn pack", "Cairn delta")
+    columns = ("gzip -6", "Cairn gzip", "zstd -3", "ZipNN", "ZipNN delta", "Cairn pack", "Cairn delta")
     print_heading("Size, as a share of the original", "Series", "MB", *columns)
     for name, files in series.items():
-        general = filter_size(files, "gzip", "-6"), filter_size(files, "zstd", "-3")
+        general = filter_size(files, "gzip", "-6"), bench.cairn_size(files, GZIP), filter_size(files, "zstd", "-3")
         zipnn = zipnn_size(files), zipnn_size(files, delta=True)
         print_sizes(name, files, *general, *zipnn, bench.cairn_size(files, PACK), bench.cairn_size(files, DELTA))
 
@@ -206,7 +206,7 @@ def report_speed(bench: Bench, name: str, files: Sequence[Path], repeats: int) -
         "cairnctl compress --format pack": cairn_packs,
         zstd: zstd_packs,
         "gzip -6": bench.peer(files, "gzip -6", "gzip -d")[:1],
-        "cairnctl compress --format gzip": bench.cairn(files, GZIP)[:1],
+        "cairnctl compress --format gzip": tuple(bench.cairn(files, GZIP)[0] for _ in range(repeats)),
     }
     restoring = {"cairnctl restore": cairn_restores, unzstd: zstd_restores}
 

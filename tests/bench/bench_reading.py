@@ -47,6 +47,16 @@ def load_in_data_server(folder: Path) -> float:
     return seconds
 
 
+def evict(file: Path) -> None:
+    with file.open("rb") as opened:
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def run_cold(file: Path, command: Command) -> float:
+    evict(file)
+    return run(command)
+
+
 def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -65,13 +75,19 @@ class Bench:
         """An untimed run, which also warms the page cache."""
         return json.loads(subprocess.check_output([self.cairnctl, *arguments, "--json"]))
 
-    def race(self, work: str, arguments: Command, peers: dict[str, Callable[[], float]]) -> None:
+    def race(
+        self,
+        work: str,
+        arguments: Command,
+        peers: dict[str, Callable[[], float]],
+        timer: Callable[[Command], float] = run,
+    ) -> None:
         """Takes turns, so that a change in the machine's load falls on all. A slow peer stops after ten seconds."""
         os.sync()  # or writing out the new data would be timed too
         own: list[float] = []
         others: dict[str, list[float]] = {name: [] for name in peers}
         for _ in range(self.repeats):
-            own.append(run([self.cairnctl, *arguments]))
+            own.append(timer([self.cairnctl, *arguments]))
             for name, peer in peers.items():
                 if sum(others[name]) < 10:
                     others[name].append(peer())
@@ -115,9 +131,11 @@ class Bench:
         for size in (4 * scale, scale) if scale > 1 else (4 * scale,):
             if self.has_room(work := f"Validate {size:g} GB", size):
                 file = make.weights(self.data, size)
+                run(["cat", file])
                 assert self.answer("validate", file)["results"][0]["verdict"] == "ok"
                 peers: dict[str, Callable[[], float]] = {
                     "`cat`": partial(run, ["cat", file]),
+                    "`--engine libtorch`": partial(run, [self.cairnctl, "validate", file, "--engine", "libtorch"]),
                     "`torch.load`, `isfinite`": partial(run, [*PYTHON, "validate", file]),
                 }
                 self.race(work, ["validate", file], peers)
@@ -126,12 +144,45 @@ class Bench:
     def compare(self, scale: float) -> None:
         if self.has_room(work := f"Compare two of {4 * scale:g} GB", 8 * scale):
             files = [make.weights(self.data, 4 * scale, version) for version in (0, 1)]
+            run(["cat", *files])
             assert not any(tensor["equal"] for tensor in self.answer("compare", *files)["tensors"])
             peers: dict[str, Callable[[], float]] = {
+                "`cat` of both": lambda: run(["cat", *files]),
+                "`--engine libtorch`": lambda: run([self.cairnctl, "compare", *files, "--engine", "libtorch"]),
                 "PyTorch, mapped and in chunks": lambda: run([*PYTHON, "chunks", *files]),
                 "plain PyTorch": lambda: run([*PYTHON, "compare", *files]),
             }
             self.race(work, ["compare", *files], peers)
+
+    def small(self) -> None:
+        files = [make.weights(self.data, 0.04, version) for version in range(6)]
+        run(["cat", *files])
+        self.race("Validate six of 40 MB", ["validate", *files], {"`cat`": partial(run, ["cat", *files])})
+
+    def cold(self) -> None:
+        file = make.weights(self.data, 4)
+        readers: dict[str, Command] = {
+            "`cat`": ["cat", file],
+            "`dd bs=16M iflag=direct`": ["dd", f"if={file}", "bs=16M", "iflag=direct", "status=none"],
+        }
+        peers: dict[str, Callable[[], float]] = {name: partial(run_cold, file, way) for name, way in readers.items()}
+        self.race("Validate 4 GB, not in the cache", ["validate", file], peers, partial(run_cold, file))
+
+    def far(self) -> None:
+        """As on a network disk."""
+        library = self.data / "delaying.so"
+        source = Path(__file__).resolve().parents[1] / "system/delaying.c"
+        subprocess.run(["cc", "-shared", "-fPIC", "-O2", "-o", library, source], check=True)
+
+        def delayed(command: Command) -> float:
+            return run(["env", f"LD_PRELOAD={library}", "CALL_DELAY=500", *command])
+
+        folder, file = make.runs(self.data, 100), make.weights(self.data, 0.4)
+        work = "Scan 100 runs, at 0.5 ms a call"
+        self.race(work, ["scan", folder], {"`du -s`": partial(delayed, ["du", "-s", folder])}, delayed)
+        run(["cat", file])
+        few = partial(delayed, [self.cairnctl, "validate", file, "--threads", "2"])
+        self.race("Validate 0.4 GB, at 0.5 ms a call", ["validate", file], {"`--threads 2`": few}, delayed)
 
     def memory(self) -> None:
         heading("Peak memory, MB", "`validate`", "`compare`", "`inspect --stats`")
@@ -167,18 +218,19 @@ class Bench:
 def main() -> None:
     timed = {"scan": Bench.scan, "history": Bench.history, "list": Bench.listing}
     timed |= {"validate": Bench.validate, "compare": Bench.compare}
+    fixed = {"small": Bench.small, "cold": Bench.cold, "far": Bench.far}
     counted = {"memory": Bench.memory, "calls": Bench.calls}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cairnctl", type=Path, metavar="CAIRNCTL")
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "build/bench-data/reading")
-    parser.add_argument("--only", action="append", choices=[*timed, *counted], help="may be repeated")
+    parser.add_argument("--only", action="append", choices=[*timed, *fixed, *counted], help="may be repeated")
     parser.add_argument("--scale", action="append", type=float, help=f"may be repeated (default: {SCALES})")
     parser.add_argument("--repeats", type=int, default=5, metavar="N", help="timed runs (default: %(default)s)")
     options = parser.parse_args()
     options.data.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.cairnctl.resolve(), options.data.resolve(), max(options.repeats, 1))
     os.environ["XDG_CACHE_HOME"] = str(bench.data / "cache")
-    wanted = options.only or [*timed, *counted]
+    wanted = options.only or [*timed, *fixed, *counted]
 
     libtorch = bench.answer("devices")["libtorch"]
     print(f"{len(os.sched_getaffinity(0))} cores, LibTorch {libtorch}; peers with PyTorch {torch.__version__}")
@@ -186,7 +238,7 @@ def main() -> None:
     for name, measure in timed.items():
         for scale in (options.scale or SCALES) if name in wanted else ():
             measure(bench, scale)
-    for name, count in counted.items():
+    for name, count in (fixed | counted).items():
         if name in wanted:
             count(bench)
 

@@ -154,9 +154,9 @@ private Q_SLOTS:
         QCOMPARE_EQ(item.at("output"), "overfit/epoch_020.pt.gz");
         QCOMPARE_LT(item.at("bytes_after"), item.at("bytes_before"));
         // Debian's PyTorch belongs to Debian's interpreter, whichever one is first on the path.
-        const Reply loaded =
-            execute("/usr/bin/python3", {sourcePath("tests/cli/load_compressed.py").c_str(), "overfit/epoch_020.pt.gz",
-                                         sourcePath("resources/samples/classifier/overfit/epoch_020.pt").c_str()});
+        const Reply loaded = execute(qEnvironmentVariable("CAIRN_PYTHON"),
+                                     {sourcePath("tests/cli/load_compressed.py").c_str(), "overfit/epoch_020.pt.gz",
+                                      sourcePath("resources/samples/classifier/overfit/epoch_020.pt").c_str()});
         QVERIFY2(loaded.status == 0, loaded.err.c_str());
     }
 

@@ -229,6 +229,78 @@ private Q_SLOTS:
         QCOMPARE(run(dir / "m").checkpoints[0].metric("performance_score"), 1);
     }
 
+    void aModelThatWasArchivedWholeGetsItsEntriesBack()
+    {
+        const TestDir dir;
+        const TestDir cold;
+        dir.writeRegistry({1, 3, 2});
+        apply(archive(dir / "m", cold.path(), true));
+        apply(recall(dir.path()));
+        QCOMPARE(nameOf(run(dir / "m").best), "m_20260101_000002.pt");
+        QCOMPARE(run(dir / "m").checkpoints[0].metric("performance_score"), 1);
+    }
+
+    void aBackupDoesNotStandForItsArchivedOriginal()
+    {
+        const TestDir dir;
+        writeTrainingRun(dir, "run", 3);
+        dir.write("run/step_1.pt.backup", trainingFile(7));
+        apply(archive(dir / "run/step_1.pt", dir / "cold"));
+        QCOMPARE(dir.names(run(dir / "run").archived), "run/step_1.pt");
+        apply(recall(dir / "run"));
+        QCOMPARE(contentsOf(dir / "run/step_1.pt"), trainingFile(1));
+    }
+
+    void aNameThatWasTakenSinceIsReported()
+    {
+        const TestDir dir;
+        writeTrainingRun(dir, "run", 3);
+        apply(archive(dir / "run/step_1.pt", dir / "cold"));
+        VERIFY_CONTAINS(errorOf(m_service.ask(FindRequest{dir / "run", 1}, m_task)), "it is archived at");
+        apply(recall(dir / "run"));
+        QVERIFY(must(recall(dir / "run")).skipped.empty());
+        dir.write("run/step_1.pt", trainingFile(7));
+        dir.setAge("run/step_1.pt", 3600);
+        VERIFY_CONTAINS(reasonsFor(must(recall(dir / "run")).skipped, "step_1.pt"), "another checkpoint has its name");
+    }
+
+    void aLogThatLayInTheCheckpointsStaysOnTheCurve()
+    {
+        const TestDir dir;
+        dir.copy("resources/samples/language/tiny-gpt", "run");
+        for (const DirEntry& entry : must(realFileSystem().list(dir / "run"))) {
+            if (!entry.name.starts_with("checkpoint-"))
+                must(removeTree(realFileSystem(), dir / "run" / entry.name));
+        }
+        const auto points = [&] {
+            return must(m_service.run(dir / "run", Depth::Shallow, m_task)).history.series.at("loss").size();
+        };
+        const std::size_t before = points();
+        apply(archive(dir / "run", dir / "cold", true));
+        QCOMPARE(points(), before);
+        VERIFY_CONTAINS(errorOf(m_service.ask(BestRequest{dir / "run"}, m_task)), "all its checkpoints are archived");
+        apply(recall(dir / "run"));
+        QCOMPARE(points(), before);
+    }
+
+    void aRescueNamesWhatItCannotTakeAndLeavesOutWhatIsExcluded()
+    {
+        const TestDir dir;
+        writeTrainingRun(dir, "run", 5);
+        const Plan plan = must(archive(dir / "run", dir / "cold"));
+        VERIFY_CONTAINS(textOf(plan.notes), "does not exist yet, and will be made in " + dir.path().native());
+        const Outcome outcome = apply(plan);
+        must(realFileSystem().remove(outcome.items[0].output.parent_path() / "cairn-manifest.json"));
+        const std::vector<Validation> results = must(m_service.ask(ValidateRequest{{dir / "cold"}}, m_task));
+        QCOMPARE(results.size(), 4U);
+        VERIFY_CONTAINS(gravestMessage(results[0].findings), "it has no manifest");
+
+        const Scope scope{{outcome.items[1].output.parent_path(), dir / "run/step_3.pt"}};
+        const Plan rescue = must(recall(dir / "cold", {.to = dir / "rescued", .scope = scope}));
+        QCOMPARE(dir.names(rescue.items), "rescued/step_4.pt");
+        QCOMPARE(rescue.skipped.size(), 3U);
+    }
+
     void damageInTheArchiveIsFoundAndNeverRecalled()
     {
         const TestDir dir;

@@ -88,7 +88,7 @@ private Q_SLOTS:
     {
         QTest::addColumn<int>("compression");
         for (const Compression way : {Compression::Gzip, Compression::Pack, Compression::Delta})
-            QTest::addRow("%s", nameOf(way).data()) << int(way);
+            QTest::addRow("%s", std::string(nameOf(way)).c_str()) << int(way);
     }
 
     void compressedCheckpointsAreShrunkToo()
@@ -151,6 +151,19 @@ private Q_SLOTS:
         const Plan plan = must(prune(dir / "run", {.keepLast = 1, .shrinks = true, .dtype = DType::Float16}));
         QVERIFY(plan.isEmpty());
         VERIFY_CONTAINS(reasonsFor(plan.skipped, "step_1.pt"), "'model/fc.weight' has values too large for float16");
+    }
+
+    void aFormatThatIsNotRewrittenSaysSo()
+    {
+        const TestDir dir;
+        for (const char* name : {"run/epoch_1.keras", "run/epoch_2.keras"})
+            dir.write(name, contentsOf(sourcePath("tests/fixtures/frameworks/dense.keras")));
+        const Plan plan = must(prune(dir / "run", {.keepLast = 1, .shrinks = true, .dtype = DType::BFloat16}));
+        VERIFY_CONTAINS(reasonsFor(plan.items, "epoch_1.keras"), "its dtype, since Cairn does not rewrite its format");
+        apply(plan);
+
+        VERIFY_CONTAINS(errorOf(m_service.ask(InspectRequest{dir / "run/epoch_1.keras"}, m_task)),
+                        "now named epoch_1.keras.cairn");
     }
 
     void stripCastsInPlace()

@@ -19,6 +19,7 @@ public:
     std::function<Result<>(const Path&)> beforeChange = [](const Path&) { return Result<>(); };
     std::function<Result<>(const Path&)> beforeRead = beforeChange;
     /// Flips a bit in whatever is written, as a bad disk would.
+    bool seemsFarAway = false;
     bool corruptsWrites = false;
     bool isRamDisk = false;
     std::atomic<int> earlyReads = 0; ///< of files that were still being written
@@ -43,6 +44,7 @@ public:
     {
         return spaceLeft ? *spaceLeft : m_real.freeSpace(folder);
     }
+    bool isFarAway(const Path& folder) override { return seemsFarAway || m_real.isFarAway(folder); }
     Result<> requireWritable(const Path& folder) override;
     Result<std::unique_ptr<WritableFile>> create(const Path& path) override;
     Result<> makeFolder(const Path& path, const Path& like) override;

@@ -15,7 +15,7 @@ CAIRNCTL = os.environ["CAIRNCTL"]
 
 
 def command(*arguments):
-    only_reads = arguments[0] in ("scan", "inspect", "validate", "compare")
+    only_reads = arguments[0] in ("scan", "inspect", "validate", "compare", "devices")
     return [CAIRNCTL, *map(str, arguments), "--json", *([] if only_reads else ["--settle", "0"])]
 
 

@@ -33,7 +33,7 @@ completions() {
 run=runs/classifier/overfit
 apt-get update -qq
 
-# The command line alone brings no Qt, and does all that needs no arithmetic.
+# The command line alone brings no Qt, and works without LibTorch.
 add ./cairnctl_*.deb
 [[ $(dpkg-query --show) != *qt* ]]
 says "17 runs" cairnctl scan runs
@@ -41,18 +41,20 @@ says epoch_100.pt cairnctl best $run
 says val_loss cairnctl history $run
 says exp_avg cairnctl inspect $run/epoch_100.pt
 says layers/dense cairnctl inspect dense.keras
-says "apt install libtorch" cairnctl validate $run
+says "can resume" cairnctl validate $run
+says "apt show cairnctl" cairnctl validate $run --engine libtorch
 # shellcheck source=/dev/null
 source /usr/share/bash-completion/completions/cairnctl
 says "<prune promote>" completions pr
 says "<--keep-last>" completions prune --keep-l
 says "<gzip pack>" completions compress --format ""
+[[ -s /usr/share/zsh/vendor-completions/_cairnctl && -s /usr/share/fish/vendor_completions.d/cairnctl.fish ]]
 says 'keep\-last' zcat /usr/share/man/man1/cairnctl.1.gz
 
 # The main job.
-add ./cairn_*.deb
+add ./cairn_*.deb libtorch1.13
 before=$(digest)
-says cpu cairnctl devices
+says "LibTorch 1.13" cairnctl devices
 cairnctl validate $run >/dev/null
 says "tensors differ" cairnctl compare $run/epoch_020.pt $run/epoch_100.pt
 cairnctl compress $run/epoch_020.pt --yes >/dev/null

@@ -92,6 +92,21 @@ int lstat(const char* path, struct stat* status)
     return fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
 }
 
+// Programs that were built for a glibc before 2.33 call these.
+int __fxstatat(int version, int at, const char* path, struct stat* status, int flags)
+{
+    typedef int Call(int, int, const char*, struct stat*, int);
+    const int result = ((Call*)dlsym(RTLD_NEXT, "__fxstatat"))(version, at, path, status, flags);
+    if (getenv("LACKS_BLOCKS"))
+        status->st_blocks = 0;
+    return result;
+}
+
+int __lxstat(int version, const char* path, struct stat* status)
+{
+    return __fxstatat(version, AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+
 int statvfs(const char* path, struct statvfs* status)
 {
     *status = (struct statvfs){.f_bsize = 512, .f_frsize = 512};

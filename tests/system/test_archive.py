@@ -71,7 +71,8 @@ class Archives:
         run = self.folder / "run"
         original = write_run(run)
         self.cairn("prune", run, "--keep-last", 1, "--archive-to", self.target, "--yes")
-        self.assertFalse(self.cairn("promote", run / "checkpoint-1")["applied"])
+        preview = self.cairn("promote", run / "checkpoint-1")
+        self.assertEqual((preview["applied"], preview["source"]), (False, preview["recall"][0]["path"]))
         self.assertFalse((run / "checkpoint-1").exists())
         self.cairn("promote", run / "checkpoint-1", "--yes")
         self.assertEqual(contents(run)["best_model/model.safetensors"], original["checkpoint-1/model.safetensors"])

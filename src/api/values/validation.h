@@ -18,6 +18,7 @@ struct Validation {
 
     /// The files beside its own that were read: a base, or data that several models share.
     std::vector<Path> otherFiles;
+    std::string engine; ///< "builtin" or "libtorch"
 
     /// Nothing speaks against it, though it may be of a format that cannot be checked.
     bool isUsable() const { return verdict != Verdict::Corrupt && finiteWeights && complete; }
@@ -26,7 +27,8 @@ struct Validation {
         return (verdict == Verdict::Ok || verdict == Verdict::Warning) && finiteWeights && complete;
     }
 
-    CAIRN_FIELDS(path, verdict, findings, finiteWeights, complete, resumable, tensors, device, signature, otherFiles)
+    CAIRN_FIELDS(path, verdict, findings, finiteWeights, complete, resumable, tensors, device, signature, otherFiles,
+                 engine)
 };
 
 /// Whether it can stand in for the saves before it: it is usable, and not far smaller than they are.

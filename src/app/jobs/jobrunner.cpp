@@ -62,7 +62,7 @@ void JobRunner::post(Delivery delivery)
     const std::scoped_lock lock(m_mutex);
     m_deliveries.push_back(std::move(delivery));
     if (!std::exchange(m_isWakeUpDue, true)) // one wake-up serves all that arrive before it
-        Q_EMIT deliveryPending({});
+        Q_EMIT deliveryPending(QPrivateSignal());
 }
 
 void JobRunner::deliver()

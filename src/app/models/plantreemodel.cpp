@@ -145,7 +145,8 @@ const PlanLine* PlanTreeModel::lineAt(const QModelIndex& index) const
 
 QModelIndex PlanTreeModel::index(int row, int column, const QModelIndex& parent) const
 {
-    return hasIndex(row, column, parent) ? createIndex(row, column, quintptr(parent.row() + 1)) : QModelIndex();
+    return hasIndex(row, column, parent) ? createIndex(row, column, parent.isValid() ? quintptr(parent.row()) + 1 : 0)
+                                         : QModelIndex();
 }
 
 QModelIndex PlanTreeModel::parent(const QModelIndex& index) const
@@ -176,7 +177,7 @@ std::optional<Qt::CheckState> PlanTreeModel::checkStateAt(const QModelIndex& ind
     return line->kind == PlanLine::Kind::Changes ? std::optional(Qt::Checked) : std::nullopt;
 }
 
-Cell PlanTreeModel::cellOf(const Group& group, int column) const
+Cell PlanTreeModel::cellOf(const Group& group, int column)
 {
     if (column == Name)
         return {group.name, {}, Tone::Plain, shown(group.run.native())};

@@ -62,7 +62,7 @@ private:
     void complete(Group& group, const Path& base) const;
     const Group& groupAt(const QModelIndex& index) const;
     std::optional<Qt::CheckState> checkStateAt(const QModelIndex& index) const;
-    Cell cellOf(const Group& group, int column) const;
+    static Cell cellOf(const Group& group, int column);
     Cell cellAt(const QModelIndex& index) const;
     void showTicks();
 

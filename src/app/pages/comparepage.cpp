@@ -105,9 +105,9 @@ void ComparePage::compare(const Path& a, const Path& b)
     leadWithMetrics(spansRuns());
     m_comparing->start(
         JobKind::Reading,
-        [&client = m_session->client(), a, b, device = m_session->device()](Job& job) -> Result<Compared> {
-            const auto comparison =
-                std::make_shared<const Comparison>(CAIRN_TRY(client.ask(CompareRequest{a, b, device}, job.task)));
+        [&client = m_session->client(), a, b, compute = m_session->compute()](Job& job) -> Result<Compared> {
+            const auto comparison = std::make_shared<const Comparison>(
+                CAIRN_TRY(client.ask(computedOn(compute, CompareRequest{a, b}), job.task)));
             return Compared{comparison, changeByLayer(*comparison)};
         },
         [this](Result<Compared> result) { present(std::move(result)); });
@@ -203,8 +203,8 @@ void ComparePage::showHistograms()
     m_ui->histogramTitle->setText(shown(tensors[0].name));
     m_counting->start(
         JobKind::Background,
-        [&client = m_session->client(), tensors, device = m_session->device()](Job& job) {
-            return client.ask(DistributionRequest{tensors, device}, job.task);
+        [&client = m_session->client(), tensors, compute = m_session->compute()](Job& job) {
+            return client.ask(computedOn(compute, DistributionRequest{tensors}), job.task);
         },
         [this, labels](Result<Distribution> distribution) {
             if (!distribution)

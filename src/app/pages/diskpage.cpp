@@ -74,7 +74,7 @@ void DiskPage::attach(Session& session, Cleanups& cleanups)
     });
 
     const auto offer = [&](SummaryCard* card, const std::function<void(const Target&)>& open) {
-        connect(card, &SummaryCard::clicked, this, [this, &cleanups, open] { open(cleanups.folder(m_folder)); });
+        connect(card, &SummaryCard::clicked, this, [this, open] { open(Cleanups::folder(m_folder)); });
     };
     offer(m_ui->pruneCard, [&](const Target& target) { cleanups.prune(target); });
     offer(m_ui->shrinkCard, [&](const Target& target) { cleanups.prune(target, OutcomeForm::Way::Shrink); });

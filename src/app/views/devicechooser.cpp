@@ -7,6 +7,11 @@
 #include <utility>
 
 namespace cairn::app {
+namespace {
+
+constexpr const char* builtin = "builtin";
+
+} // namespace
 
 DeviceChooser::DeviceChooser(Session& session, QWidget* parent)
     : QComboBox(parent)
@@ -18,9 +23,14 @@ DeviceChooser::DeviceChooser(Session& session, QWidget* parent)
     setSizeAdjustPolicy(AdjustToContents);
     addItem(tr("Device: automatic"), "auto");
     addItem(tr("Device: CPU"), "cpu");
+    addItem(tr("Device: CPU, built-in"), builtin);
     addItem(tr("Device: CUDA"), "cuda");
-    connect(this, &QComboBox::currentIndexChanged, this,
-            [this] { m_session.setDevice(currentData().toString().toStdString()); });
+    connect(this, &QComboBox::currentIndexChanged, this, [this] {
+        if (currentData() == builtin)
+            m_session.setCompute({"cpu", EngineChoice::Builtin});
+        else
+            m_session.setCompute({currentData().toString().toStdString(), EngineChoice::LibtorchIfPresent});
+    });
 }
 
 void DeviceChooser::showPopup()
@@ -32,7 +42,7 @@ void DeviceChooser::showPopup()
             [this](const Result<EngineInfo>& engine) {
                 if (!engine)
                     return m_session.report(engine.error());
-                setToolTip(toolTip() + tr(", with LibTorch %1").arg(shown(engine->version)));
+                setToolTip(asToolTip(toolTip() + ". " + shown(describe(*engine))));
                 // The CPU and the first GPU are listed already.
                 for (std::size_t i = 2; i < engine->devices.size(); ++i)
                     addItem(tr("Device: %1").arg(shown(engine->devices[i].description)), shown(engine->devices[i].id));

@@ -44,8 +44,8 @@ void DriftPanel::measure()
     m_ui->heatMap->setMessage(tr("Measuring…"));
     m_job->start(
         JobKind::Reading,
-        [&client = m_session->client(), run = m_run, device = m_session->device()](Job& job) {
-            return client.ask(DriftRequest{run, device}, job.task);
+        [&client = m_session->client(), run = m_run, compute = m_session->compute()](Job& job) {
+            return client.ask(computedOn(compute, DriftRequest{run}), job.task);
         },
         [this](Result<Drift> drift) { present(std::move(drift)); });
 }

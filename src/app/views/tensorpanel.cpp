@@ -102,7 +102,9 @@ void TensorPanel::showTensor()
     m_counting->start(
         JobKind::Background,
         [&client = m_session->client(), which = TensorAddress{m_checkpoint, tensor->name},
-         device = m_session->device()](Job& job) { return client.ask(DistributionRequest{{which}, device}, job.task); },
+         compute = m_session->compute()](Job& job) {
+            return client.ask(computedOn(compute, DistributionRequest{{which}}), job.task);
+        },
         [this, facts](Result<Distribution> distribution) {
             if (!distribution)
                 return m_ui->histogram->setMessage(shown(distribution.error().cause));

@@ -91,7 +91,7 @@ public:
         if (!hasOwnRecords)
             placeCountedSaves(m_data);
         placeOnTimeline(m_data);
-        addArchivedScores(m_data);
+        addArchivedScores(m_tree.fs(), m_data, m_task);
         const bool latestIsRecorded = !m_run.latest.empty();
         orderCheckpoints(m_run);
         if (m_depth == Depth::Newest && !latestIsRecorded)

@@ -19,8 +19,10 @@ bool isWorthEntering(const DirEntry& entry)
 
 FolderTree::Listing FolderTree::read(const Path& folder) const
 {
-    if (m_known && m_known->m_listings.contains(folder.native()))
-        return m_known->m_listings.at(folder.native());
+    for (const FolderTree* known = m_known; known; known = known->m_known) {
+        if (const auto found = known->m_listings.find(folder.native()); found != known->m_listings.end())
+            return found->second;
+    }
     auto entries = m_fs.list(folder);
     if (!entries)
         return {{}, entries.error()};
@@ -43,7 +45,7 @@ FolderTree::Listing& FolderTree::listing(const Path& folder)
 
 void FolderTree::listAhead(const Path& folder)
 {
-    if (workers == 1)
+    if (workers == 1 && !isFarAway)
         return;
     std::vector<Path> folders;
     for (const DirEntry& entry : list(folder)) {
@@ -51,9 +53,11 @@ void FolderTree::listAhead(const Path& folder)
             folders.push_back(folder / entry.name);
     }
     std::vector<Listing> listings(folders.size());
-    std::ignore = runInAnyOrder(folders.size(), workersFor(folders.size()), [&](std::size_t job, std::size_t) {
-        listings[job] = read(folders[job]);
-        return Result<>();
+    std::ignore = withWorkersFor(folders.size(), [&](std::size_t count) {
+        return runInAnyOrder(folders.size(), count, [&](std::size_t job, std::size_t) {
+            listings[job] = read(folders[job]);
+            return Result<>();
+        });
     });
     for (std::size_t i = 0; i < folders.size(); ++i)
         m_listings.emplace(folders[i].native(), std::move(listings[i]));

@@ -3,6 +3,7 @@
 
 #include "base/filesystem.h"
 
+#include "base/parallel.h"
 #include <map>
 
 namespace cairn {
@@ -38,6 +39,7 @@ public:
         , m_known(known)
     {
         trialLayouts = known ? known->trialLayouts : trialLayouts;
+        isFarAway = known && known->isFarAway;
     }
 
     FileSystem& fs() const { return m_fs; }
@@ -58,9 +60,17 @@ public:
     /// Drops the listings of all that is beneath `folder`.
     void forgetBeneath(const Path& folder);
 
-    /// How many threads are worth starting for that many folders.
-    std::size_t workersFor(std::size_t folders) const { return folders < 8 ? 1 : workers; }
+    /// Calls `work` with the number of threads that are worth starting for that many folders.
+    template <typename Work>
+    auto withWorkersFor(std::size_t folders, const Work& work) const
+    {
+        constexpr std::size_t leastWorthSharing = 8;
+        if (isFarAway)
+            return work(WaitingCrew(folders).workers());
+        return work(folders < leastWorthSharing ? 1 : workers);
+    }
     std::size_t workers = 1;
+    bool isFarAway = false; ///< if so, every level of folders is shared among threads
 
     std::vector<const Declaration*> trialLayouts; ///< these are tried before all others
     // What else the scan has found out, by path.

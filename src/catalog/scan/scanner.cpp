@@ -116,6 +116,7 @@ Result<ScanResult> Scanner::scan(const Path& path, Depth depth, Task& task, cons
 {
     FolderTree tree(m_fs);
     tree.workers = streamWorkers();
+    tree.isFarAway = m_fs.isFarAway(path);
     tree.trialLayouts = trialLayouts;
     Collector collector(receiver);
     const Path start = CAIRN_TRY(startOfScan(tree, path));

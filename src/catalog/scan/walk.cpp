@@ -132,7 +132,8 @@ Result<RunParts> Walk::visit(const Path& folder, Seeks seeks)
     }
     if (seeks != Seeks::Runs)
         return parts;
-    CAIRN_TRY(visitAll(others, parts));
+    CAIRN_TRY(
+        m_tree.withWorkersFor(others.size(), [&](std::size_t workers) { return visitAll(others, workers, parts); }));
     CAIRN_TRY(visitLinks(links.folders, owned, parts));
     CAIRN_TRY(deliverOwn(parts, m_runs != runsBefore));
     if (parts.holdings.empty())
@@ -140,9 +141,8 @@ Result<RunParts> Walk::visit(const Path& folder, Seeks seeks)
     return parts;
 }
 
-Result<> Walk::visitAll(const std::vector<Path>& folders, RunParts& parts)
+Result<> Walk::visitAll(const std::vector<Path>& folders, std::size_t workers, RunParts& parts)
 {
-    const std::size_t workers = m_tree.workersFor(folders.size());
     if (workers == 1) {
         for (const Path& folder : folders)
             absorb(parts, CAIRN_TRY(visit(folder, Seeks::Runs)));

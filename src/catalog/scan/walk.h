@@ -34,7 +34,7 @@ private:
     bool isInFocus(const Path& folder) const;
     bool wasWalked(const Path& folder) const;
     Result<RunParts> visit(const Path& folder, Seeks seeks);
-    Result<> visitAll(const std::vector<Path>& folders, RunParts& parts);
+    Result<> visitAll(const std::vector<Path>& folders, std::size_t workers, RunParts& parts);
     Result<> visitLinks(const std::vector<Link>& links, const std::set<std::string>& owned, RunParts& parts);
     Result<> deliverOwn(RunParts& parts, bool hasRunsBeneath);
     Result<> deliver(RunParts parts);

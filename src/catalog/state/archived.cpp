@@ -4,7 +4,9 @@
 #include "base/json.h"
 #include "catalog/state/runstate.h"
 
+#include "base/suffixes.h"
 #include "base/text.h"
+#include "metrics/logs.h"
 #include <algorithm>
 #include <map>
 
@@ -34,22 +36,28 @@ Result<Checkpoint> readArchiveRecord(FileSystem& fs, const Path& run, const Path
     return archived;
 }
 
+/// Unlike a state key it keeps `.backup`, since a backup cannot stand for an original that is archived.
+Path plainNameOf(const Checkpoint& checkpoint)
+{
+    return withoutWrapperSuffix(checkpoint.path.native());
+}
+
 /// Of several that had one name, the one that was written last.
-std::map<Path, Checkpoint> readArchiveRecords(FileSystem& fs, Run& run)
+std::map<Path, Checkpoint> readArchiveRecords(FileSystem& fs, const Run& run, std::vector<Error>& problems)
 {
     std::map<Path, Checkpoint> byKey;
     const auto entries = fs.list(archivedFolder(run.path));
     if (!entries && !entries.failedAs(ErrorKind::NotFound))
-        run.problems.push_back(entries.error());
+        problems.push_back(entries.error());
     for (const DirEntry& entry : entries.value_or(std::vector<DirEntry>())) {
         if (!entry.name.ends_with(".json"))
             continue;
         auto archived = readArchiveRecord(fs, run.path, archivedFolder(run.path) / entry.name);
         if (!archived) {
-            run.problems.push_back(archived.error());
+            problems.push_back(archived.error());
             continue;
         }
-        Checkpoint& known = byKey[stateKey(run.path, archived->path)];
+        Checkpoint& known = byKey[plainNameOf(*archived)];
         if (known.path.empty() || known.modified < archived->modified)
             known = std::move(*archived);
     }
@@ -80,11 +88,12 @@ std::string archiveRecordText(const Path& run, const Checkpoint& archived)
 
 void findArchived(FileSystem& fs, Run& run)
 {
-    std::map<Path, Checkpoint> byKey = readArchiveRecords(fs, run);
+    std::map<Path, Checkpoint> byKey = readArchiveRecords(fs, run, run.problems);
     if (byKey.empty())
         return;
-    for (const Checkpoint& present : run.checkpoints)
-        byKey.erase(stateKey(run.path, present.path));
+    for (const Checkpoint& present : run.checkpoints) {
+        byKey.erase(plainNameOf(present));
+    }
     for (auto& [key, archived] : byKey) {
         if (std::erase(run.missingBests, nameOf(key)) > 0)
             run.problems.push_back({ErrorKind::NotFound, archived.path, "it is the trainer's best, and is archived"});
@@ -93,10 +102,35 @@ void findArchived(FileSystem& fs, Run& run)
     std::ranges::stable_sort(run.archived, {}, [](const Checkpoint& c) { return std::pair(c.step, c.modified); });
 }
 
-void addArchivedScores(RunData& data)
+std::vector<Checkpoint> findDisplaced(FileSystem& fs, const Run& run)
+{
+    constexpr Timestamp coarsestClock = 2 * nanosPerSecond;
+    std::vector<Error> ignored;
+    std::map<Path, Checkpoint> byKey = readArchiveRecords(fs, run, ignored);
+    std::vector<Checkpoint> displaced;
+    for (const Checkpoint& present : run.checkpoints) {
+        const auto archived = byKey.extract(plainNameOf(present));
+        if (archived && std::abs(archived.mapped().modified - present.modified) > coarsestClock)
+            displaced.push_back(std::move(archived.mapped()));
+    }
+    return displaced;
+}
+
+Path archivedCurvesFile(const Path& run)
+{
+    return archivedFolder(run) / "curves.csv";
+}
+
+void addArchivedScores(FileSystem& fs, RunData& data, const Task& task)
 {
     History& history = data.history;
-    History own;
+    if (data.run.archived.empty())
+        return;
+    History own = readLogs(fs, {archivedCurvesFile(data.run.path)}, history.axis, task).value_or(History());
+    for (auto& [name, points] : own.series) { // what is here now has the last word on the steps that it covers
+        if (const auto live = history.series.find(name); live != history.series.end() && !live->second.empty())
+            std::erase_if(points, [last = live->second.back().step](const Point& point) { return point.step <= last; });
+    }
     for (const Checkpoint& checkpoint : data.run.archived) {
         for (const auto& [name, value] : checkpoint.metrics) {
             if (checkpoint.step && !history.sources.contains(name))

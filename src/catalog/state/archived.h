@@ -15,7 +15,12 @@ std::string archiveRecordText(const Path& run, const Checkpoint& archived);
 
 /// Fills in Run::archived.
 void findArchived(FileSystem& fs, Run& run);
-/// Adds to the curves that come from no log the scores of the archived checkpoints.
-void addArchivedScores(RunData& data);
+/// Those that are archived and not in Run::archived, because another checkpoint has taken their name.
+std::vector<Checkpoint> findDisplaced(FileSystem& fs, const Run& run);
+
+/// Where the curves are kept of a run whose log lay in its archived checkpoints.
+Path archivedCurvesFile(const Path& run);
+/// Adds those, and to the curves that come from no log the scores of the archived checkpoints.
+void addArchivedScores(FileSystem& fs, RunData& data, const Task& task);
 
 } // namespace cairn

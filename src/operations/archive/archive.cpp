@@ -11,6 +11,7 @@
 #include "operations/derive/outputs.h"
 #include "operations/remove/disposal.h"
 
+#include "metrics/logs.h"
 #include <algorithm>
 #include <map>
 
@@ -154,6 +155,10 @@ private:
         Path nearest = m_target.path;
         while (!CAIRN_TRY(exists(m_fs, nearest)))
             nearest = nearest.parent_path();
+        if (nearest != m_target.path) // it may be misspelt, or a disk that is not mounted
+            m_plan.note(
+                NoticeCode::Archives,
+                fmt::format("The archive's folder does not exist yet, and will be made in {}.", nearest.native()));
         const Path real = CAIRN_TRY(m_fs.resolve(nearest));
         const std::uint64_t device = CAIRN_TRY(m_fs.stat(real)).device;
         bool sharesDisk = false;
@@ -196,6 +201,21 @@ private:
         return part;
     }
 
+    /// Some trainers keep their log in their checkpoints, and the newest has the most of it.
+    Result<> keepCurves(const RunJudgement& judged, RunChange& records) const
+    {
+        const auto takesLatest = [&](const Judgement& each) {
+            return each.goes && each.checkpoint->path == judged.run->latest;
+        };
+        if (std::ranges::none_of(judged.checkpoints, takesLatest))
+            return {};
+        if (const RunData data = CAIRN_TRY(m_context.load(*judged.run));
+            data.logGoesWithCheckpoints && !data.history.series.empty())
+            records.steps.push_back(
+                CAIRN_TRY(recordStep(m_fs, archivedCurvesFile(judged.run->path), csvOf(data.history))));
+        return {};
+    }
+
     Result<Shipment> shipmentFor(const RunJudgement& judged, Plan& part)
     {
         const Run& run = *judged.run;
@@ -222,6 +242,7 @@ private:
                 m_missingBytes +=
                     exists(m_fs, shipment.folder.path / parcel.place / entry.path).value_or(false) ? 0 : entry.bytes;
         }
+        CAIRN_TRY(keepCurves(judged, records));
         part.add(std::move(records));
         return shipment;
     }

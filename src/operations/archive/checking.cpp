@@ -8,23 +8,38 @@ namespace cairn {
 Result<Manifest> ManifestReader::at(const ArchiveLocation& place)
 {
     if (!m_texts.contains(place.text()) && !m_readFolders.contains(place.parent().text())) {
-        if (const auto places = placesIn(place.parent()); !places && !places.failedAs(ErrorKind::NotFound))
-            return Failure(places.error());
+        if (const Result<> read = readAll(place.parent()); !read && !read.failedAs(ErrorKind::NotFound))
+            return Failure(read.error());
     }
     const auto text = m_texts.find(place.text());
     if (text == m_texts.end())
         return fail(ErrorKind::NotFound, place.text(),
-                    "the archive has no manifest there; if it has moved, say where it is now");
+                    "it has no manifest, so it is unfinished or damaged; if it has moved, say where it is now");
     return parseManifest(text->second, (place / manifestName).text());
+}
+
+Result<> ManifestReader::readAll(const ArchiveLocation& root)
+{
+    m_readFolders.insert(root.text());
+    for (auto& [folder, text] : CAIRN_TRY(CAIRN_TRY(openStore(m_fs, root))->readManifests(m_task)))
+        m_texts[(root / folder).text()] = std::move(text);
+    return {};
 }
 
 Result<std::vector<ArchiveLocation>> ManifestReader::placesIn(const ArchiveLocation& location)
 {
     const ArchiveLocation root = location.cutAt(1);
-    m_readFolders.insert(root.text());
+    CAIRN_TRY(readAll(root));
+    std::vector<Path> folders = CAIRN_TRY(CAIRN_TRY(openStore(m_fs, root))->listFolders(m_task));
+    std::ranges::sort(folders);
     std::vector<ArchiveLocation> places;
-    for (auto& [folder, text] : CAIRN_TRY(CAIRN_TRY(openStore(m_fs, root))->readManifests(m_task)))
-        m_texts[places.emplace_back(root / folder).text()] = std::move(text);
+    for (const Path& folder : folders) {
+        const ArchiveLocation place = root / folder;
+        if (!place.parent().path.native().ends_with(archiveSuffix))
+            continue;
+        m_readFolders.insert(place.parent().text());
+        places.push_back(place);
+    }
     if (places.empty())
         return fail(ErrorKind::NotFound, root.text(), "no archived checkpoint was found there");
     return places;
@@ -41,8 +56,10 @@ bool namesArchive(FileSystem& fs, const Path& path)
 Result<Validation> checkCopy(FileSystem& fs, ManifestReader& manifests, const ArchiveLocation& place, const Path& name,
                              Task& task)
 {
-    Validation validation{
-        .path = name.empty() ? Path(place.text()) : name, .device = "cpu", .signature = signatureOf({})};
+    Validation validation{.path = name.empty() ? Path(place.text()) : name,
+                          .device = "cpu",
+                          .signature = signatureOf({}),
+                          .engine = "builtin"};
     const auto manifest = manifests.at(place);
     if (manifest.failedAs(ErrorKind::NotFound) || manifest.failedAs(ErrorKind::Corrupt)) {
         const bool isMissing = manifest.failedAs(ErrorKind::NotFound);

@@ -27,10 +27,12 @@ public:
 
     /// That of a checkpoint's place. NotFound if it has none, and so was never finished or is gone.
     Result<Manifest> at(const ArchiveLocation& place);
-    /// The places at, around or beneath a location. NotFound if there are none.
+    /// The places at, around or beneath a location, with a manifest or not. NotFound if there are none.
     Result<std::vector<ArchiveLocation>> placesIn(const ArchiveLocation& location);
 
 private:
+    Result<> readAll(const ArchiveLocation& root);
+
     FileSystem& m_fs;
     const Task& m_task;
     std::map<std::string, std::string> m_texts; ///< by their places

@@ -43,6 +43,22 @@ public:
         return texts;
     }
 
+    Result<std::vector<Path>> listFolders(const Task& task) override
+    {
+        std::vector<Path> folders{"."};
+        for (std::size_t next = 0; next < folders.size(); ++next) {
+            CAIRN_TRY(task.check());
+            const Path folder = folders[next];
+            for (const DirEntry& entry : CAIRN_TRY(m_fs.list(m_root / folder))) {
+                const Path inner = (folder / entry.name).lexically_normal();
+                const bool isNear = folder == "." || !folder.has_parent_path();
+                if (entry.info.type == FileType::Folder && isNear && liesInArchive(m_root / inner))
+                    folders.push_back(inner);
+            }
+        }
+        return folders;
+    }
+
     Result<> send(const std::vector<Outgoing>& files, Existing existing, const Path& like, Task& task) override
     {
         CAIRN_TRY(makeFolders(m_fs, m_root.parent_path()));

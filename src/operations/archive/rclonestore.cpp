@@ -90,6 +90,21 @@ public:
         return texts;
     }
 
+    Result<std::vector<Path>> listFolders(const Task& task) override
+    {
+        Task quiet = task.quiet();
+        const Rclone::Reply reply = CAIRN_TRY(m_rclone.run(
+            {"lsf", "--dirs-only", "--dir-slash=false", "--recursive", "--max-depth=2"}, {operand()}, quiet));
+        if (reply.error)
+            return Failure(*reply.error);
+        std::vector<Path> folders{"."};
+        for (const std::string_view line : split(reply.output, '\n')) {
+            if (!line.empty())
+                folders.emplace_back(line);
+        }
+        return folders;
+    }
+
     /// A folder of links lets one rclone send them all, each under its new name.
     Result<> send(const std::vector<Outgoing>& files, Existing existing, const Path&, Task& task) override
     {
@@ -102,10 +117,13 @@ public:
         }
         if (!hasPlainFiles)
             return {};
-        // Reading back proves the copies, so rclone need not read each file once more for a checksum.
-        return m_rclone.require({"copy", "--copy-links", "--ignore-checksum", "--s3-disable-checksum",
-                                 existing == Existing::Kept ? "--ignore-existing" : "--ignore-times"},
-                                {folder, operand()}, task);
+        // Reading back proves the copies, so rclone need not check them, nor read each file once more for a checksum.
+        std::vector<std::string> options{"copy", "--copy-links", "--ignore-checksum", "--s3-disable-checksum"};
+        options.emplace_back(existing == Existing::Kept ? "--ignore-existing" : "--ignore-times");
+        options.emplace_back("--s3-no-head");
+        if (std::ranges::all_of(files, &Path::empty, &Outgoing::from)) // manifests are all waiting and no data
+            options.emplace_back("--transfers=16");
+        return m_rclone.require(options, {folder, operand()}, task);
     }
 
     Result<Digests> readBack(const std::vector<Path>& names, Task& task) override

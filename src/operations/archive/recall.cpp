@@ -95,12 +95,28 @@ private:
         Path home;
     };
 
+    /// A run of a registry that has no file left no longer looks like one, but the journal beside the registry knows
+    /// it.
+    Path homeThatArchived(const Path& run, const Path& apparent)
+    {
+        const auto [home, isNew] = m_homes.try_emplace(run, apparent);
+        if (!isNew || apparent != run)
+            return home->second;
+        const auto isOfRun = [&](const Step& step) { return isWithin(step.path, run); };
+        for (const JournalEntry& entry :
+             readJournal(m_fs, journalConventions(), run.parent_path()).value_or(std::vector<JournalEntry>())) {
+            if (operationOf(entry) == Operation::Archive && std::ranges::any_of(entry.steps, isOfRun))
+                home->second = run.parent_path();
+        }
+        return home->second;
+    }
+
     Result<> want(const ArchiveLocation& place, const Path& run, const Path& home)
     {
         Manifest manifest = CAIRN_TRY(m_manifests.at(place));
         FolderTree tree(m_fs);
         m_wanted.push_back({std::make_shared<const ArchivedCopy>(ArchivedCopy{place, std::move(manifest)}), run,
-                            home.empty() ? surroundingsOf(tree, run).home : home});
+                            homeThatArchived(run, home.empty() ? surroundingsOf(tree, run).home : home)});
         return {};
     }
 
@@ -132,25 +148,32 @@ private:
         const ArchiveLocation location = CAIRN_TRY(ArchiveLocation::parse(searches ? m_request.from : path.native()));
         const std::vector<ArchiveLocation> places = CAIRN_TRY(m_manifests.placesIn(location));
         const bool hasSeveralRuns = places.front().parent().path != places.back().parent().path;
-        const std::size_t before = m_wanted.size();
+        const std::size_t before = m_wanted.size() + m_plan.skipped.size();
+        std::vector<PlanItem> unreadable;
         for (const ArchiveLocation& place : places) {
             const auto manifest = m_manifests.at(place);
             if (!manifest) {
-                skip(m_plan, place.text(), 0, manifest.error().cause);
+                unreadable.push_back({place.text(), 0, {{Why::Other, manifest.error().cause}}});
                 continue;
             }
             const Path original = absolutePath(manifest->run / manifest->checkpoint);
             if (searches && !isWithin(original, path)
                 && withoutWrapperSuffix(path.native()) != withoutWrapperSuffix(original.native()))
                 continue;
+            const ScopeFilter& scope = m_context.scope;
+            if (scope.touches(original) || scope.touches(absolutePath(place.text()))) {
+                m_plan.skipped.push_back({original, manifest->bytes(), {{Why::OutOfScope, "excluded"}}});
+                continue;
+            }
             if (!searches && m_request.to.empty())
                 return fail(ErrorKind::Usage, path, "say which folder to recall it to; its run was {}",
                             manifest->run.native());
             const Path runFolder = hasSeveralRuns && !searches ? place.parent().path.stem() : Path();
             CAIRN_TRY(want(place, absolutePath(m_request.to.empty() ? manifest->run : m_request.to / runFolder), {}));
         }
-        if (m_wanted.size() == before)
+        if (m_wanted.size() + m_plan.skipped.size() == before)
             return fail(ErrorKind::NotFound, path, "{} has no checkpoint that was there", location.text());
+        std::ranges::move(unreadable, std::back_inserter(m_plan.skipped));
         return {};
     }
 
@@ -225,6 +248,7 @@ private:
     Plan m_plan{Operation::Recall};
     std::vector<Wanted> m_wanted;
     std::set<Path> m_taken;
+    std::map<Path, Path> m_homes; ///< by their runs
 };
 
 } // namespace

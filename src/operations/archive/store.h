@@ -33,6 +33,8 @@ public:
     virtual Result<> requireReachable(const Task& task) = 0;
     /// The texts of the manifests, by their folders.
     virtual Result<std::map<Path, std::string>> readManifests(const Task& task) = 0;
+    /// The folders at the root and down to two levels beneath it.
+    virtual Result<std::vector<Path>> listFolders(const Task& task) = 0;
     /// No file has its name before it is whole and durable. Where it can, the root is made as private as `like`.
     virtual Result<> send(const std::vector<Outgoing>& files, Existing existing, const Path& like, Task& task) = 0;
     /// Reads every byte of them from where they are kept.

@@ -65,7 +65,7 @@ Result<Plan> planAverage(std::vector<Origin> origins, const AverageRequest& requ
                          request.dtype,
                          extensionOf(nameOf(request.file)) == "safetensors" ? TensorFormat::Safetensors
                                                                             : TensorFormat::Torch,
-                         context.device};
+                         context.compute};
     for (const Origin& origin : origins) {
         if (std::ranges::count(plan.keep, origin.checkpoint.path, &PlanItem::path) > 0)
             return fail(ErrorKind::Usage, origin.checkpoint.path, "it is named twice");

@@ -54,7 +54,7 @@ public:
     {
     }
 
-    Result<Plan> plan(const std::string& device)
+    Result<Plan> plan(const Compute& compute)
     {
         const bool isThere = CAIRN_TRY(exists(m_fs, m_request.folder));
         if (const auto inside = m_fs.list(m_request.folder); isThere && (!inside || !inside->empty()))
@@ -66,7 +66,7 @@ public:
         m_facts.dtype = m_request.dtype;
         m_facts.format =
             m_request.format.value_or(m_facts.library.empty() ? TensorFormat::Torch : TensorFormat::Safetensors);
-        const WeightsRecipe recipe{{m_origin.checkpoint}, m_request.model, m_request.dtype, m_facts.format, device};
+        const WeightsRecipe recipe{{m_origin.checkpoint}, m_request.model, m_request.dtype, m_facts.format, compute};
         m_facts.weights = CAIRN_TRY(checkWeights(recipe, m_context, m_change, m_plan));
         add(weightsFile(recipe, m_facts.weights, weightsName()), m_facts.weights.bytes,
             countOf(m_facts.weights.tensors, "tensor")
@@ -263,7 +263,7 @@ private:
 
 Result<Plan> planExport(const Origin& origin, const ExportRequest& request, const PlanContext& context)
 {
-    return Exporter(origin, request, context).plan(context.device);
+    return Exporter(origin, request, context).plan(context.compute);
 }
 
 } // namespace cairn

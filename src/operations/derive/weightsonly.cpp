@@ -58,6 +58,11 @@ public:
             CAIRN_TRY(addFile(file));
         if (m_result.endsResuming || holdsOptimizerState(m_contents))
             CAIRN_TRY(requireWeightsElsewhere());
+        const auto isToBeCast = [this](const Tensor& tensor) {
+            return isRealWeight(tensor) && m_dtype && narrows(tensor.dtype, *m_dtype);
+        };
+        m_result.keepsState = !m_result.endsResuming && holdsOptimizerState(m_contents);
+        m_result.keepsWideWeights = m_result.cast.tensor.empty() && std::ranges::any_of(m_contents.tensors, isToBeCast);
         return std::move(m_result);
     }
 

@@ -34,6 +34,8 @@ struct Stripping {
     std::uint64_t droppedBytes = 0;
     std::vector<Rewriting> rewritings;
     bool endsResuming = false;
+    bool keepsState = false;       ///< it has optimizer state, in a format that Cairn does not rewrite
+    bool keepsWideWeights = false; ///< likewise, weights that were to be cast
     CastReport cast;
 
     bool changesAnything() const { return !dropped.empty() || !rewritings.empty(); }

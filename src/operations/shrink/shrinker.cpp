@@ -32,6 +32,17 @@ void keepAsItIs(Judgement& judgement, std::string why)
     judgement = {.checkpoint = judgement.checkpoint, .reasons = {{Why::Other, std::move(why)}}, .passedOver = true};
 }
 
+/// Empty if it loses all that was asked for.
+std::string describeUnreduced(const Stripping& stripping)
+{
+    if (!stripping.keepsState && !stripping.keepsWideWeights)
+        return {};
+    const std::string_view both =
+        stripping.keepsWideWeights ? "its optimizer state and its dtype" : "its optimizer state";
+    return fmt::format("it keeps {}, since Cairn does not rewrite its format",
+                       stripping.keepsState ? both : "its dtype");
+}
+
 /// As the disk will count a new file.
 std::uint64_t inBlocks(std::uint64_t bytes)
 {
@@ -66,6 +77,8 @@ Result<> Shrinker::survey(std::vector<RunJudgement>& runs)
                 keepAsItIs(judgement, "it cannot be shrunk: " + candidate.error().cause);
             else if (!candidate->replaced.empty())
                 m_candidates.emplace(&checkpoint, std::move(*candidate));
+            else if (std::string why = describeUnreduced(candidate->stripping); !why.empty())
+                m_whyUnreduced[&checkpoint] = std::move(why);
         }
     }
     return {};
@@ -125,6 +138,8 @@ Result<bool> Shrinker::isWorthPacking(const TreeEntry& file)
 
 void Shrinker::divert(Judgement& judgement) const
 {
+    if (const auto why = m_whyUnreduced.find(judgement.checkpoint); why != m_whyUnreduced.end())
+        return keepAsItIs(judgement, why->second);
     if (!m_candidates.contains(judgement.checkpoint))
         return keepAsItIs(judgement, "it is as small as shrinking makes it");
     judgement.goes = false;
@@ -267,6 +282,8 @@ Result<> Shrinker::addItems(const RunJudgement& judged, const std::vector<Placed
 
         PlanItem item = itemFor(checkpoint, judgement.reasons);
         std::ranges::move(describeDropped(candidate.stripping), std::back_inserter(item.reasons));
+        if (std::string why = describeUnreduced(candidate.stripping); !why.empty())
+            item.reasons.push_back({Why::Other, std::move(why)});
         const bool isRenamed = std::ranges::count(candidate.sources, checkpoint.path, &PackSource::file) > 0;
         item.output = isRenamed ? packedNameOf(checkpoint.path) : checkpoint.path;
         item.bytesAfter = checkpoint.bytes - std::min(checkpoint.bytes, replaced) + packed[&checkpoint];

@@ -65,6 +65,7 @@ private:
     std::optional<DType> m_dtype;
     const PlanContext& m_context;
     std::map<const Checkpoint*, Candidate> m_candidates;
+    std::map<const Checkpoint*, std::string> m_whyUnreduced;    ///< of some that packing would not make smaller either
     std::map<std::pair<Path, Path>, std::uint64_t> m_estimates; ///< by the file and its neighbour
 };
 
