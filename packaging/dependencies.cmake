@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 # Run by CPack. It asks dpkg about each file by itself, because the engine's needs are only recommended for the command
 # line: Debian's LibTorch depends on OpenCV, and that on Qt 5.
-if(CPACK_CAIRN_TORCH)
+if(CPACK_CAIRN_TORCH OR NOT CPACK_CAIRN_WITH_TORCH)
     message(FATAL_ERROR "Packages need the system's LibTorch. Build with `scripts/build --torch system`.")
 endif()
 
@@ -24,6 +24,6 @@ set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "${torch}")
 set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "python3-numpy, python3-zstandard") # for cairn-unpack
 if(CPACK_CAIRN_GUI)
     packages_needed_by(bin/cairn window)
-    set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "cairnctl (= ${CPACK_PACKAGE_VERSION}), ${torch}, qt6-qpa-plugins, ${window}")
-    set(CPACK_DEBIAN_WINDOW_PACKAGE_RECOMMENDS fonts-inter)
+    set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "cairnctl (= ${CPACK_PACKAGE_VERSION}), qt6-qpa-plugins, ${window}")
+    set(CPACK_DEBIAN_WINDOW_PACKAGE_RECOMMENDS "fonts-inter, ${torch}, qt6-svg-plugins | libqt6svg6 (<< 6.6)")
 endif()

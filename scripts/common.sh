@@ -19,14 +19,34 @@ python_tools() {
     echo "$wanted" >"$folder/installed"
 }
 
-# The S3 server that archives are tested against. Debian has none, so it comes from conda-forge.
+# The PyTorch that the trainers are tested with, and whose LibTorch the portable packages can use.
+export CURRENT_TORCH=2.16.0
+
+conda_installer() {
+    command -v micromamba || command -v mamba || command -v conda || { [[ -x ${MAMBA_EXE-} ]] && echo "$MAMBA_EXE"; }
+}
+
+# conda_tools NAME LIST...: installs those lists of packaging/conda into the environment $CAIRN_DEV_CACHE/NAME, unless
+# that is done. It needs no root.
+conda_tools() {
+    local folder=$CAIRN_DEV_CACHE/$1 list packages=() verb=install is_done=true
+    for list in "${@:2}"; do
+        mapfile -t -O "${#packages[@]}" packages < <(grep -v '^#' "packaging/conda/$list.txt")
+        cmp -s "packaging/conda/$list.txt" "$folder/installed-$list" || is_done=false
+    done
+    ! $is_done || return 0
+    [[ -d $folder/conda-meta ]] || verb=create
+    echo "Installing from conda-forge into $folder: ${packages[*]}"
+    "$(conda_installer)" $verb --quiet --yes --prefix "$folder" --override-channels -c conda-forge "${packages[@]}" >/dev/null
+    for list in "${@:2}"; do
+        cp "packaging/conda/$list.txt" "$folder/installed-$list"
+    done
+}
+
 install_s3_server() {
-    local folder=$CAIRN_DEV_CACHE/s3-server installer
-    [[ ! -x $folder/bin/weed ]] && ! command -v weed >/dev/null || return 0
-    if installer=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "Installing: seaweedfs"
-        "$installer" create --quiet --yes --prefix "$folder" --override-channels -c conda-forge seaweedfs >/dev/null
-    else
+    if conda_installer >/dev/null; then
+        conda_tools s3-server s3
+    elif ! command -v weed >/dev/null; then
         echo "There is no micromamba or conda to install SeaweedFS with, so the tests against S3 will be skipped." >&2
     fi
 }
