@@ -256,8 +256,10 @@ public:
         for (const Chunk chunk : chunks.subspan(1))
             sum = sum.add(load(gpu, chunk).to(at::kDouble));
         const at::ScalarType carrier = carrierOf(dtype);
+        // Some versions of LibTorch round a double to 16 bits by way of a float, and others at once.
+        const at::Tensor mean = sum.div(double(chunks.size())).to(carrier == at::kDouble ? at::kDouble : at::kFloat);
         at::from_blob(out.data(), {std::int64_t(out.size() / at::elementSize(carrier))}, at::TensorOptions(carrier))
-            .copy_(sum.div(double(chunks.size())).to(carrier));
+            .copy_(mean.to(carrier));
     }
 
 private:
