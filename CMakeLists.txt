@@ -11,7 +11,8 @@ include(cmake/Build.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Torch.cmake)
 
-foreach(layer base api/values api codec formats metrics policy catalog engine analysis journal operations service cli)
+foreach(layer base api/values api codec formats metrics policy catalog engine analysis journal operations batch
+              service remote cli)
     add_subdirectory(src/${layer})
 endforeach()
 if(CAIRN_GUI)

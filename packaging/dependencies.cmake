@@ -20,7 +20,7 @@ string(REGEX MATCH "libhdf5[^,]*" hdf5 "${reader}")
 set(CPACK_DEBIAN_CLI_PACKAGE_DEPENDS "${own}, ${hdf5}, libsqlite3-0") # the last is loaded when it is needed
 packages_needed_by(lib/cairn/engine.so engine)
 string(REGEX MATCH "libtorch[^,]*" torch "${engine}")
-set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "${torch}")
+set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS "${torch}, openssh-client")
 set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "python3-numpy, python3-zstandard") # for cairn-unpack
 if(CPACK_CAIRN_GUI)
     packages_needed_by(bin/cairn window)

@@ -5,7 +5,7 @@ add_library(cairn_testing STATIC
     support/faultyfilesystem.cpp support/networks.cpp support/testdir.cpp support/testservice.cpp support/torchfile.cpp
     support/trainingrun.cpp)
 target_include_directories(cairn_testing PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(cairn_testing PUBLIC cairn_service Qt6::Test)
+target_link_libraries(cairn_testing PUBLIC cairn_remote cairn_service Qt6::Test)
 add_dependencies(cairn_testing cairn_assistants)
 
 set(CAIRN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has PyTorch, numpy and zstandard")
@@ -24,10 +24,11 @@ set(environment
     TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp)
 if(CAIRN_SANITIZE)
     list(APPEND environment CAIRN_FAULT_STRIDE=5) # a sanitizer would take ten minutes over every fault
+    list(APPEND environment CAIRN_REMOTE_PROGRAM=$<TARGET_FILE:cairnctl>) # it is too large to upload
 endif()
 
-# cairn_test(<layer>/<name> [libraries]) builds <layer>/tst_<name>.cpp.
-function(cairn_test path)
+# cairn_test_program(<layer>/<name> [libraries]) builds <layer>/tst_<name>.cpp.
+function(cairn_test_program path)
     cmake_path(GET path PARENT_PATH layer)
     cmake_path(GET path FILENAME name)
     add_executable(tst_${name} ${layer}/tst_${name}.cpp)
@@ -35,6 +36,12 @@ function(cairn_test path)
     target_compile_options(tst_${name} PRIVATE -O0) # optimising a test takes longer than running it
     set_target_properties(tst_${name} PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                           QT_TESTCASE_BUILDDIR .) # or else its object would differ in each checkout
+endfunction()
+
+# The same, and it is run as it is.
+function(cairn_test path)
+    cmake_path(GET path FILENAME name)
+    cairn_test_program(${path} ${ARGN})
     add_test(NAME ${path} COMMAND tst_${name})
     # The cache lists stores of packs, in which one test could otherwise find the data that another has lost on purpose.
     set_tests_properties(${path} PROPERTIES ENVIRONMENT
@@ -91,11 +98,13 @@ add_test(NAME operations/interruption-odd COMMAND tst_interruption)
 set_tests_properties(operations/interruption-odd PROPERTIES COST 100 ENVIRONMENT
                      "${environment};XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/home/cache/odd;CAIRN_FAULT_HALF=odd")
 set_tests_properties(operations/interruption PROPERTIES COST 100 ENVIRONMENT_MODIFICATION CAIRN_FAULT_HALF=set:even)
+cairn_test(service/jobs)
 cairn_test(service/service)
+cairn_test(remote/remote)
 cairn_test(fuzz/mutations cairn_fuzz_targets)
 cairn_test(cli/cairnctl)
 add_dependencies(tst_cairnctl cairnctl)
-foreach(name archive completion evaluate faults filesystems hardware reflinks registry shrink unpack)
+foreach(name archive completion evaluate faults filesystems hardware reflinks registry shrink slurm ssh unpack)
     add_test(NAME system/${name} COMMAND ${CAIRN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${name}.py)
     set_tests_properties(system/${name} PROPERTIES ENVIRONMENT "${environment};CAIRNCTL=$<TARGET_FILE:cairnctl>")
 endforeach()
@@ -107,11 +116,20 @@ if(CAIRN_GUI)
     cairn_test(app/freeing cairn_window_driver)
     cairn_test(app/pages cairn_window_driver)
     cairn_test(app/window cairn_window_driver)
+    set(beside_servers ${CAIRN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/system/servers.py)
     foreach(name choosing freeing pages window)
         add_dependencies(tst_${name} cairnctl)
         add_test(NAME app/${name}-piped COMMAND tst_${name})
         set_tests_properties(app/${name}-piped PROPERTIES ENVIRONMENT "${environment};CAIRN_SERVE=$<TARGET_FILE:cairnctl>")
+        if(NOT CAIRN_SANITIZE) # app/servers takes the same way under the sanitizers
+            add_test(NAME app/${name}-ssh COMMAND ${beside_servers} $<TARGET_FILE:tst_${name}>)
+            set_tests_properties(app/${name}-ssh PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 COST 50)
+        endif()
     endforeach()
+    cairn_test_program(app/servers cairn_window_driver)
+    add_dependencies(tst_servers cairnctl)
+    add_test(NAME app/servers COMMAND ${beside_servers} --slurm $<TARGET_FILE:tst_servers>)
+    set_tests_properties(app/servers PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 
     add_executable(bench_window bench/bench_window.cpp bench/peers.cpp)
     target_link_libraries(bench_window PRIVATE cairn_testing cairn_views QCustomPlotQt6::QCustomPlotQt6)
@@ -123,7 +141,7 @@ endif()
 set(threaded base/base base/locks api/pipe codec/codec codec/pack formats/frameworks catalog/catalog engine/gpus
     analysis/analysis operations/actions operations/archiving operations/packing operations/restoring cli/cairnctl)
 if(CAIRN_GUI)
-    list(APPEND threaded app/choosing app/models app/pages app/window)
+    list(APPEND threaded app/choosing app/models app/pages app/servers app/window)
 endif()
 set_tests_properties(${threaded} PROPERTIES LABELS threaded)
 list(TRANSFORM threaded REPLACE ".*/" tst_)

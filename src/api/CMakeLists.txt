@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(api
-    SOURCES json.cpp requests.cpp savedrules.cpp
-            pipe/connection.cpp pipe/messages.cpp pipe/server.cpp
+    SOURCES download.cpp hosts.cpp jobs.cpp json.cpp requests.cpp savedrules.cpp sshconfig.cpp
+            pipe/connection.cpp pipe/messages.cpp pipe/server.cpp pipe/zstdstream.cpp
     USES base values
-    PRIVATE OpenSSL::Crypto)
+    PRIVATE OpenSSL::Crypto PkgConfig::zstd)

@@ -80,7 +80,7 @@ bool Reader::into(const Json& json, Path& path)
         return false;
     if (text.find('\0') != std::string::npos) // the system would take only what comes before it
         return expected("a path, which has no NUL");
-    path = std::move(text);
+    path = m_paths ? m_paths(std::move(text)) : Path(std::move(text));
     return true;
 }
 

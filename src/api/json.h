@@ -5,6 +5,7 @@
 #include "base/enumnames.h"
 #include "base/json.h"
 
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -35,6 +36,9 @@ const std::vector<std::string>& keysOf()
     return keys;
 }
 
+/// Changes each path on its way in or out.
+using PathMap = std::function<Path(const Path&)>;
+
 /// A member that is left out of its object while it is empty, where a plain optional would be null.
 template <typename T>
 struct Omissible : std::optional<T> {
@@ -45,16 +49,21 @@ class Writer {
 public:
     enum class Style {
         Exact, ///< it reads back the same
+        Terse, ///< so does this, but members that are empty or at their defaults are left out
         Plain, ///< all text is a string, for Json::dump() to mend, and a Scalar that is not finite is one too
     };
 
-    explicit Writer(Style style = Style::Exact)
+    explicit Writer(Style style = Style::Exact, PathMap paths = {})
         : m_style(style)
+        , m_paths(std::move(paths))
     {
     }
 
     Json operator()(const std::string& text) const;
-    Json operator()(const Path& path) const { return (*this)(path.native()); }
+    Json operator()(const Path& path) const
+    {
+        return m_paths ? (*this)(m_paths(path).native()) : (*this)(path.native());
+    }
     Json operator()(double number) const;
     Json operator()(const Point& point) const;
     Json operator()(const Scalar& value) const;
@@ -120,7 +129,11 @@ public:
         T::requireEveryField(value);
         Json object = Json::object();
         auto key = keysOf<T>().begin();
-        value.visitFields([&](const auto&... members) { (addMember(object, *key++, members), ...); });
+        [[maybe_unused]] static const T usual{};
+        value.visitFields([&](const auto&... members) {
+            usual.visitFields(
+                [&](const auto&... defaults) { (addUnlessUsual(object, *key++, members, defaults), ...); });
+        });
         return object;
     }
 
@@ -132,6 +145,26 @@ private:
         for (const auto& item : items)
             list.push_back((*this)(item));
         return list;
+    }
+
+    template <typename T>
+    static bool isUsual(const T& value, const T& usual)
+    {
+        if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)
+            return value == usual;
+        else if constexpr (requires { value.empty(); })
+            return value.empty() && usual.empty();
+        else if constexpr (requires { value.has_value(); })
+            return !value && !usual;
+        else
+            return false;
+    }
+
+    template <typename T>
+    void addUnlessUsual(Json& object, const std::string& key, const T& value, const T& usual) const
+    {
+        if (m_style != Style::Terse || !isUsual(value, usual))
+            addMember(object, key, value);
     }
 
     template <typename T>
@@ -148,6 +181,7 @@ private:
     }
 
     Style m_style;
+    PathMap m_paths;
 };
 
 /// Reads what Writer wrote. A member that is left out keeps its default. It stops at the first fault.
@@ -156,8 +190,9 @@ public:
     /// A misspelt option of a request must not be ignored, while a reply may come from a later Cairn.
     enum class UnknownKeys { Refused, Ignored };
 
-    explicit Reader(UnknownKeys unknownKeys)
+    explicit Reader(UnknownKeys unknownKeys, PathMap paths = {})
         : m_unknownKeys(unknownKeys)
+        , m_paths(std::move(paths))
     {
     }
 
@@ -293,6 +328,7 @@ private:
     Failure takeFault();
 
     UnknownKeys m_unknownKeys;
+    PathMap m_paths;
     std::string m_fault;
     std::string m_place;
 };

@@ -15,10 +15,12 @@ namespace cairn {
 // `Reply`, and its `Part` if results come before the end.
 
 struct Location {
-    Path path;   ///< absolute, and free of links other than the mounts of a run
-    Path folder; ///< the same, but a file stands for the folder that it is in
+    Path path;             ///< absolute, and free of links other than the mounts of a run
+    Path folder;           ///< the same, but a file stands for the folder that it is in
+    Timestamp time = 0;    ///< by the clock of its machine
+    bool hasSlurm = false; ///< that machine has `sbatch`
 
-    CAIRN_FIELDS(path, folder)
+    CAIRN_FIELDS(path, folder, time, hasSlurm)
 };
 
 struct LocateRequest {
@@ -52,9 +54,11 @@ struct ScanRequest {
     Path folder;
     Depth depth = Depth::Shallow;
     bool assesses = false;
-    Path layouts; ///< if given, only the runs that the layouts in this file find
+    Path layouts;            ///< if given, only the runs that the layouts in this file find
+    std::string layoutsText; ///< if given, it stands for the contents of that file
+    bool listsFiles = true;  ///< they are most of a part; if not, only a checkpoint with a twin has its files
 
-    CAIRN_FIELDS(folder, depth, assesses, layouts)
+    CAIRN_FIELDS(folder, depth, assesses, layouts, layoutsText, listsFiles)
 };
 
 struct LoadedRun {
@@ -320,7 +324,9 @@ struct DevicesRequest {
     static constexpr std::string_view tag = "devices";
     using Reply = EngineInfo;
 
-    CAIRN_FIELDS() // NOLINT(readability-redundant-string-init): the list is empty
+    Path place; ///< any path on the machine that is meant
+
+    CAIRN_FIELDS(place)
 };
 
 } // namespace cairn

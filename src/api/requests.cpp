@@ -11,6 +11,12 @@ RetentionRules WatchRequest::roundRules() const
     return applied;
 }
 
+bool hasEffects(const Request& request)
+{
+    const auto isAnyOf = [&]<typename... Kinds>() { return (std::holds_alternative<Kinds>(request) || ...); };
+    return isAnyOf.operator()<ApplyRequest, WatchRequest, SubmitRequest, RetryJobRequest, TaskRequest>();
+}
+
 Result<> checkWatch(const WatchRequest& request)
 {
     if (request.rules.freeBytes)

@@ -1,46 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "api/changes.h"
+#include "api/files.h"
+#include "api/jobs.h"
+#include "api/planning.h"
 #include "api/queries.h"
 
 namespace cairn {
-
-/// What every plan takes beside the change itself.
-struct PlanSettings {
-    std::int64_t settleSeconds = defaultSettleSeconds; ///< what changed more recently may still be being written
-    std::string device = "auto";                       ///< for the validation that planning does
-    EngineChoice engine = EngineChoice::Auto;
-
-    CAIRN_FIELDS(settleSeconds, device, engine)
-};
-
-/// Makes a plan. First it finishes or rolls back any interrupted change there, so that the plan sees the runs as they
-/// will be.
-struct PlanRequest {
-    static constexpr std::string_view tag = "plan";
-    using Reply = Preview;
-
-    Change change;
-    PlanSettings settings;
-    bool dryRun = false; ///< touch nothing, not even an interrupted change; the preview then has no id
-
-    CAIRN_FIELDS(change, settings, dryRun)
-};
-
-/// Carries out a plan, once. It is refused if a file that the plan relied on has changed. Even when it is stopped or
-/// fails half way, the reply says what it did.
-struct ApplyRequest {
-    static constexpr std::string_view tag = "apply";
-    using Reply = Outcome;
-
-    PlanId plan;
-    /// Plan again, and refuse if a checkpoint that would go has gained protection, as from a new link or score. A
-    /// caller that has only just planned can do without.
-    bool rechecks = true;
-
-    CAIRN_FIELDS(plan, rechecks)
-};
 
 /// What one look at the folder did.
 struct WatchRound {
@@ -78,10 +44,15 @@ struct WatchRequest {
 /// Refuses the rules that make sense only once.
 Result<> checkWatch(const WatchRequest& request);
 
-using Request = std::variant<LocateRequest, ScanRequest, RunRequest, CheckpointRequest, ChangedRequest, BestRequest,
-                             LeaderboardRequest, LatestRequest, FindRequest, StatisticsRequest, SavingsRequest,
-                             FreeSpaceRequest, InspectRequest, ModelsRequest, ValidateRequest, CompareRequest,
-                             DistributionRequest, DriftRequest, ContentsRequest, DevicesRequest, PlanRequest,
-                             ApplyRequest, WatchRequest, SamplesRequest, UsageRequest, DuplicatesRequest>;
+using Request =
+    std::variant<LocateRequest, ScanRequest, RunRequest, CheckpointRequest, ChangedRequest, BestRequest,
+                 LeaderboardRequest, LatestRequest, FindRequest, StatisticsRequest, SavingsRequest, FreeSpaceRequest,
+                 InspectRequest, ModelsRequest, ValidateRequest, CompareRequest, DistributionRequest, DriftRequest,
+                 ContentsRequest, DevicesRequest, PlanRequest, ApplyRequest, WatchRequest, SamplesRequest, UsageRequest,
+                 DuplicatesRequest, AftermathRequest, ListRequest, DigestsRequest, StagingRequest, DraftRequest,
+                 SubmitRequest, JobsRequest, JobRequest, CancelJobRequest, RetryJobRequest, TaskRequest>;
+
+/// Whether it may have done something that must not be done again.
+bool hasEffects(const Request& request);
 
 } // namespace cairn

@@ -2,6 +2,7 @@
 #include "api/savedrules.h"
 
 #include "api/json.h"
+#include "api/values/address.h"
 #include "api/values/location.h"
 #include "base/text.h"
 #include "base/userfolders.h"
@@ -71,7 +72,7 @@ Result<> saveRules(const std::string& name, const std::optional<RetentionRules>&
     if (rules) {
         CAIRN_TRY(checkRules(*rules));
         file.rules[name] = withoutConsent(*rules);
-        if (!rules->archiveTo.empty())
+        if (!rules->archiveTo.empty() && !isRemote(rules->archiveTo))
             file.rules[name].archiveTo = CAIRN_TRY(ArchiveLocation::parse(rules->archiveTo)).text();
     } else {
         CAIRN_TRY(savedRulesNamed(name));

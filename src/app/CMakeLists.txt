@@ -3,7 +3,7 @@ set(CMAKE_AUTOMOC ON)
 
 # State, jobs and models, with no widgets.
 cairn_layer(models SOURCES
-    poller.cpp session.cpp settings.cpp sweep.cpp theme.cpp watcher.cpp
+    folderclock.cpp poller.cpp session.cpp settings.cpp sweep.cpp theme.cpp watcher.cpp
     jobs/jobrunner.cpp
     models/checkpointmodel.cpp models/comparisonrows.cpp models/csvexport.cpp models/health.cpp models/leaderboard.cpp
     models/plot.cpp models/reports.cpp models/rowsmodel.cpp models/runtreemodel.cpp models/tensortree.cpp
@@ -34,11 +34,12 @@ add_library(cairn_views STATIC ${form_headers}
     plots/chartgrid.cpp plots/chartpicture.cpp plots/strokes.cpp plots/sweepplots.cpp
     views/chartlegend.cpp views/columnchooser.cpp views/evaluateform.cpp views/parts.cpp views/promoteform.cpp
     views/sampleviews.cpp views/sweeppanel.cpp
-    views/outcomeform.cpp views/plantree.cpp views/savedrulesbutton.cpp)
+    views/outcomeform.cpp views/plantree.cpp views/savedrulesbutton.cpp
+    downloads.cpp loginprompts.cpp slurmjobs.cpp views/linkbar.cpp views/remotebrowser.cpp views/submitdialog.cpp)
 target_include_directories(cairn_views SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cairn_views PUBLIC cairn_models PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 
-# Only main() sees the service, in order to make it.
+# Only main() sees the service and the way to other machines, in order to make them.
 add_executable(cairn main.cpp)
-target_link_libraries(cairn PRIVATE cairn_views cairn_service)
+target_link_libraries(cairn PRIVATE cairn_views cairn_remote cairn_service)
 add_dependencies(cairn cairn_assistants)

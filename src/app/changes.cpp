@@ -31,6 +31,7 @@ PlanDialog* Changes::openPlan(const QString& title, const QString& verb, const P
 {
     auto* dialog = new PlanDialog(m_session, title, verb, base, m_window);
     connect(dialog, &PlanDialog::approved, this, &Changes::apply);
+    connect(dialog, &PlanDialog::submissionRequested, &m_slurm, &SlurmJobs::offerPlan);
     connect(dialog, &PlanDialog::planned, this, [this](const Preview& plan) {
         std::set<Path> doomed;
         const bool thinsOut = plan.operation == Operation::Prune || plan.operation == Operation::Shrink
@@ -253,6 +254,16 @@ Message Changes::noticeOf(const Preview& plan, const Outcome& outcome)
         && plan.operation != Operation::Undo && !onlyAnnotates(plan.operation)) {
         notice.actionText = tr("Undo the %1…").arg(shown(nounFor(plan.operation)));
         notice.action = [this] { undo(); };
+    }
+    const bool makesModel = plan.operation == Operation::Export || plan.operation == Operation::Promote
+                            || plan.operation == Operation::Average;
+    if (makesModel && !outcome.error && !plan.items.empty() && isRemote(plan.items[0].path)) {
+        const PlanItem& item = plan.items[0];
+        Path model = plan.operation == Operation::Export ? item.path.parent_path() : item.path;
+        if (plan.operation == Operation::Promote)
+            model = item.output;
+        notice.actionText = tr("Download…");
+        notice.action = [this, model] { m_downloads.offer({model}); };
     }
     for (const Notice& warning : outcome.warnings) {
         notice.tone = Tone::Warning;

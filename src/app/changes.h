@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "app/downloads.h"
 #include "app/session.h"
+#include "app/slurmjobs.h"
 
 class QWidget;
 
@@ -47,6 +49,9 @@ public:
     void restoreOrphans();
     void deleteOrphans();
 
+    SlurmJobs& slurm() { return m_slurm; }
+    Downloads& downloads() { return m_downloads; }
+
     QString describeSelection() const;
     /// The dialog opens once the caller has described its change, and applies what is agreed to.
     PlanDialog* openPlan(const QString& title, const QString& verb, const Path& base);
@@ -69,6 +74,8 @@ private:
     Session& m_session;
 
     QWidget* m_window;
+    SlurmJobs m_slurm{m_session, m_window};
+    Downloads m_downloads{m_session, m_window};
     AfterRecall m_afterRecall;
 };
 

@@ -164,6 +164,7 @@ void Cleanups::openRules(const Target& target, OutcomeForm::Way way, bool watche
         form->setRules(rules);
     });
     connect(dialog, &PlanDialog::approved, outcome, &OutcomeForm::remember);
+    connect(dialog, &PlanDialog::submissionRequested, outcome, &OutcomeForm::remember);
     if (watches) {
         dialog->setStanding();
         disconnect(dialog, &PlanDialog::approved, &m_changes, nullptr);
@@ -238,6 +239,7 @@ void Cleanups::archive(const Target& target)
     connect(field, &QLineEdit::textChanged, dialog, [=] { dialog->replanSoon(describer()); });
     connect(force, &QCheckBox::toggled, dialog, [=] { dialog->replan(describer()); });
     connect(dialog, &PlanDialog::approved, field, [field] { rememberTarget(*field); });
+    connect(dialog, &PlanDialog::submissionRequested, field, [field] { rememberTarget(*field); });
     dialog->replan(describer());
 }
 

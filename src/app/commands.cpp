@@ -3,7 +3,9 @@
 
 #include "app/models/csvexport.h"
 #include "app/plots/metricplot.h"
+#include "app/slurmjobs.h"
 #include "app/strings.h"
+#include "app/views/remotebrowser.h"
 
 #include <QClipboard>
 #include <QDesktopServices>
@@ -46,8 +48,9 @@ std::vector<Path> unusableIn(const std::vector<Validation>& results)
 
 } // namespace
 
-Commands::Commands(Session& session, QWidget* window)
+Commands::Commands(Session& session, SlurmJobs& slurm, QWidget* window)
     : m_session(session)
+    , m_slurm(slurm)
 
     , m_window(window)
 {
@@ -55,8 +58,8 @@ Commands::Commands(Session& session, QWidget* window)
 
 void Commands::chooseFolder()
 {
-    auto* dialog =
-        new QFileDialog(m_window, tr("Open a Folder of Runs"), QFile::decodeName(m_session.folder().c_str()));
+    const Path start = isRemote(m_session.folder()) ? Path() : m_session.folder();
+    auto* dialog = new QFileDialog(m_window, tr("Open a Folder of Runs"), QFile::decodeName(start.c_str()));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::Directory);
     dialog->setOption(QFileDialog::ShowDirsOnly);
@@ -65,9 +68,23 @@ void Commands::chooseFolder()
     dialog->open();
 }
 
+void Commands::chooseRemoteFolder(const Path& place)
+{
+    auto* dialog = new RemoteBrowser(m_session, RemoteBrowser::Use::OpenFolder, m_window);
+    connect(dialog, &RemoteBrowser::chosen, &m_session, &Session::open);
+    dialog->open();
+    if (isRemote(place))
+        dialog->go(place);
+}
+
 void Commands::validate()
 {
-    runValidation(m_session.selectionOrRun());
+    const std::vector<Path> paths = m_session.selectionOrRun();
+    const CheckpointIndex checkpoints(m_session.current()->run);
+    std::uint64_t bytes = 0;
+    for (const Path& path : paths)
+        bytes += checkpoints.find(path)->bytes;
+    startValidation(paths, bytes);
 }
 
 void Commands::validateRun()
@@ -78,7 +95,35 @@ void Commands::validateRun()
 
 void Commands::validateFolder()
 {
-    runValidation({m_session.folder()});
+    std::uint64_t bytes = 0;
+    for (const auto& [path, run] : m_session.runs())
+        bytes += run->bytes;
+    startValidation({m_session.folder()}, bytes);
+}
+
+void Commands::submitValidation(const std::vector<Path>& paths)
+{
+    m_slurm.offer(computedOn(m_session.compute(), ValidateRequest{paths}));
+}
+
+void Commands::startValidation(const std::vector<Path>& paths, std::uint64_t bytes)
+{
+    if (!m_session.hasSlurm() || bytes < heavyWork)
+        return runValidation(paths);
+    auto* question = new QMessageBox(
+        QMessageBox::NoIcon, tr("Validate"),
+        tr("This reads about %1. The machine has Slurm, so it may be a login node, where that much is not welcome.")
+            .arg(shown(formatBytes(bytes))),
+        QMessageBox::Cancel, m_window);
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    QPushButton* here = question->addButton(tr("Validate &Here"), QMessageBox::ActionRole);
+    QPushButton* submit = question->addButton(tr("Submit to S&lurm…"), QMessageBox::AcceptRole);
+    here->setObjectName("validateHere");
+    submit->setObjectName("slurmButton");
+    question->setDefaultButton(submit);
+    connect(here, &QPushButton::clicked, this, [this, paths] { runValidation(paths); });
+    connect(submit, &QPushButton::clicked, this, [this, paths] { submitValidation(paths); });
+    question->open();
 }
 
 void Commands::runValidation(const std::vector<Path>& paths)

@@ -69,6 +69,8 @@ void Evaluations::open()
         }
         start(request, form->follows());
     });
+    connect(dialog, &PlanDialog::submissionRequested, form,
+            [form] { Settings().setEvaluationCommand(QString::fromStdString(form->request().value().command)); });
     const auto replan = [dialog, form] {
         dialog->setStanding(form->follows());
         dialog->replan([chosen = form->request()](const Consent&) -> Result<Change> { return CAIRN_TRY(chosen); });

@@ -26,8 +26,8 @@ QString droppedPath(const QDropEvent& event)
 
 MainWindow::MainWindow(Client& client)
     : m_session(client)
-    , m_commands(m_session, this)
     , m_changes(m_session, this)
+    , m_commands(m_session, m_changes.slurm(), this)
     , m_poller(m_session)
     , m_preferences(m_session, *this)
     , m_ui(std::make_unique<Ui::MainWindow>())
@@ -63,6 +63,14 @@ MainWindow::~MainWindow()
     delete takeCentralWidget();
 }
 
+void MainWindow::open(const Path& place)
+{
+    if (isRemote(place) && place.native() == originOf(place))
+        m_commands.chooseRemoteFolder(place / "~");
+    else
+        m_session.open(place);
+}
+
 void MainWindow::connectPages()
 {
     m_ui->sidebar->attach(m_session, m_actions->pages());
@@ -74,7 +82,9 @@ void MainWindow::connectPages()
     m_ui->inspector->attach(m_session);
     m_ui->comparePage->attach(m_session);
     m_ui->diskPage->attach(m_session, m_cleanups);
-    m_ui->jobsPanel->attach(m_session);
+    m_ui->jobsPanel->attach(m_session, m_changes.slurm());
+    m_ui->linkBar->attach(m_session, m_poller);
+    connect(&m_changes.slurm(), &SlurmJobs::submitted, this, [this] { m_ui->jobsAction->setChecked(true); });
     for (const auto signal :
          {&Session::scanningChanged, &Session::currentChanged, &Session::folderChanged, &Session::pageChanged})
         connect(&m_session, signal, this, &MainWindow::showPage);
@@ -82,6 +92,7 @@ void MainWindow::connectPages()
     connect(&m_session, &Session::noticed, m_ui->banner, &Banner::present);
 
     connect(m_ui->emptyPage, &EmptyPage::openRequested, m_ui->openAction, &QAction::trigger);
+    connect(m_ui->emptyPage, &EmptyPage::remoteRequested, m_ui->openRemoteAction, &QAction::trigger);
     connect(m_ui->emptyPage, &EmptyPage::folderChosen, &m_session, &Session::open);
     connect(m_ui->overviewPage, &OverviewPage::validationRequested, m_ui->validateFolderAction, &QAction::trigger);
     connect(m_ui->overviewPage, &OverviewPage::pruneRequested, this,
@@ -159,7 +170,11 @@ void MainWindow::showPage()
         m_ui->emptyPage->explain(m_session, m_preferences.settings().recentFolders());
     m_ui->pages->setCurrentIndex(int(m_session.page()));
     m_ui->stage->setCurrentWidget(m_session.current() ? static_cast<QWidget*>(m_ui->browser) : m_ui->emptyPage);
-    setWindowTitle(m_session.folder().empty() ? "Cairn" : shown(nameOf(m_session.folder())) + " – Cairn");
+    const Path& folder = m_session.folder();
+    const QString name = shown(nameOf(withoutOrigin(folder)));
+    const QString place =
+        isRemote(folder) ? tr("%1 on %2").arg(name.isEmpty() ? "/" : name, shown(hostOf(folder))) : name;
+    setWindowTitle(folder.empty() ? "Cairn" : place + " – Cairn");
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)

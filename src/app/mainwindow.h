@@ -24,6 +24,9 @@ public:
 
     Session& session() { return m_session; }
     Poller& poller() { return m_poller; }
+    SlurmJobs& slurm() { return m_changes.slurm(); }
+    /// A host with no path is browsed first.
+    void open(const Path& place);
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -37,8 +40,8 @@ private:
     void showPage();
 
     Session m_session;
-    Commands m_commands;
     Changes m_changes;
+    Commands m_commands;
     Cleanups m_cleanups{m_session, m_changes};
     Poller m_poller;
     Preferences m_preferences;

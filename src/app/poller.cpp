@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/poller.h"
 
+#include "app/strings.h"
+
 namespace cairn::app {
 namespace {
 
@@ -22,8 +24,15 @@ void Poller::restart()
 {
     m_job.abandon();
     m_token.clear();
+    noteReach({});
     m_openedAt = now();
     m_timer.start(shortestInterval);
+}
+
+void Poller::noteReach(const QString& why)
+{
+    if (std::exchange(m_whyUnreachable, why) != why)
+        Q_EMIT reachChanged(why);
 }
 
 void Poller::look()
@@ -40,6 +49,13 @@ void Poller::look()
         JobKind::Background,
         [&client = m_session.client(), request](Job& job) { return client.ask(request, job.task); },
         [this, start](const Result<ChangedFolders>& changed) {
+            if (changed.failedAs(ErrorKind::Disconnected)) {
+                noteReach(shown(changed.error().cause));
+                return m_timer.start(shortestInterval);
+            }
+            if (!m_whyUnreachable.isEmpty()) // whatever was being read is still to be
+                m_session.reload({m_session.folder(), m_session.currentRunPath()});
+            noteReach({});
             if (changed)
                 m_token = changed->token;
             if (changed && !changed->folders.empty())

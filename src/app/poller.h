@@ -15,14 +15,20 @@ public:
 
     void look();
 
+Q_SIGNALS:
+    /// The folder's machine has gone out of reach, and why; or with nothing, it is back.
+    void reachChanged(const QString& why);
+
 private:
     void restart();
+    void noteReach(const QString& why);
 
     Session& m_session;
     LatestJob m_job;
     QTimer m_timer;
     std::string m_token; ///< empty before the first look
     Timestamp m_openedAt = 0;
+    QString m_whyUnreachable;
 };
 
 } // namespace cairn::app

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/session.h"
 
+#include "app/folderclock.h"
 #include "app/models/health.h"
 #include "app/strings.h"
 
@@ -40,7 +41,11 @@ void Session::announceSoon()
 
 Result<Session::Loaded> Session::load(const Path& run, Depth depth, Task& task) const
 {
-    LoadedRun loaded = CAIRN_TRY(m_client.ask(RunRequest{.path = run, .depth = depth, .assesses = true}, task));
+    constexpr std::size_t pointsOverALink = 4000; // two or three for each pixel, with every spike among them
+    RunRequest request{.path = run, .depth = depth, .assesses = true};
+    if (isRemote(run))
+        request.mostPoints = pointsOverALink;
+    LoadedRun loaded = CAIRN_TRY(m_client.ask(request, task));
     auto summary = summaryOf(loaded.data.run, std::move(loaded.assessment));
     return Loaded{shownData(std::move(loaded.data)), std::move(summary)};
 }
@@ -67,11 +72,15 @@ void Session::scan(const Path& folder, JobKind kind)
     const auto found = std::make_shared<std::set<Path>>(); // only the UI thread touches it
     m_scan.start(
         kind,
-        [this, folder, found, depth](Job& job) -> Result<std::vector<Error>> {
+        [this, folder, found, depth, kind](Job& job) -> Result<std::vector<Error>> {
             job.task.describe("Looking for runs");
             // Until the path is known to open, the window keeps what it shows.
-            const Path real = CAIRN_TRY(m_client.ask(LocateRequest{folder}, job.task)).folder;
-            job.post([this, real] { adoptFolder(real); });
+            const Location place = kind == JobKind::Background
+                                       ? Location{.folder = folder}
+                                       : CAIRN_TRY(m_client.ask(LocateRequest{folder}, job.task));
+            const Path& real = place.folder;
+            if (kind != JobKind::Background) // which must not lead to a login that nobody has asked for
+                job.post([this, place] { adoptFolder(place); });
             const auto observe = [&](FoundRun part) {
                 job.post([this, found, summary = summaryOf(std::move(part.run), std::move(part.assessment))] {
                     found->insert(summary->path);
@@ -95,8 +104,11 @@ void Session::scan(const Path& folder, JobKind kind)
         });
 }
 
-void Session::adoptFolder(const Path& folder)
+void Session::adoptFolder(const Location& location)
 {
+    const Path& folder = location.folder;
+    m_hasSlurm = location.hasSlurm;
+    setFolderClock(isRemote(folder) && location.time > 0 ? location.time - now() : 0);
     if (folder == m_folder)
         return;
     m_folder = folder;
@@ -238,7 +250,9 @@ void Session::showRun(const Path& run)
     }
     m_isCurrentByChance = false;
     m_selection.clear();
-    if (const auto overlaid = m_overlays.find(run); overlaid != m_overlays.end() && overlaid->second)
+    const auto overlaid = m_overlays.find(run);
+    m_isCurrentRead = overlaid != m_overlays.end() && overlaid->second;
+    if (m_isCurrentRead)
         m_current = overlaid->second;
     else
         m_current = m_runs.contains(run) ? shownData({*m_runs[run]}) : nullptr;
@@ -289,7 +303,7 @@ void Session::loadCurrent(bool isNew)
                 scan(m_folder, JobKind::Background); // it is gone, or is now part of another
             else if (loaded)
                 adopt(*loaded);
-            else
+            else if (!loaded.failedAs(ErrorKind::Disconnected)) // which the link bar tells of
                 report(loaded.error());
         });
 }
@@ -313,6 +327,7 @@ void Session::adopt(const Loaded& loaded)
             m_selection.push_back(run.checkpoints[i].path);
     }
     m_current = loaded.data;
+    m_isCurrentRead = true;
     Q_EMIT currentChanged();
     Q_EMIT selectionChanged();
 }

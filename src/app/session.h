@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/client.h"
+#include "api/values/address.h"
 #include "app/jobs/jobrunner.h"
 #include "app/sweep.h"
 
@@ -52,6 +53,9 @@ public:
     void reload(const std::vector<Path>& folders);
 
     const Path& folder() const { return m_folder; }
+    /// Of the folder's machine; empty for this one.
+    std::string origin() const { return originOf(m_folder); }
+    bool hasSlurm() const { return m_hasSlurm; }
     bool isScanning() const { return m_scanning; }
     bool isLoading() const { return m_scan.isRunning() || m_load.isRunning() || m_reload.isRunning(); }
     /// Whether a runsChanged() is due.
@@ -78,6 +82,7 @@ public:
     /// Null if there is none. The history is empty until it has been read. Unlike those of a RunSummary, its
     /// checkpoints include the archived ones.
     std::shared_ptr<const RunData> current() const { return m_current; }
+    bool isCurrentRead() const { return m_isCurrentRead; }
 
     /// The runs whose curves are drawn with the current one's. Each is null until it has been read.
     const std::map<Path, std::shared_ptr<const RunData>>& overlays() const { return m_overlays; }
@@ -137,7 +142,7 @@ private:
     Result<Loaded> load(const Path& run, Depth depth, Task& task) const;
 
     void scan(const Path& folder, JobKind kind);
-    void adoptFolder(const Path& folder);
+    void adoptFolder(const Location& location);
     void finishScan(const Result<std::vector<Error>>& problems, const std::set<Path>& found);
     void loadCurrent(bool isNew);
     void loadStale();
@@ -156,6 +161,7 @@ private:
     Sweep m_sweep;
 
     Path m_folder;
+    bool m_hasSlurm = false;
     bool m_scanning = false;
     bool m_isNewFolder = false; ///< its first scan has not ended
     Page m_page = Page::Overview;
@@ -166,6 +172,7 @@ private:
     Path m_preferredRun;
     bool m_isCurrentByChance = false;
     std::shared_ptr<const RunData> m_current;
+    bool m_isCurrentRead = false;
     std::map<Path, std::shared_ptr<const RunData>> m_overlays;
     std::map<Path, std::size_t> m_colors;
     std::vector<Path> m_selection;

@@ -47,6 +47,8 @@ void Watcher::look()
 
 void Watcher::finishRound(const Result<WatchRound>& round)
 {
+    if (round.failedAs(ErrorKind::Disconnected)) // the window says so
+        return m_timer.start();
     if (!round) {
         m_session.report(round.error());
         return stop();

@@ -68,6 +68,9 @@ QList<QAction*> WindowActions::pages() const
 void WindowActions::connectCommands()
 {
     bind(m_ui.openAction, m_commands, &Commands::chooseFolder, "open");
+    bind(m_ui.openRemoteAction, m_commands, [this] { m_commands.chooseRemoteFolder(m_session.folder()); });
+    bind(m_ui.downloadAction, m_changes, [this] { m_changes.downloads().offer(m_session.selected().at(0)->roots()); });
+    bind(m_ui.submitValidationAction, m_commands, [this] { m_commands.submitValidation({m_session.folder()}); });
     bind(m_ui.validateAction, m_commands, &Commands::validate, "validate");
     bind(m_ui.validateRunAction, m_commands, &Commands::validateRun);
     bind(m_ui.validateFolderAction, m_commands, &Commands::validateFolder);
@@ -163,9 +166,15 @@ void WindowActions::update()
     bar(m_ui.refreshAction, unless(!m_session.folder().empty(), tr("Open a folder first.")));
     for (QAction* action : pages() + QList{m_ui.copyPathAction, m_ui.showInFolderAction, m_ui.overlayAction})
         bar(action, noRun);
-    for (QAction* action : {m_ui.pruneAction, m_ui.shrinkAction, m_ui.duplicatesAction, m_ui.undoAction,
-                            m_ui.trashAction, m_ui.repairAction, m_ui.validateFolderAction, m_ui.evaluateAction})
+    for (QAction* action :
+         {m_ui.pruneAction, m_ui.shrinkAction, m_ui.duplicatesAction, m_ui.undoAction, m_ui.trashAction,
+          m_ui.repairAction, m_ui.validateFolderAction, m_ui.submitValidationAction, m_ui.evaluateAction})
         bar(action, busy);
+    if (!m_session.origin().empty())
+        bar(m_ui.showInFolderAction, tr("It is on another machine."));
+    m_ui.downloadAction->setVisible(!m_session.origin().empty());
+    m_ui.showInFolderAction->setVisible(m_session.origin().empty());
+    m_ui.submitValidationAction->setVisible(m_session.hasSlurm());
     bar(m_ui.exportPlotAction,
         either(noRun, unless(m_session.page() == Page::Review, tr("Go to the review of a run first."))));
     const bool hasTable = !std::set{Page::Charts, Page::Samples, Page::Disk}.contains(m_session.page());
@@ -203,7 +212,8 @@ void WindowActions::updateSelectionActions(const QString& busy)
         bar(action, either(absent, none));
     for (QAction* action : {m_ui.promoteAction, m_ui.exportAction})
         bar(action, either(busy, notOne));
-    for (QAction* action : {m_ui.noteAction, m_ui.spareAction, m_ui.registerAction, m_ui.publishAction})
+    for (QAction* action :
+         {m_ui.noteAction, m_ui.spareAction, m_ui.registerAction, m_ui.publishAction, m_ui.downloadAction})
         bar(action, either(absent, notOne));
     for (QAction* action : {m_ui.pinAction, m_ui.keepAction, m_ui.removeAction})
         bar(action, either(absent, unless(!selected.empty(), tr("Select checkpoints first."))));

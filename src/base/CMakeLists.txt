@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 cairn_layer(base
     SOURCES assistant.cpp bytereader.cpp bytesource.cpp digest.cpp encoding.cpp enumnames.cpp filesystem.cpp
-            heartbeat.cpp json.cpp lease.cpp listing.cpp locks.cpp pagecache.cpp parallel.cpp path.cpp permissions.cpp
+            heartbeat.cpp installation.cpp json.cpp lease.cpp listing.cpp locks.cpp pagecache.cpp parallel.cpp path.cpp permissions.cpp
             posixfilesystem.cpp
             process.cpp processid.cpp reflink.cpp result.cpp suffixes.cpp task.cpp text.cpp units.cpp userfolders.cpp
             users.cpp worker.cpp

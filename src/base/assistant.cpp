@@ -13,11 +13,30 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
 
 namespace cairn {
 namespace {
 
-Result<std::unique_ptr<Assistant>> spawnAssistant(std::vector<std::string> command, bool isFilter)
+/// It points into `own`.
+std::vector<char*> environmentWith(std::vector<std::string>& own)
+{
+    std::vector<char*> variables;
+    for (char** inherited = environ; *inherited; ++inherited) {
+        const std::string_view name(*inherited, std::strcspn(*inherited, "="));
+        const auto replaces = [&](const std::string& variable) {
+            return variable.starts_with(std::string(name) + '=');
+        };
+        if (std::ranges::none_of(own, replaces))
+            variables.push_back(*inherited);
+    }
+    for (std::string& variable : own)
+        variables.push_back(variable.data());
+    variables.push_back(nullptr);
+    return variables;
+}
+
+Result<std::unique_ptr<Assistant>> spawnAssistant(std::vector<std::string> command, bool isFilter, FilterSetup setup)
 {
     const Path program = command.at(0);
     std::array<int, 2> ends{};
@@ -32,10 +51,17 @@ Result<std::unique_ptr<Assistant>> spawnAssistant(std::vector<std::string> comma
         for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
             ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
     }
+    if (setup.errors)
+        ::posix_spawn_file_actions_adddup2(&actions, *setup.errors, STDERR_FILENO);
+    posix_spawnattr_t attributes;
+    ::posix_spawnattr_init(&attributes);
+    ::posix_spawnattr_setflags(&attributes, setup.leavesTerminal ? POSIX_SPAWN_SETSID : 0);
     std::vector<char*> arguments(command.size() + 1);
     std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
     pid_t process = 0;
-    const int code = ::posix_spawn(&process, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    const int code = ::posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(),
+                                   environmentWith(setup.variables).data());
+    ::posix_spawnattr_destroy(&attributes);
     ::posix_spawn_file_actions_destroy(&actions);
     ::close(ends[1]);
     if (code == 0)
@@ -46,23 +72,15 @@ Result<std::unique_ptr<Assistant>> spawnAssistant(std::vector<std::string> comma
 
 } // namespace
 
-Result<Path> installedFile(std::string_view name)
-{
-    // Not resolved, since an upgrade may have replaced the program while it runs.
-    const Path program = CAIRN_TRY(realFileSystem().readLink("/proc/self/exe"));
-    const Path folder = program.parent_path();
-    const bool isAssistant = folder.native().ends_with("/lib/cairn");
-    return (isAssistant ? folder : folder.parent_path() / "lib/cairn") / name;
-}
-
 Result<std::unique_ptr<Assistant>> Assistant::start(const Path& program)
 {
-    return spawnAssistant({program}, false);
+    return spawnAssistant({program}, false, {});
 }
 
-Result<std::unique_ptr<Assistant>> Assistant::startFilter(const std::vector<std::string>& command)
+Result<std::unique_ptr<Assistant>> Assistant::startFilter(const std::vector<std::string>& command,
+                                                          const FilterSetup& setup)
 {
-    return spawnAssistant(command, true);
+    return spawnAssistant(command, true, setup);
 }
 
 Assistant::~Assistant()

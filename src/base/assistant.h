@@ -3,19 +3,25 @@
 
 #include "base/bytesource.h"
 
+#include <optional>
 #include <vector>
 
 namespace cairn {
 
-/// A file in `lib/cairn/` of the installation that the running program belongs to.
-Result<Path> installedFile(std::string_view name);
+/// What a filter gets in place of what it would inherit.
+struct FilterSetup {
+    std::optional<int> errors;          ///< the descriptor for its standard error
+    std::vector<std::string> variables; ///< further ones, as NAME=VALUE
+    bool leavesTerminal = false;
+};
 
 /// A program of Cairn's own, with a socket as its standard input. It is ended when this is destroyed.
 class Assistant {
 public:
     static Result<std::unique_ptr<Assistant>> start(const Path& program);
     /// One that answers on its standard output, and shares our standard error. `command[0]` is a path.
-    static Result<std::unique_ptr<Assistant>> startFilter(const std::vector<std::string>& command);
+    static Result<std::unique_ptr<Assistant>> startFilter(const std::vector<std::string>& command,
+                                                          const FilterSetup& setup = {});
 
     Assistant(int process, int socket)
         : m_process(process)
@@ -25,6 +31,8 @@ public:
     Assistant(const Assistant&) = delete;
     Assistant& operator=(const Assistant&) = delete;
     ~Assistant();
+
+    int process() const { return m_process; }
 
     // These fail once the program has ended.
     Result<> send(Bytes bytes, const Task& task) const;

@@ -59,6 +59,8 @@ enum class NoticeCode {
     StateNotMoved,
     WatchCannotRemember,
     DiskNearlyFull,
+    NotYetValidated,
+    AwaitsServer,
 };
 
 /// Something that the user should know, and that is no failure.

@@ -17,7 +17,8 @@
 namespace cairn {
 namespace {
 
-std::atomic<std::size_t> threadLimit = SIZE_MAX;
+std::atomic<std::size_t> mostThreads = SIZE_MAX;
+std::atomic<std::size_t> coreLimit = SIZE_MAX;
 std::atomic<std::size_t> waitingHelpers = 0;
 
 class Pipeline {
@@ -167,19 +168,30 @@ Result<> runOn(Cores& cores, std::size_t jobs, std::size_t workers, const DoJob&
 
 void limitThreads(std::size_t most)
 {
-    threadLimit = most == 0 ? SIZE_MAX : most;
+    mostThreads = most == 0 ? SIZE_MAX : most;
+}
+
+std::optional<std::size_t> threadLimit()
+{
+    return mostThreads == SIZE_MAX ? std::nullopt : std::optional(mostThreads.load());
+}
+
+void limitCores(std::size_t most)
+{
+    coreLimit = most;
 }
 
 std::size_t coreCount()
 {
     cpu_set_t allowed;
     const bool isKnown = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0; // it fails past 1,024 processors
-    return waitingThreads(isKnown ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency());
+    const std::size_t cores = isKnown ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+    return waitingThreads(std::min<std::size_t>(cores, coreLimit));
 }
 
 std::size_t waitingThreads(std::size_t wanted)
 {
-    return std::clamp<std::size_t>(wanted, 1, threadLimit);
+    return std::clamp<std::size_t>(wanted, 1, mostThreads);
 }
 
 WaitingCrew::WaitingCrew(std::size_t jobs)

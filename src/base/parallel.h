@@ -9,7 +9,10 @@ namespace cairn {
 
 /// Caps every count below, for the whole process. 0 takes the cap away.
 void limitThreads(std::size_t most);
+std::optional<std::size_t> threadLimit();
 
+/// Caps only the threads that compute, and not those that wait for a disk.
+void limitCores(std::size_t most);
 /// Those that this process may run on.
 std::size_t coreCount();
 /// How many of `wanted` threads may be started for work that mostly waits, whatever the number of cores.

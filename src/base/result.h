@@ -21,6 +21,7 @@ enum class ErrorKind {
     Usage,   ///< the request makes no sense
     Engine,  ///< LibTorch or the device failed, which says nothing about the file
     Cancelled,
+    Disconnected, ///< the other machine could not be reached, or the link to it has ended
 };
 
 struct Error {

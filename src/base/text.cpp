@@ -201,6 +201,11 @@ std::string printable(std::string_view text)
     return result;
 }
 
+std::string shellWord(std::string_view text)
+{
+    return '\'' + replaceAll(text, "'", R"('\'')") + '\'';
+}
+
 std::string formatBytes(std::uint64_t bytes)
 {
     if (bytes < 1000)

@@ -58,6 +58,9 @@ void appendUtf8(std::string& text, std::uint32_t codePoint);
 /// `text` with control characters and invalid UTF-8 written as escapes, so that it is inert in a terminal.
 std::string printable(std::string_view text);
 
+/// One word for a POSIX shell, whatever is in it.
+std::string shellWord(std::string_view text);
+
 /// "1.23 GB", in powers of 1000.
 std::string formatBytes(std::uint64_t bytes);
 /// `digits` significant digits; whole numbers in full; "NaN", "Infinity" and "-Infinity".

@@ -9,8 +9,8 @@ namespace {
 /// The rules say to ignore a path that is not absolute.
 Path pathInEnvironment(const char* variable)
 {
-    const char* value = std::getenv(variable); // NOLINT(concurrency-mt-unsafe): Cairn never changes its environment
-    return value && *value == '/' ? Path(value) : Path();
+    const std::string value = environmentVariable(variable);
+    return value.starts_with('/') ? Path(value) : Path();
 }
 
 Path userFolder(const char* variable, const char* fallback)
@@ -33,9 +33,24 @@ Path userConfigFolder()
     return userFolder("XDG_CONFIG_HOME", ".config");
 }
 
+Path userJobsFolder()
+{
+    if (const Path chosen = pathInEnvironment("CAIRN_JOBS_DIR"); !chosen.empty())
+        return absolutePath(chosen);
+    const Path state = userStateFolder();
+    return state.empty() ? state : absolutePath(state / "jobs");
+}
+
+std::string environmentVariable(const char* name)
+{
+    const char* value = std::getenv(name); // NOLINT(concurrency-mt-unsafe): no variable changes once there are threads
+    return value ? value : "";
+}
+
 Path userCacheFolder()
 {
-    return userFolder("XDG_CACHE_HOME", ".cache");
+    const Path chosen = pathInEnvironment("CAIRN_CACHE_DIR");
+    return chosen.empty() ? userFolder("XDG_CACHE_HOME", ".cache") : chosen;
 }
 
 } // namespace cairn

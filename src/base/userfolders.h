@@ -14,5 +14,10 @@ Path userStateFolder();
 Path userConfigFolder();
 /// For what can be worked out again.
 Path userCacheFolder();
+/// For batch jobs, which compute nodes must be able to reach.
+Path userJobsFolder();
+
+/// Empty if it is not set.
+std::string environmentVariable(const char* name);
 
 } // namespace cairn

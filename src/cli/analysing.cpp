@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/table.h"
 
+#include "cli/submitting.h"
 #include <algorithm>
 
 namespace cairn::cli {
@@ -226,7 +227,21 @@ Result<int> validate(const Context& context, const ValidateRequest& request)
             console.line(fmt::format("{:<11}    {}", "", finding.message));
         return {};
     };
-    const auto results = CAIRN_TRY(context.client.ask(onDevice(request, context.flags), context.task, print));
+
+    std::optional<Submission> submission;
+    std::vector<Validation> results;
+    if (context.flags.slurm.submits) {
+        submission = CAIRN_TRY(submit(context, onDevice(request, context.flags)));
+        if (!submission->report)
+            return announce(context, *submission, Json::object());
+        results = submission->report->validations;
+        for (const Validation& result : results)
+            CAIRN_TRY(print(result));
+    } else {
+        results = CAIRN_TRY(context.client.ask(onDevice(request, context.flags), context.task, print));
+    }
+    const std::optional<Error> shortfall =
+        submission && submission->report ? submission->report->outcome.error : std::nullopt;
     if (context.flags.json) {
         ValidationsDocument document;
         for (const Validation& result : results)
@@ -236,9 +251,16 @@ Result<int> validate(const Context& context, const ValidateRequest& request)
                                         .resumable = result.resumable,
                                         .device = result.device,
                                         .engine = result.engine});
-        console.writeJson(toJson(document));
+        Json json = toJson(document);
+        if (submission)
+            json.update(submission->fields());
+        if (shortfall)
+            json.update(toJson(FailureDocument{console.documentOf(*shortfall)}));
+        console.writeJson(json);
     }
-    return std::ranges::count(results, Verdict::Corrupt, &Validation::verdict) > 0 ? 1 : 0;
+    if (shortfall)
+        console.warn(*shortfall);
+    return shortfall || std::ranges::count(results, Verdict::Corrupt, &Validation::verdict) > 0 ? 1 : 0;
 }
 
 Result<int> compare(const Context& context, const CompareRequest& request)
@@ -251,9 +273,9 @@ Result<int> compare(const Context& context, const CompareRequest& request)
     return 0;
 }
 
-Result<int> devices(const Context& context, const NoArguments&)
+Result<int> devices(const Context& context, const DevicesRequest& request)
 {
-    const EngineInfo engine = CAIRN_TRY(context.client.ask(DevicesRequest(), context.task));
+    const EngineInfo engine = CAIRN_TRY(context.client.ask(request, context.task));
     if (context.flags.json) {
         context.console.writeJson(toJson(DevicesDocument{.libtorch = unlessEmpty(engine.version),
                                                          .devices = engine.devices,

@@ -52,6 +52,8 @@ Json movingFields(const Console& console, const Preview&, const std::vector<Plan
 
 Json promotionFields(const Console& console, const Preview& plan, const std::vector<PlanItem>&)
 {
+    if (plan.items.empty()) // only a server that is not Cairn says so
+        return toJson(PromotedDocument());
     return toJson(PromotedDocument{.source = console.spell(plan.items[0].path),
                                    .destination = console.spell(plan.items[0].output),
                                    .remove = documentsOf(console, {plan.items.begin() + 1, plan.items.end()})});
@@ -98,7 +100,7 @@ Result<int> prune(const Context& context, const PruneArguments& arguments)
     const std::vector<Path>& folders = arguments.folders;
     PruneRequest request{
         .folder = folders.at(0), .more = {folders.begin() + 1, folders.end()}, .scope = arguments.scope};
-    request.rules = CAIRN_TRY(rulesFrom(arguments.rules));
+    request.rules = CAIRN_TRY(rulesFrom(arguments.rules, context.flags));
     CAIRN_TRY(checkRules(request.rules));
     return carryOut(context, request, context.flags.yes, removalFields);
 }

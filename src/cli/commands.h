@@ -2,10 +2,18 @@
 #pragma once
 
 #include "api/client.h"
+#include "api/values/address.h"
 
 namespace cairn::cli {
 
 class Console;
+
+struct SlurmFlags {
+    bool submits = false;
+    std::vector<std::string> options;
+    std::size_t tasks = defaultTasks;
+    bool waits = false;
+};
 
 /// The flags that many verbs share.
 struct CommonFlags {
@@ -14,6 +22,14 @@ struct CommonFlags {
     std::size_t threads = 0;    ///< 0 leaves it to the affinity mask
     PlanSettings settings;      ///< its device and engine are also for the verbs that only read
     std::vector<Path> operands; ///< as the user wrote them
+    SlurmFlags slurm;
+
+    /// Of the machine that the operands are on; empty for this one.
+    std::string origin() const
+    {
+        const auto remote = std::ranges::find_if(operands, isRemote);
+        return remote == operands.end() ? std::string() : originOf(*remote);
+    }
 };
 
 template <typename R>
@@ -56,7 +72,7 @@ struct RulesArguments {
 };
 
 /// With the archive's location as the service needs it.
-Result<RetentionRules> rulesFrom(const RulesArguments& arguments);
+Result<RetentionRules> rulesFrom(const RulesArguments& arguments, const CommonFlags& flags);
 
 struct PruneArguments {
     std::vector<Path> folders;
@@ -111,6 +127,22 @@ struct RegisterArguments {
     bool chance = false;
 };
 
+struct ServeArguments {
+    bool isAgent = false;
+};
+
+struct DownloadArguments {
+    Path source;
+    Path destination;
+};
+
+struct JobsArguments {
+    Path folder;
+    std::string cancelled;
+    std::string retried;
+    std::vector<std::string> options;
+};
+
 // Each prints its result and returns the exit status, or returns an error having printed nothing.
 
 Result<int> scan(const Context& context, const ScanRequest& request);
@@ -122,9 +154,12 @@ Result<int> stats(const Context& context, const StatisticsRequest& request);
 Result<int> inspect(const Context& context, const InspectRequest& request);
 Result<int> validate(const Context& context, const ValidateRequest& request);
 Result<int> compare(const Context& context, const CompareRequest& request);
-Result<int> devices(const Context& context, const NoArguments& arguments);
+Result<int> devices(const Context& context, const DevicesRequest& request);
 Result<int> cat(const Context& context, const ContentsRequest& request);
-Result<int> serve(const Context& context, const NoArguments& arguments);
+Result<int> serve(const Context& context, const ServeArguments& arguments);
+Result<int> download(const Context& context, const DownloadArguments& arguments);
+Result<int> jobs(const Context& context, const JobsArguments& arguments);
+Result<int> doTask(const Context& context, const TaskRequest& request);
 
 Result<int> usage(const Context& context, const UsageRequest& request);
 Result<int> duplicates(const Context& context, const DuplicatesArguments& arguments);

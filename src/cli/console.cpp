@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include "api/values/address.h"
 #include <utility>
 
 namespace cairn::cli {
@@ -32,6 +33,12 @@ void Console::addSpelling(const Path& given, const Path& real)
     m_spellings.emplace_back(given, real);
 }
 
+Path Console::realPathOf(const Path& given) const
+{
+    const auto found = std::ranges::find(m_spellings, given, &std::pair<Path, Path>::first);
+    return found == m_spellings.end() ? Path() : found->second;
+}
+
 std::string Console::spell(const Path& path) const
 {
     for (const auto& [given, real] : m_spellings) {
@@ -40,7 +47,8 @@ std::string Console::spell(const Path& path) const
         if (isWithin(path, real))
             return given == "." ? relativePath(path, real) : given / relativePath(path, real);
     }
-    const bool userIsRelative = !m_spellings.empty() && m_spellings[0].first.is_relative();
+    const bool userIsRelative =
+        !m_spellings.empty() && m_spellings[0].first.is_relative() && !isRemote(m_spellings[0].first);
     return userIsRelative && isWithin(path, absolutePath(".")) ? relativePath(path, absolutePath(".")) : path;
 }
 

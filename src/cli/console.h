@@ -15,6 +15,8 @@ public:
 
     /// Makes paths at and beneath `real` print the way the user wrote `given`.
     void addSpelling(const Path& given, const Path& real);
+    /// As it was added; empty if it was not.
+    Path realPathOf(const Path& given) const;
     /// A form of `path` that opens from the working directory.
     std::string spell(const Path& path) const;
 

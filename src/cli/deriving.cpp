@@ -60,7 +60,8 @@ Result<SuppliedMetrics> metricsOf(const std::vector<std::string>& given)
 
 Json outputFields(const Console& console, const Preview& plan, const std::vector<PlanItem>& items)
 {
-    OutputDocument document{.output = console.spell(plan.items[0].path), .items = documentsOf(console, items)};
+    OutputDocument document{.output = plan.items.empty() ? "" : console.spell(plan.items[0].path),
+                            .items = documentsOf(console, items)};
     if (!plan.keep.empty())
         document.sources = documentsOf(console, plan.keep);
     return toJson(document);
@@ -92,6 +93,8 @@ Result<int> exportWeights(const Context& context, const WeightsArguments<ExportR
 {
     ExportRequest request = arguments.request;
     request.dtype = CAIRN_TRY(dtypeOf(arguments.dtype));
+    if (isRemote(request.checkpoint) && !isRemote(request.folder))
+        return exportAndDownload(context, request, outputFields);
     return carryOutOnRecalled(context, request.checkpoint, [&] { return request; }, outputFields);
 }
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/plans.h"
+#include "cli/submitting.h"
 #include "cli/table.h"
 
 namespace cairn::cli {
@@ -53,9 +54,15 @@ public:
     Result<> runRound()
     {
         const auto& [client, flags, console, task] = m_context;
-        const bool isFirst = !m_plan;
         const Preview plan = CAIRN_TRY(client.ask(PlanRequest{m_request, flags.settings}, task));
-        const Outcome outcome = CAIRN_TRY(client.ask(ApplyRequest{plan.id}, task));
+        addRound(plan, CAIRN_TRY(client.ask(ApplyRequest{plan.id}, task)));
+        return {};
+    }
+
+    void addRound(const Preview& plan, const Outcome& outcome)
+    {
+        const auto& [client, flags, console, task] = m_context;
+        const bool isFirst = !m_plan;
         std::vector<Evaluation> results = isFirst ? plan.detailsAs<EvaluateDetails>().known : std::vector<Evaluation>();
         std::ranges::copy(outcome.evaluations, std::back_inserter(results));
         std::ranges::stable_sort(
@@ -76,15 +83,15 @@ public:
         m_plan = plan;
         m_outcome = outcome;
         m_request.again = m_request.retries = false;
-        return {};
     }
 
-    int finish(bool follows) const
+    int finish(bool follows, const Json& more = Json::object()) const
     {
         Console& console = m_context.console;
         if (m_context.flags.json) {
             Json json = resultFields(console, m_results);
             json.update(changeFields(console, m_plan.value_or(Preview()), m_outcome, true));
+            json.update(more);
             console.writeJson(json);
         }
         const bool wasCutShort = m_outcome.error && !follows;
@@ -129,11 +136,22 @@ Json plannedEvaluationFields(const Console& console, const Preview& plan, const 
 
 Result<int> evaluate(const Context& context, const EvaluateArguments& arguments)
 {
-    if (!context.flags.yes)
-        return carryOut(context, arguments.request, false, plannedEvaluationFields);
+    const SlurmFlags& slurm = context.flags.slurm;
+    if (slurm.submits && arguments.follows)
+        return fail(ErrorKind::Usage, {}, "a job evaluates the checkpoints that are there now, so it cannot --follow");
+    if (!context.flags.yes || (slurm.submits && !slurm.waits))
+        return carryOut(context, arguments.request, context.flags.yes, plannedEvaluationFields);
     const std::chrono::seconds interval(
         std::clamp<std::int64_t>(arguments.interval.value_or(defaultWatchSeconds), 1, INT32_MAX));
     Evaluator evaluator(context, arguments.request);
+    if (slurm.submits) {
+        const Submission submission =
+            CAIRN_TRY(submit(context, PlanRequest{arguments.request, context.flags.settings}));
+        const Preview& plan = submission.draft.preview;
+        evaluator.addRound(plan, submission.report ? submission.report->outcome
+                                                   : Outcome{.summary = plan.summary, .skipped = plan.skipped});
+        return evaluator.finish(false, submission.fields());
+    }
     if (!arguments.follows) {
         CAIRN_TRY(evaluator.runRound());
         return evaluator.finish(false);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cli/grammar.h"
 
+#include "cli/options.h"
+
 #include "base/enumnames.h"
 #include <algorithm>
 
@@ -11,7 +13,8 @@ Grammar::Grammar()
     m_app.set_version_flag("--version", "cairnctl " CAIRN_VERSION);
     m_app.require_subcommand(1);
     addCommonFlags(m_app);
-    m_app.footer("Exit status: 0 done; 1 a finding or a refusal; 2 wrong usage.");
+    m_app.footer("Any path may be ssh://[USER@]HOST[:PORT]/PATH.\nExit status: 0 done; 1 a finding or a refusal; 2 "
+                 "wrong usage.");
 }
 
 CLI::App& Grammar::family(const char* name, const char* help)
@@ -58,6 +61,23 @@ void Grammar::addDevice(CLI::App& app)
     app.add_option_function<std::string>("--engine", choose, "What does the arithmetic; auto takes the quicker")
         ->type_name("")
         ->check(CLI::IsMember({"auto", "builtin", "libtorch"}));
+}
+
+void Grammar::addSlurm(CLI::App& app)
+{
+    SlurmFlags& slurm = m_invocation.flags.slurm;
+    CLI::Option* submits =
+        app.add_flag("--slurm", slurm.submits, "Print a batch script that does it; --yes submits that");
+    addList(app, "--sbatch", "OPTION", slurm.options, "An option for sbatch, such as --partition=gpu; may be repeated")
+        ->needs(submits);
+    app.add_option("--tasks", slurm.tasks, "Divide the job into at most so many tasks")
+        ->type_name("N")
+        ->check(CLI::Range(std::size_t(1), mostTasks).description(""))
+        ->capture_default_str()
+        ->needs(submits);
+    app.add_flag("--wait", slurm.waits, "Wait for the job, and print its result")->needs(submits);
+    if (!app.get_option_no_throw("--yes"))
+        app.add_flag("-y,--yes", m_invocation.flags.yes, "Submit the job, rather than only print it")->needs(submits);
 }
 
 /// `count` paths, or any number above zero for -1.

@@ -52,6 +52,8 @@ public:
     /// One path or more; with `single`, exactly one.
     void addOperands(CLI::App& app, const char* name, std::vector<Path>& target, bool single = false);
     void addDevice(CLI::App& app);
+    /// Lets Slurm do the verb. One that has no --yes gets it.
+    void addSlurm(CLI::App& app);
 
     CLI::App& app() { return m_app; }
     /// After parsing.

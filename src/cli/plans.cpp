@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/submitting.h"
 #include "cli/table.h"
 
 namespace cairn::cli {
@@ -174,26 +175,70 @@ Json changeFields(const Console& console, const Preview& plan, const Outcome& ou
     return toJson(documentOf(console, plan, outcome, wasApplied));
 }
 
+namespace {
+
+/// A plain path looks like one of this machine.
+void sayWhereTheArchiveIs(const Context& context, const Change& change)
+{
+    std::string target;
+    if (const auto* archive = std::get_if<ArchiveRequest>(&change))
+        target = archive->target;
+    if (const auto* prune = std::get_if<PruneRequest>(&change))
+        target = prune->rules.archiveTo;
+    if (const std::string origin = context.flags.origin(); !origin.empty() && target.starts_with('/'))
+        context.console.warn(fmt::format("The archive {} is on {}, not on this machine.", target, hostOf(origin)));
+}
+
+Result<int> carryOutThroughSlurm(const Context& context, const PlanRequest& request, Fields fields)
+{
+    const Submission submission = CAIRN_TRY(submit(context, request));
+    const Preview& plan = submission.draft.preview;
+    if (submission.report)
+        return report(context, plan, submission.report->outcome, true, fields, submission.fields());
+
+    const Outcome unchanged{
+        .items = plan.items, .skipped = plan.skipped, .error = request.dryRun ? std::nullopt : plan.refusal};
+    const bool isAllDone = !request.dryRun && !plan.changesAnything;
+    Json json = fields(context.console, plan, plan.items);
+    json.update(changeFields(context.console, plan, unchanged, isAllDone));
+    if (!context.flags.json)
+        printPlan(context.console, plan, plan.items, plan.skipped);
+    return announce(context, submission, std::move(json));
+}
+
+} // namespace
+
 Result<int> carryOut(const Context& context, Change change, bool agreed, Fields fields)
 {
     const auto& [client, flags, console, task] = context;
-    const Preview plan = CAIRN_TRY(
-        client.ask(PlanRequest{.change = std::move(change), .settings = flags.settings, .dryRun = !agreed}, task));
+    const PlanRequest request{.change = std::move(change), .settings = flags.settings, .dryRun = !agreed};
+    sayWhereTheArchiveIs(context, request.change);
+    if (flags.slurm.submits)
+        return carryOutThroughSlurm(context, request, fields);
+    const Preview plan = CAIRN_TRY(client.ask(request, task));
     const bool applies = agreed && !plan.refusal;
     Outcome outcome{.items = plan.items, .skipped = plan.skipped, .error = agreed ? plan.refusal : std::nullopt};
     if (applies)
         outcome = CAIRN_TRY(client.ask(ApplyRequest{.plan = plan.id, .rechecks = false}, task));
+    return report(context, plan, outcome, applies, fields);
+}
 
-    if (flags.json) {
+Result<int> report(const Context& context, const Preview& plan, const Outcome& outcome, bool wasApplied, Fields fields,
+                   const Json& more)
+{
+    Console& console = context.console;
+
+    if (context.flags.json) {
         Json json = fields(console, plan, outcome.items);
-        json.update(changeFields(console, plan, outcome, applies));
+        json.update(changeFields(console, plan, outcome, wasApplied));
+        json.update(more);
         console.writeJson(json);
     } else {
         printPlan(console, plan, outcome.items, outcome.skipped);
-        console.line(applies && plan.changesAnything ? outcome.summary : plan.summary);
+        console.line(wasApplied && plan.changesAnything ? outcome.summary : plan.summary);
         for (const Notice& warning : outcome.warnings)
             console.line(warning.text);
-        if (!applies && plan.changesAnything)
+        if (!wasApplied && plan.changesAnything)
             console.line("Nothing was changed. " + howToApply(plan));
     }
     if (outcome.error)

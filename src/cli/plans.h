@@ -20,6 +20,11 @@ Json changeFields(const Console& console, const Preview& plan, const Outcome& ou
 
 /// Prints the plan of a change and, if the user agreed, applies it.
 Result<int> carryOut(const Context& context, Change change, bool agreed, Fields fields);
+/// Prints what a plan did, or would do. `more` joins its JSON.
+Result<int> report(const Context& context, const Preview& plan, const Outcome& outcome, bool wasApplied, Fields fields,
+                   const Json& more = Json::object());
+/// Exports from another machine to a folder on this one.
+Result<int> exportAndDownload(const Context& context, ExportRequest request, Fields fields);
 /// For the verbs that act at once, and do not show their plan.
 Result<Preview> applyUnseen(const Context& context, Change change);
 

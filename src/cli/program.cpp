@@ -37,6 +37,21 @@ void keepFreedBuffers()
 #endif
 }
 
+Result<int> runCommand(const std::function<Result<int>(const Context&)>& command, const Context& context)
+{
+    CAIRN_TRY(checkCompute(computeOf(context.flags.settings)));
+    for (const Path& path : context.flags.operands) {
+        if (isRemote(path) && path.native() == originOf(path) && Login::parse(path.native()))
+            return fail(ErrorKind::Usage, path, "add the folder on that host, such as /scratch/runs or /~/runs");
+        const auto real = context.client.ask(LocateRequest{path}, context.task);
+        if (real)
+            context.console.addSpelling(path, real->path);
+        else if (real.failedAs(ErrorKind::Disconnected)) // another attempt would ask for the password again
+            return Failure(real.error());
+    }
+    return command(context);
+}
+
 } // namespace
 
 int runProgram(Client& client, int argc, char** argv)
@@ -51,12 +66,7 @@ int runProgram(Client& client, int argc, char** argv)
 
     Console console;
     Task task(stopOnInterrupt(), [&](const Progress& progress) { console.showProgress(progress); });
-    for (const Path& path : flags.operands) {
-        if (const auto real = client.ask(LocateRequest{path}, task))
-            console.addSpelling(path, real->path);
-    }
-    const auto syntax = checkCompute(computeOf(flags.settings));
-    const Result<int> status = syntax ? command({client, flags, console, task}) : Failure(syntax.error());
+    const Result<int> status = runCommand(command, {client, flags, console, task});
     console.clearProgress();
     if (!status) {
         console.warn(status.error());

@@ -50,12 +50,12 @@ Result<RetentionRules> layered(RetentionRules saved, const RetentionRules& given
 
 } // namespace
 
-Result<RetentionRules> rulesFrom(const RulesArguments& arguments)
+Result<RetentionRules> rulesFrom(const RulesArguments& arguments, const CommonFlags& flags)
 {
     RetentionRules rules = arguments.given;
     if (!arguments.saved.empty())
         rules = CAIRN_TRY(layered(CAIRN_TRY(savedRulesNamed(arguments.saved)), rules));
-    if (!rules.archiveTo.empty())
+    if (!rules.archiveTo.empty() && flags.origin().empty())
         rules.archiveTo = CAIRN_TRY(ArchiveLocation::parse(rules.archiveTo)).text();
     return rules;
 }
@@ -67,7 +67,7 @@ Result<int> listRules(const Context& context, const NoArguments&)
 
 Result<int> storeRules(const Context& context, const SavedRulesArguments& arguments)
 {
-    CAIRN_TRY(saveRules(arguments.name, CAIRN_TRY(rulesFrom(arguments.rules))));
+    CAIRN_TRY(saveRules(arguments.name, CAIRN_TRY(rulesFrom(arguments.rules, context.flags))));
     return listRules(context, {});
 }
 

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/table.h"
 
+#include "base/encoding.h"
 #include <algorithm>
 #include <mutex>
 
@@ -133,7 +134,9 @@ struct RunDescriber {
                                     .series = c.series,
                                     .publication = c.publication,
                                     .findings = documentsOf(c.findings),
-                                    .archived = unlessEmpty(c.archived)};
+                                    .archived = unlessEmpty(c.archived.starts_with('/')
+                                                                ? withOrigin(originOf(root), c.archived).native()
+                                                                : c.archived)};
         if (!c.bases.empty())
             document.base = name(c.bases[0]);
         if (const TreeEntry* twin = c.twin())
@@ -276,7 +279,15 @@ Result<int> scan(const Context& context, const ScanRequest& request)
 {
     Console& console = context.console;
     ScanRequest resolved = request;
-    resolved.folder = CAIRN_TRY(context.client.ask(LocateRequest{request.folder}, context.task)).path;
+    resolved.listsFiles = !isRemote(request.folder);
+    resolved.folder = console.realPathOf(request.folder);
+    if (resolved.folder.empty())
+        resolved.folder = CAIRN_TRY(context.client.ask(LocateRequest{request.folder}, context.task)).path;
+
+    if (isRemote(request.folder) && !request.layouts.empty() && !isRemote(request.layouts)) {
+        resolved.layoutsText = CAIRN_TRY(readTextFile(realFileSystem(), request.layouts, MiB));
+        resolved.layouts.clear();
+    }
 
     // Each run is put into words by the thread that read it, and only those are kept.
     struct Report {

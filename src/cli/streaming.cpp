@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "api/pipe/messages.h"
 #include "api/pipe/server.h"
+#include "base/parallel.h"
 #include "cli/commands.h"
 
 #include <unistd.h>
@@ -24,7 +26,7 @@ Result<int> cat(const Context& context, const ContentsRequest& request)
     return 0;
 }
 
-Result<int> serve(const Context& context, const NoArguments&)
+Result<int> serve(const Context& context, const ServeArguments& arguments)
 {
     if (context.flags.json)
         return fail(ErrorKind::Usage, {}, "serve writes its own messages, and so has no --json");
@@ -32,7 +34,15 @@ Result<int> serve(const Context& context, const NoArguments&)
     struct sigaction action{};
     action.sa_handler = [](int) {};
     ::sigaction(SIGPIPE, &action, nullptr);
-    CAIRN_TRY(cairn::serve(context.client, STDIN_FILENO, STDOUT_FILENO, context.task));
+    std::optional<std::chrono::milliseconds> mostSilence;
+    if (arguments.isAgent) { // on a login node, which many share
+        constexpr int niceness = 10;
+        constexpr int missedBeats = 6;
+        std::ignore = ::nice(niceness);
+        limitCores(context.flags.threads > 0 ? context.flags.threads : 2);
+        mostSilence = missedBeats * heartbeatInterval;
+    }
+    CAIRN_TRY(cairn::serve(context.client, STDIN_FILENO, STDOUT_FILENO, context.task, mostSilence));
     return 0;
 }
 

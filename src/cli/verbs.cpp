@@ -30,6 +30,7 @@ void declareReading(Grammar& grammar)
         addList(app, "--require", "KEY", given.requiredKeys,
                 "Count a checkpoint without this key as corrupt; may be repeated");
         app.add_flag("--archived", given.archived, "Also read back the checkpoints that the runs have archived");
+        grammar.addSlurm(app);
         grammar.addDevice(app);
     }
     {
@@ -68,7 +69,10 @@ void declareReading(Grammar& grammar)
             grammar.verb("cat", cat, "Write the original of a compressed file to standard output");
         grammar.addOperand(app, "FILE", {&given.file});
     }
-    grammar.verb("devices", devices, "Show the engines and their devices");
+    {
+        const auto [app, given] = grammar.verb("devices", devices, "Show the engines and their devices");
+        addText(app, "HOST", "", given.place, "Those of another machine, as ssh://HOST");
+    }
     {
         CLI::App& layout = grammar.family("layout", "Try a layout that you have declared");
         const auto [app, given] = grammar.verb("check", scan, "Show what it finds in a folder, as scan would", &layout);
@@ -92,6 +96,7 @@ void declareRemoving(Grammar& grammar)
         app.add_flag("--force", given.rules.given.confirmsRuns,
                      "Confirm that --keep-runs may remove the best and newest of the others");
         addPermanent(app, given.rules.given.permanent);
+        grammar.addSlurm(app);
     }
     {
         const auto [app, given] = grammar.change("remove", remove, "Move these checkpoints to the trash");
@@ -133,6 +138,7 @@ void declareRemoving(Grammar& grammar)
         const auto [app, given] = grammar.change("archive", archive, "Move checkpoints to another disk or a remote");
         grammar.addOperands(app, "PATH", given.paths);
         addText(app, "--to", "TARGET", given.target, "A folder, or rclone:REMOTE:PATH")->required();
+        grammar.addSlurm(app);
         app.add_flag("--force", given.force, "Include protected checkpoints");
         addScope(app, given.scope);
         grammar.addDevice(app);
@@ -192,6 +198,7 @@ void declareChanging(Grammar& grammar)
         app.add_flag("--again", given.request.again, "Include those that have a result of this command");
         app.add_flag("--unscored", given.request.unscoredOnly,
                      "Only those that have no score, or just a training loss");
+        grammar.addSlurm(app);
         app.add_flag("--follow", given.follows, "Go on with each new checkpoint, until Ctrl+C");
         addParsed(app, "--interval", "DURATION", given.interval, parseDuration,
                   "The time between looks; 30s unless given");
@@ -226,6 +233,7 @@ void declareChanging(Grammar& grammar)
         app.add_flag("--force", given.request.force, "Include protected checkpoints");
         addScope(app, given.request.scope);
         grammar.addDevice(app);
+        grammar.addSlurm(app);
     }
     {
         const auto [app, given] = grammar.change("restore", restore, "Unpack compressed checkpoints");
@@ -235,6 +243,7 @@ void declareChanging(Grammar& grammar)
         const auto [app, given] = grammar.change("strip", strip, "Drop optimizer, scheduler and random state");
         grammar.addOperands(app, "CHECKPOINT", given.paths);
         addNarrowing(app, given.dtype);
+        grammar.addSlurm(app);
         app.add_flag("--finished", given.finished,
                      "Only runs whose training has ended, but with their best and newest");
         addScope(app, given.scope);
@@ -340,6 +349,41 @@ void declareDeriving(Grammar& grammar)
     }
 }
 
+void declareRemote(Grammar& grammar)
+{
+    grammar.beginGroup("Servers and clusters");
+    {
+        const auto [app, given] =
+            grammar.verb("download", download, "Copy a file or folder here, checked by its digest");
+        grammar.addOperand(app, "PATH", {&given.source});
+        addText(app, "--to", "PATH", given.destination, "What the copy is called; by default its own name");
+    }
+    {
+        const auto [app, given] = grammar.verb("jobs", jobs, "List your Slurm jobs for a folder");
+        grammar.addOperand(app, "DIR", {&given.folder});
+        addText(app, "--cancel", "ID", given.cancelled, "Stop this job at a safe point");
+        CLI::Option* retry = addText(app, "--retry", "ID", given.retried, "Submit again its tasks that are not done");
+        retry->excludes("--cancel");
+        addList(app, "--sbatch", "OPTION", given.options, "An option for that, such as --time=8:00:00; may be repeated")
+            ->needs(retry);
+    }
+}
+
+void declareInternal(Grammar& grammar)
+{
+    grammar.beginGroup("For other programs");
+    {
+        const auto [app, given] =
+            grammar.verb("serve", serve, "Answer requests as lines of JSON, on standard input and output");
+        app.add_flag("--agent", given.isAgent, "Be sparing, and stop when the input ends or falls silent");
+    }
+    {
+        const auto [app, given] = grammar.verb("task", doTask, "Do one task of a Slurm job, as its script asks");
+        addText(app, "JOB", "", given.job, "The folder of the job")->required();
+        app.add_option("INDEX", given.index)->type_name("")->required();
+    }
+}
+
 } // namespace
 
 void declareVerbs(Grammar& grammar)
@@ -348,8 +392,8 @@ void declareVerbs(Grammar& grammar)
     declareRemoving(grammar);
     declareChanging(grammar);
     declareDeriving(grammar);
-    grammar.beginGroup("For other programs");
-    grammar.verb("serve", serve, "Answer requests as lines of JSON, on standard input and output");
+    declareRemote(grammar);
+    declareInternal(grammar);
 }
 
 } // namespace cairn::cli

@@ -79,13 +79,14 @@ Result<int> watch(const Context& context, const WatchArguments& arguments)
 {
     const auto& [client, flags, console, task] = context;
     WatchRequest request = arguments.request;
-    request.rules = CAIRN_TRY(rulesFrom(arguments.rules));
+    request.rules = CAIRN_TRY(rulesFrom(arguments.rules, flags));
     request.settings = flags.settings;
     request.applies = flags.yes;
     CAIRN_TRY(checkWatch(request));
     request.folder = CAIRN_TRY(client.ask(LocateRequest{request.folder}, task)).folder;
     for (const Path& excluded : request.scope.exclude) // later rounds allow it to be gone
-        CAIRN_TRY(client.ask(LocateRequest{excluded}, task));
+        CAIRN_TRY(
+            client.ask(LocateRequest{excluded.is_absolute() ? withOrigin(flags.origin(), excluded) : excluded}, task));
     const std::chrono::seconds interval(
         std::clamp<std::int64_t>(arguments.interval.value_or(defaultWatchSeconds), 1, INT32_MAX));
     const bool repeats = flags.yes && !arguments.once;
@@ -100,6 +101,8 @@ Result<int> watch(const Context& context, const WatchArguments& arguments)
         console.clearProgress();
         if (round.failedAs(ErrorKind::Cancelled))
             break;
+        if (repeats && round.failedAs(ErrorKind::Disconnected))
+            round = WatchRound{.error = round.error()};
         failed = round && round->error;
         log.add(CAIRN_TRY(std::move(round)));
     }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "base/assistant.h"
+#include "base/installation.h"
 #include "engine/gpucalls.h"
 #include "engine/gpuworker.h"
+#include "engine/loader.h"
 
 #include <stdexcept>
 
@@ -124,6 +126,8 @@ private:
 
 Result<Gpus> startGpuWorker(const Task& task)
 {
+    if (isUploadedAgent()) // it has neither a worker nor an engine
+        CAIRN_TRY(loadLibtorch());
     auto worker = Assistant::start(CAIRN_TRY(installedFile("gpu-worker")));
     if (!worker)
         return fail(ErrorKind::Engine, {}, "{}", worker.error().text());

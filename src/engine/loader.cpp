@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "engine/loader.h"
 
-#include "base/assistant.h"
 #include "base/filesystem.h"
+#include "base/installation.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -78,6 +78,7 @@ Result<> loadUsersLibtorch(const Path& module, std::string_view wanted)
 
 std::string remedyFor(const Path& module, std::string_view portableVersion)
 {
+
     if (!portableVersion.empty())
         return fmt::format(
             "run `pip install torch=={}` in the active environment, or set CAIRN_TORCH to the folder of that version",
@@ -89,6 +90,10 @@ std::string remedyFor(const Path& module, std::string_view portableVersion)
 
 Result<const Engine*> load()
 {
+    if (isUploadedAgent())
+        return fail(ErrorKind::Engine, {},
+                    "LibTorch, which only a GPU needs, is not in the uploaded agent. To use one, install cairnctl and "
+                    "PyTorch on the server, and choose that cairnctl in Open Remote or by CAIRN_REMOTE_PROGRAM");
     const Path module = CAIRN_TRY(installedFile("engine.so"));
     const std::string portableVersion(
         trimmed(readFile(realFileSystem(), module.parent_path() / "torch-version", KiB).value_or("")));

@@ -72,7 +72,8 @@ Result<JournalEntry> readEntry(FileSystem& fs, const Conventions& conventions, c
                        *status,
                        member(json, "permanent") == true,
                        stringAt(json, "time").value_or(""),
-                       stringAt(json, "user").value_or("")};
+                       stringAt(json, "user").value_or(""),
+                       member(json, "revoked") == true};
     for (const Json& other : member(json, "runs"))
         entry.runs.push_back(absolutePath(run / pathFromJson(other).value_or(".")));
     for (const Json& step : member(json, "steps"))
@@ -192,6 +193,8 @@ Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry)
               {"user", entry.user},
               {"runs", Json::array()},
               {"steps", Json::array()}};
+    if (entry.isRevoked)
+        json["revoked"] = true;
     for (const Path& other : entry.runs)
         json["runs"].push_back(pathToJson(relativePath(other, entry.run)));
     for (const Step& step : entry.steps)
@@ -212,11 +215,12 @@ Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry)
     return removeFrom(fs, spareFolder(entry.run), entry);
 }
 
-std::string newOperationId(std::string_view newest)
+std::string newOperationId(std::string_view newest, std::string_view mark)
 {
     const std::int64_t previous =
         parseInteger(newest.substr(0, std::min<std::size_t>(newest.find('-'), 18))).value_or(0);
-    return fmt::format("{:016}-{:08x}", std::max(now() / 1000, previous + 1), std::random_device()());
+    const std::string end = mark.empty() ? fmt::format("{:08x}", std::random_device()()) : std::string(mark);
+    return fmt::format("{:016}-{}", std::max(now() / 1000, previous + 1), end);
 }
 
 } // namespace cairn

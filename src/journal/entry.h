@@ -21,6 +21,7 @@ struct JournalEntry {
     bool permanent = false;
     std::string time;
     std::string user;
+    bool isRevoked = false; ///< a user has undone it, which the rollback of an interrupted change is not
     std::vector<Path> runs; ///< others that the operation touches, whose entries in turn lead to all the rest
     std::vector<Step> steps;
     bool listsAllRuns = true;
@@ -53,6 +54,7 @@ Result<> writeJournalEntry(FileSystem& fs, const JournalEntry& entry);
 Result<> removeJournalEntry(FileSystem& fs, const JournalEntry& entry);
 
 /// An id that sorts after `newest`, even if that came from a host whose clock is ahead.
-std::string newOperationId(std::string_view newest);
+/// With a `mark`, it ends in that, so that whoever knows the mark can find the operation.
+std::string newOperationId(std::string_view newest, std::string_view mark = {});
 
 } // namespace cairn

@@ -143,8 +143,35 @@ Result<> RunEditor::stageCopies(JournalEntry& entry)
     return m_task.check();
 }
 
+/// Returns how many steps of the entry are those of the earlier attempt, and have been taken.
+Result<std::size_t> RunEditor::joinEarlierAttempt(JournalEntry& entry)
+{
+    const auto earlier = std::ranges::find(m_journal, entry.id, &JournalEntry::id);
+    if (earlier == m_journal.end())
+        return 0;
+    if (earlier->status == JournalStatus::Undone) {
+        // The copies that it made are about to be made again, and an undo would take them for the new ones.
+        CAIRN_TRY(purge(StepTaker(m_fs, m_conventions, entry, m_task).asideFolder()));
+        return 0;
+    }
+    // Only files that are compressed one by one are ever left half done.
+    const bool mayGoOn = earlier->status == JournalStatus::Done && std::ranges::any_of(earlier->steps, isTranscode)
+                         && std::ranges::none_of(entry.steps, &Step::is<InstallStep>)
+                         && std::ranges::none_of(earlier->steps, &Step::is<InstallStep>);
+    if (!mayGoOn && !earlier->steps.empty()) {
+        entry.id = newOperationId(newestId());
+        return 0;
+    }
+    entry.steps.insert(entry.steps.begin(), earlier->steps.begin(), earlier->steps.end());
+    return earlier->steps.size();
+}
+
 Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 {
+    const bool isThereAlready = std::ranges::count(m_journal, entry.id, &JournalEntry::id) > 0;
+    if (isThereAlready && entry.steps.empty())
+        return {};
+    const std::size_t first = CAIRN_TRY(joinEarlierAttempt(entry));
     entry.pairSteps();
     if (Result<> staged = stageCopies(entry); !staged) {
         std::ignore = removeTree(m_fs, stagingFolder(m_run)); // the next change tries again
@@ -157,13 +184,13 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
                     "its disk is full, and the trash would free nothing; delete at once instead");
     if (!outcome && !(whenFull && outcome.failedAs(ErrorKind::NoSpace))) {
         // Unless the entry got there after all: its recovery must see which copies are still in staging.
-        if (removeJournalEntry(m_fs, entry))
+        if (first > 0 || removeJournalEntry(m_fs, entry))
             std::ignore = removeTree(m_fs, stagingFolder(m_run));
         return outcome;
     }
 
     std::vector<std::size_t> postponed;
-    outcome = takeSteps(entry, postponed);
+    outcome = takeSteps(entry, first, postponed);
     if (outcome && entry.permanent)
         outcome = commitToDeleting(entry);
     if (!outcome || std::ranges::any_of(entry.steps, isTranscode)) {
@@ -180,12 +207,12 @@ Result<> RunEditor::perform(JournalEntry entry, std::vector<Step>& taken)
 }
 
 /// `postponed` receives the steps of a deletion that found no space.
-Result<> RunEditor::takeSteps(const JournalEntry& entry, std::vector<std::size_t>& postponed)
+Result<> RunEditor::takeSteps(const JournalEntry& entry, std::size_t first, std::vector<std::size_t>& postponed)
 {
     Result<> damage;
     Worker closer;
     RestoreQueue restores(m_fs, m_conventions, entry, m_task);
-    for (std::size_t i = 0; i < entry.steps.size(); ++i) {
+    for (std::size_t i = first; i < entry.steps.size(); ++i) {
         StepTaker taker(m_fs, m_conventions, entry, m_task);
         Result<> outcome =
             entry.steps[i].asRestore() ? taker.take(i, [&] { return restores.await(i); }) : taker.take(i);
@@ -280,6 +307,7 @@ Result<> RunEditor::undo(std::string_view id)
             step.folderTime = folder->modified;
     }
     entry->status = JournalStatus::Undoing;
+    entry->isRevoked = true;
     CAIRN_TRY(writeJournalEntry(m_fs, *entry));
     return takeBack(*entry);
 }

@@ -21,6 +21,7 @@ public:
     /// Journals and takes the steps of `entry`. Moves and copies are all or nothing. Files are compressed or restored
     /// one by one, and those that are done stay so. `taken` receives the steps that are in effect, even on failure.
     /// A permanent entry that installs nothing needs no free space.
+    /// If the run has an entry of that id, this goes on with that operation, so that one undo takes back both.
     Result<> perform(JournalEntry entry, std::vector<Step>& taken);
     Result<> undo(std::string_view id);
     /// Deletes a folder of the trash. It needs no free space.
@@ -32,7 +33,8 @@ private:
     Result<> lock();
     Result<> recover();
     Result<> stageCopies(JournalEntry& entry);
-    Result<> takeSteps(const JournalEntry& entry, std::vector<std::size_t>& postponed);
+    Result<std::size_t> joinEarlierAttempt(JournalEntry& entry);
+    Result<> takeSteps(const JournalEntry& entry, std::size_t first, std::vector<std::size_t>& postponed);
     Result<> settle(JournalEntry& entry);
     Result<> takeBack(JournalEntry& entry);
     Result<> commitToDeleting(JournalEntry& entry);

@@ -11,7 +11,7 @@ cairn_layer(operations
             disk/deduplicate.cpp disk/duplicates.cpp disk/usage.cpp
             evaluate/attempt.cpp evaluate/batch.cpp evaluate/command.cpp evaluate/evaluate.cpp
             promote/keep.cpp promote/promote.cpp
-            recover/putback.cpp recover/repair.cpp recover/strays.cpp recover/trash.cpp recover/undo.cpp
+            recover/aftermath.cpp recover/putback.cpp recover/repair.cpp recover/strays.cpp recover/trash.cpp recover/undo.cpp
             registry/publish.cpp registry/register.cpp
             remove/budgeting.cpp remove/diskmeter.cpp remove/disposal.cpp remove/handpicked.cpp remove/prune.cpp
             remove/watchmemory.cpp

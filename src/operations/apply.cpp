@@ -107,9 +107,11 @@ public:
                            .purpose = purposeOf(m_plan.operation),
                            .permanent = m_plan.permanent,
                            .time = formatLocalTime(now()),
-                           .user = currentUser(),
-                           .runs = runsToList(m_runs, index)};
-        entry.listsAllRuns = entry.runs.size() == m_runs.size();
+                           .user = currentUser()};
+        const std::vector<Path>& all = m_plan.joint ? m_plan.joint->homes : m_runs;
+        const std::size_t place = m_plan.joint ? std::ranges::lower_bound(all, change.run) - all.begin() : index;
+        entry.runs = runsToList(all, std::min(place, all.size() - 1));
+        entry.listsAllRuns = entry.runs.size() == all.size();
         for (const Step& step : change.steps) {
             if (isJournalled(step))
                 entry.steps.push_back(step);
@@ -195,7 +197,10 @@ Result<> applyAll(FileSystem& fs, const Plan& plan, Task& task, Outcome& outcome
         CAIRN_TRY(plan.recheck(task));
     for (const Mount& mount : plan.mounts)
         CAIRN_TRY(noteLodger(fs, mount));
-    outcome.id = plan.operation == Operation::Undo ? plan.detailsAs<UndoDetails>().id : newOperationId(newestId);
+    if (plan.operation == Operation::Undo)
+        outcome.id = plan.detailsAs<UndoDetails>().id;
+    else
+        outcome.id = plan.joint ? plan.joint->id : newOperationId(newestId, markOf(plan.id));
 
     if (const auto* publishing = std::get_if<PublishDetails>(&plan.details)) {
         CAIRN_TRY(upload(publishing->command, task));
@@ -262,8 +267,10 @@ Result<> applyParts(FileSystem& fs, const Plan& plan, Task& task, Outcome& outco
     if (plan.recheck)
         CAIRN_TRY(plan.recheck(task));
     Result<> first;
-    for (const Plan& part : plan.parts) {
+    for (Plan part : plan.parts) {
         CAIRN_TRY(task.check());
+        part.id = plan.id;
+        part.joint = plan.joint;
         Outcome own = applyPlan(fs, part, task);
         std::ranges::move(own.warnings, std::back_inserter(outcome.warnings));
         std::ranges::move(own.folders, std::back_inserter(outcome.folders));

@@ -17,6 +17,16 @@ bool Plan::removes() const
               });
 }
 
+std::vector<const RunChange*> Plan::allChanges() const
+{
+    std::vector<const RunChange*> all;
+    for (const RunChange& change : changes)
+        all.push_back(&change);
+    for (const Plan& part : parts)
+        std::ranges::copy(part.allChanges(), std::back_inserter(all));
+    return all;
+}
+
 void Plan::add(RunChange change)
 {
     const auto same = std::find_if(changes.rbegin(), changes.rend(),

@@ -15,6 +15,18 @@ struct Memo {
     std::string text;
 };
 
+/// An operation that several processes carry out, each in runs of its own.
+struct JointOperation {
+    std::string id;
+    std::vector<Path> homes; ///< sorted
+};
+
+/// What the id of an operation ends in, if it was applied under the id of this plan.
+inline std::string markOf(const PlanId& plan)
+{
+    return plan.substr(0, 8);
+}
+
 /// A preview, and the steps that carry it out. Making one changes nothing. A planner leaves the preview's words, its
 /// id and the actions of its items to describePlan(), unless it gives an item an action of its own.
 struct Plan : Preview {
@@ -35,6 +47,13 @@ struct Plan : Preview {
     /// If there are any, they are applied in turn in place of `changes`. One that fails does not hold up the others.
     std::vector<Plan> parts;
 
+    /// The homes of each run that it was made for.
+    std::map<Path, std::vector<Path>> homesOfRuns;
+    /// If set, it is a share of a larger operation, and is journalled as that.
+    std::shared_ptr<const JointOperation> joint;
+
+    /// Its own changes, or those of its parts.
+    std::vector<const RunChange*> allChanges() const;
     bool isEmpty() const { return changes.empty() && parts.empty() && !evaluations && !transfer; }
     /// Whether each item is rewritten under its own name.
     bool rewritesInPlace() const

@@ -229,6 +229,10 @@ void describePlan(Plan& plan)
     plan.summary = summarizeIntent(plan);
     plan.changesAnything = !plan.isEmpty();
     plan.mayBePermanent = plan.removes();
+    std::set<Path> homes;
+    for (const RunChange* change : plan.allChanges())
+        homes.insert(change->run);
+    plan.homes.assign(homes.begin(), homes.end());
     for (PlanItem& item : plan.items)
         item.action = item.action == ItemAction::None ? actionOn(plan, item) : item.action;
     for (Plan& part : plan.parts)
@@ -238,7 +242,7 @@ void describePlan(Plan& plan)
 std::string summarize(const Plan& plan, const Outcome& outcome)
 {
     const std::vector<PlanItem>& items = outcome.items;
-    if (plan.isEmpty() && !onlyAnnotates(plan.operation))
+    if (plan.isEmpty() && !plan.changesAnything && !onlyAnnotates(plan.operation))
         return nothingToDo(plan.operation);
     if (items.empty() && outcome.error) {
         const bool hasBegun = !outcome.id.empty();
@@ -303,6 +307,15 @@ std::string summarize(const Plan& plan, const Outcome& outcome)
     }
     return fmt::format("{} {}.", plan.operation == Operation::Pin ? "Pinned" : "Unpinned",
                        countOf(items.size(), "checkpoint"));
+}
+
+std::string summarizePart(const Preview& preview, const Outcome& outcome)
+{
+    Plan plan;
+    static_cast<Preview&>(plan) = preview;
+    if (outcome.items.size() != plan.items.size())
+        plan.freedBytes = std::min(plan.freedBytes, bytesOf(outcome.items));
+    return summarize(plan, outcome);
 }
 
 } // namespace cairn

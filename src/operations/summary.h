@@ -11,5 +11,7 @@ namespace cairn {
 void describePlan(Plan& plan);
 /// "Moved 5 items (1.2 GB) to the trash."
 std::string summarize(const Plan& plan, const Outcome& outcome);
+/// The same where the steps are not at hand, and the outcome may have only some of the items.
+std::string summarizePart(const Preview& preview, const Outcome& outcome);
 
 } // namespace cairn

@@ -27,7 +27,7 @@ std::optional<Reason> ScopeFilter::against(const Run& run) const
 {
     if (!m_owner.empty() && run.user != m_owner)
         return Reason{Why::OutOfScope, "it belongs to " + run.user};
-    if (against(run.path) || against(run.shownAs(run.path)))
+    if (against(run.path) || against(run.shownAs(run.path)) || (m_only && !m_only->contains(run.path)))
         return excluded();
     const std::int64_t age = (m_time - run.modified) / nanosPerSecond;
     if (m_idleSeconds && age < *m_idleSeconds)

@@ -49,6 +49,16 @@ Result<ToValidate> sortOutCopies(const Workspace& workspace, const ValidateReque
 
 } // namespace
 
+Result<std::optional<std::vector<Checkpoint>>> checkpointsToValidate(Workspace& workspace,
+                                                                     const ValidateRequest& request, Task& task)
+{
+    ManifestReader manifests(workspace.fs, task);
+    const auto [paths, copies] = CAIRN_TRY(sortOutCopies(workspace, request, manifests, task));
+    if (!copies.empty())
+        return std::nullopt;
+    return CAIRN_TRY(workspace.locator.checkpoints(paths, task));
+}
+
 Result<Inspection> answer(Workspace& workspace, const InspectRequest& request, Task& task)
 {
     const Checkpoint checkpoint = CAIRN_TRY(workspace.locator.checkpoint(request.path, task));

@@ -34,6 +34,9 @@ Result<Pick> answer(Workspace& workspace, const LatestRequest& request, Task& ta
 Result<Pick> answer(Workspace& workspace, const FindRequest& request, Task& task);
 
 // analysing.cpp
+/// The checkpoints that it would read. Nothing if it would also read an archive.
+Result<std::optional<std::vector<Checkpoint>>> checkpointsToValidate(Workspace& workspace,
+                                                                     const ValidateRequest& request, Task& task);
 Result<Inspection> answer(Workspace& workspace, const InspectRequest& request, Task& task);
 Result<std::vector<std::string>> answer(Workspace& workspace, const ModelsRequest& request, Task& task);
 Result<std::vector<Validation>> answer(Workspace& workspace, const ValidateRequest& request, Task& task,
@@ -48,6 +51,25 @@ Result<EngineInfo> answer(Workspace& workspace, const DevicesRequest& request, T
 // service.cpp
 Result<Preview> answer(Workspace& workspace, const PlanRequest& request, Task& task);
 Result<Outcome> answer(Workspace& workspace, const ApplyRequest& request, Task& task);
+Result<Outcome> answer(Workspace& workspace, const AftermathRequest& request, Task& task);
+
+// fetching.cpp
+Result<Listing> answer(Workspace& workspace, const ListRequest& request, Task& task);
+Result<std::vector<FileDigest>> answer(Workspace& workspace, const DigestsRequest& request, Task& task);
+Result<Path> answer(Workspace& workspace, const StagingRequest& request, Task& task);
+
+// jobs/drafting.cpp
+Result<JobDraft> answer(Workspace& workspace, const DraftRequest& request, Task& task);
+
+// jobs/following.cpp
+Result<BatchJob> answer(Workspace& workspace, const SubmitRequest& request, Task& task);
+Result<std::vector<BatchJob>> answer(Workspace& workspace, const JobsRequest& request, Task& task);
+Result<JobReport> answer(Workspace& workspace, const JobRequest& request, Task& task);
+Result<BatchJob> answer(Workspace& workspace, const CancelJobRequest& request, Task& task);
+Result<BatchJob> answer(Workspace& workspace, const RetryJobRequest& request, Task& task);
+
+// jobs/working.cpp
+Result<std::vector<Error>> answer(Workspace& workspace, const TaskRequest& request, Task& task);
 
 // watch.cpp
 Result<WatchRound> answer(Workspace& workspace, const WatchRequest& request, Task& task);

@@ -8,6 +8,7 @@
 #include "service/answers.h"
 #include "service/selecting.h"
 
+#include "base/process.h"
 #include <algorithm>
 
 namespace cairn {
@@ -16,12 +17,21 @@ namespace {
 Result<ScanResult> tryLayouts(const Workspace& workspace, const ScanRequest& request, Task& task)
 {
     Scanner scanner = workspace.scanner;
-    scanner.trialLayouts = CAIRN_TRY(readLayouts(workspace.fs, request.layouts));
+    scanner.trialLayouts = CAIRN_TRY(request.layoutsText.empty() ? readLayouts(workspace.fs, request.layouts)
+                                                                 : layoutsInText(request.layoutsText, request.layouts));
     ScanResult result = CAIRN_TRY(scanner.scan(CAIRN_TRY(workspace.locator.real(request.folder)), request.depth, task));
     std::erase_if(result.runs, [&](const Run& run) {
         return std::ranges::count(scanner.trialLayouts, run.layout, &Declaration::name) == 0;
     });
     return result;
+}
+
+void dropFileLists(Run& run)
+{
+    for (Checkpoint& checkpoint : run.checkpoints) {
+        if (!checkpoint.twin())
+            checkpoint.files.clear();
+    }
 }
 
 } // namespace
@@ -52,7 +62,10 @@ Result<Location> answer(Workspace& workspace, const LocateRequest& request, Task
 {
     const Path path = CAIRN_TRY(workspace.locator.real(request.path));
     const bool isFolder = CAIRN_TRY(statTarget(workspace.fs, path)).type == FileType::Folder;
-    return Location{.path = path, .folder = isFolder ? path : path.parent_path()};
+    return Location{.path = path,
+                    .folder = isFolder ? path : path.parent_path(),
+                    .time = now(),
+                    .hasSlurm = findProgram("sbatch").has_value()};
 }
 
 Result<ScanEnd> answer(Workspace& workspace, const ScanRequest& request, Task& task, const Receiver<FoundRun>& receiver)
@@ -61,14 +74,16 @@ Result<ScanEnd> answer(Workspace& workspace, const ScanRequest& request, Task& t
     Result<> received;
     const auto pass = [&](Run run) {
         auto assessment = request.assesses ? std::optional(assessRun(workspace, run)) : std::nullopt;
+        if (!request.listsFiles)
+            dropFileLists(run);
         Result<> outcome = receiver({std::move(run), std::move(assessment)});
         const std::scoped_lock lock(mutex);
         if (received)
             received = std::move(outcome);
     };
-    ScanResult result =
-        CAIRN_TRY(request.layouts.empty() ? scanAll(workspace, request.folder, request.depth, task, pass)
-                                          : tryLayouts(workspace, request, task));
+    ScanResult result = CAIRN_TRY(request.layouts.empty() && request.layoutsText.empty()
+                                      ? scanAll(workspace, request.folder, request.depth, task, pass)
+                                      : tryLayouts(workspace, request, task));
     for (Run& run : result.runs)
         pass(std::move(run));
     CAIRN_TRY(received);

@@ -13,13 +13,21 @@
 
 namespace cairn {
 
-Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task)
+Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task,
+                      const PlanLimits& limits)
 {
     CAIRN_TRY(checkCompute(computeOf(settings)));
     if (settings.settleSeconds < 0 || settings.settleSeconds > INT32_MAX)
         return fail(ErrorKind::Usage, {}, "the settling time must be from 0 to {} seconds", INT32_MAX);
     Planner planner(workspace, settings, task);
+    planner.keepWithin(limits);
     Plan plan = CAIRN_TRY(std::visit([&](const auto& request) { return planner.plan(request); }, change));
+    plan.uncheckedBytes = planner.uncheckedBytes();
+    if (plan.uncheckedBytes > 0)
+        plan.note(NoticeCode::NotYetValidated,
+                  fmt::format("This plan takes {} of checkpoints to be sound without having read them. They are "
+                              "validated before anything changes, so it may come to do less.",
+                              formatBytes(plan.uncheckedBytes)));
     describePlan(plan);
     return plan;
 }
@@ -56,6 +64,34 @@ void Planner::validateAtMost(std::uint64_t bytes)
     };
 }
 
+void Planner::keepWithin(const PlanLimits& limits)
+{
+    m_onlyRuns = limits.runs;
+    if (!limits.validatedBytes)
+        return;
+    m_context.validate = [this, left = *limits.validatedBytes, read = std::set<Path>(),
+                          validate = m_context.validate](const Checkpoint& checkpoint) mutable -> Result<Validation> {
+        if (read.contains(checkpoint.path) || m_workspace.validations.stillKnown(checkpoint))
+            return validate(checkpoint);
+        if (checkpoint.bytes <= left) {
+            left -= checkpoint.bytes;
+            read.insert(checkpoint.path);
+            return validate(checkpoint);
+        }
+        m_unchecked[checkpoint.path] = checkpoint.bytes;
+        const std::vector<Validation> older = m_workspace.validations.remembered({.checkpoints = {checkpoint}});
+        return older.empty() ? presumedValidation(checkpoint) : older[0];
+    };
+}
+
+std::uint64_t Planner::uncheckedBytes() const
+{
+    std::uint64_t sum = 0;
+    for (const auto& [path, bytes] : m_unchecked)
+        sum += bytes;
+    return sum;
+}
+
 Result<> Planner::narrowTo(Scope scope, Excluded excluded)
 {
     if (scope.idleSeconds.value_or(0) < 0)
@@ -71,6 +107,8 @@ Result<> Planner::narrowTo(Scope scope, Excluded excluded)
     if (const auto number = parseInteger(scope.owner); number && std::in_range<std::uint32_t>(*number))
         scope.owner = userNamed(std::uint32_t(*number));
     m_context.scope = ScopeFilter(scope, m_context.time);
+    if (m_onlyRuns)
+        m_context.scope.keepTo(*m_onlyRuns);
     return {};
 }
 
@@ -132,6 +170,11 @@ Result<Plan> Planner::complete(Result<Plan> plan, const std::vector<const Run*>&
     if (!plan)
         return plan;
     plan->settleSeconds = m_context.settleSeconds;
+    for (const Run* run : runs) {
+        std::vector<Path>& homes = plan->homesOfRuns[run->path];
+        homes.push_back(run->home);
+        std::ranges::transform(run->mounts, std::back_inserter(homes), &Mount::home);
+    }
     std::multimap<Path, const Run*> byHome;
     for (const Run* run : plan->parts.empty() ? std::vector<const Run*>() : runs)
         byHome.emplace(run->home, run);

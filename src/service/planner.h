@@ -7,8 +7,14 @@
 
 namespace cairn {
 
+struct PlanLimits {
+    std::optional<std::uint64_t> validatedBytes; ///< see PlanRequest
+    std::optional<std::set<Path>> runs;          ///< the others are out of scope, but still protect what they refer to
+};
+
 /// Plans one change, and touches nothing.
-Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task);
+Result<Plan> makePlan(Workspace& workspace, const Change& change, const PlanSettings& settings, Task& task,
+                      const PlanLimits& limits = {});
 
 /// Finds what a request is aimed at, has its operation plan for that, and adds what is true of every plan.
 class Planner {
@@ -17,6 +23,9 @@ public:
 
     /// From now on it reads at most so many bytes to validate, and takes the rest to be sound unless it knows better.
     void validateAtMost(std::uint64_t bytes);
+    /// Unlike that, it passes on what fails, and counts all that an unlimited plan would have read.
+    void keepWithin(const PlanLimits& limits);
+    std::uint64_t uncheckedBytes() const;
 
     // In changing.cpp.
 
@@ -79,6 +88,8 @@ private:
     Task& m_task;
     PlanContext m_context;
     LazyCalculator m_calculator;
+    std::optional<std::set<Path>> m_onlyRuns;
+    std::map<Path, std::uint64_t> m_unchecked;
 };
 
 /// The line of a plan for a run that the change may not reach.

@@ -4,6 +4,7 @@
 #include "api/values/location.h"
 #include "base/suffixes.h"
 #include "operations/apply.h"
+#include "operations/recover/aftermath.h"
 #include "service/answers.h"
 #include "service/planner.h"
 #include "service/recovery.h"
@@ -84,8 +85,8 @@ Result<Preview> answer(Workspace& workspace, const PlanRequest& request, Task& t
 {
     if (!request.dryRun)
         CAIRN_TRY(recoverBefore(workspace, request.change, task));
-    Plan plan = CAIRN_TRY(makePlan(workspace, request.change, request.settings, task));
-    if (request.dryRun)
+    Plan plan = CAIRN_TRY(makePlan(workspace, request.change, request.settings, task, {request.validatesAtMost}));
+    if (request.dryRun || plan.uncheckedBytes > 0)
         return static_cast<Preview&&>(plan);
     if (goesByProtections(plan.operation) && !plan.isEmpty()) {
         std::map<Path, ItemAction> items;
@@ -104,6 +105,11 @@ Result<Outcome> answer(Workspace& workspace, const ApplyRequest& request, Task& 
     if (!request.rechecks)
         plan.recheck = nullptr;
     return applyPlan(workspace.fs, plan, task);
+}
+
+Result<Outcome> answer(Workspace& workspace, const AftermathRequest& request, Task& task)
+{
+    return aftermathOf(workspace.fs, request.plan, task);
 }
 
 std::unique_ptr<Client> makeService(std::shared_ptr<Workspace> workspace)

@@ -74,12 +74,19 @@ Result<Validation> Validations::read(const Checkpoint& checkpoint, const Calcula
 Result<Validation> Validations::recent(const Checkpoint& checkpoint, LazyCalculator& calculator, Task& task)
 {
     CAIRN_TRY(calculator.requireNamed(checkpoint));
+    if (auto known = stillKnown(checkpoint))
+        return std::move(*known);
+    task.begin(checkpoint.bytes);
+    return read(checkpoint, *CAIRN_TRY(calculator.get(checkpoint)), {}, task);
+}
+
+std::optional<Validation> Validations::stillKnown(const Checkpoint& checkpoint)
+{
     if (const auto known = inMemory(checkpoint.path); known && stillHolds(*known, checkpoint))
         return known->entry.validation;
     if (const auto known = load(checkpoint.path); known && stillHolds(*known, checkpoint))
         return known->entry.validation;
-    task.begin(checkpoint.bytes);
-    return read(checkpoint, *CAIRN_TRY(calculator.get(checkpoint)), {}, task);
+    return std::nullopt;
 }
 
 std::vector<Validation> Validations::remembered(const Run& run)

@@ -26,6 +26,8 @@ public:
     /// For decisions. It reads again unless the last result is less than a day old, the scan sees the same, and no file
     /// that it read has been touched since. Damage that another process found is always read again.
     Result<Validation> recent(const Checkpoint& checkpoint, LazyCalculator& calculator, Task& task);
+    /// What recent() would answer without reading.
+    std::optional<Validation> stillKnown(const Checkpoint& checkpoint);
     /// For display: results of any age, of the run's checkpoints that look unchanged.
     std::vector<Validation> remembered(const Run& run);
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "base/userfolders.h"
 #include "catalog/contents/storedfacts.h"
 #include "operations/disk/duplicates.h"
 #include "service/changelog.h"
+#include "service/jobs/draftstore.h"
 #include "service/locator.h"
 #include "service/planstore.h"
 #include "service/roster.h"
@@ -28,6 +30,8 @@ struct Workspace {
     Roster roster;
     Validations validations;
     PlanStore plans;
+    DraftStore drafts;
+    Path jobsFolder = userJobsFolder();
     ChangeLog changes;
 };
 

@@ -36,7 +36,7 @@ private:
     {
         if (!m_dir->has(sample))
             m_dir->copy(Path("resources/samples") / sample, sample);
-        m_window->session().open(*m_dir / sample);
+        m_window->session().open(place(sample));
         settle();
         go(page);
     }
@@ -177,6 +177,18 @@ private Q_SLOTS:
         QCOMPARE(selectedRuns(), 4);
         click(find<QPushButton>("plotTogether"));
         QCOMPARE(chart().lines.size(), 4U);
+    }
+
+    void aLargeSweepIsPlottedWhole()
+    {
+        constexpr std::size_t runs = 60;
+        for (std::size_t run = 0; run < runs; ++run) {
+            m_dir->writeRun(fmt::format("large/run{}", run), {2, 1 + double(run)});
+            m_dir->write(fmt::format("large/run{}/config.yaml", run), fmt::format("width: {}\n", run % 4));
+        }
+        open("large", Page::Overview);
+        QTRY_COMPARE(find<ParallelPlot>()->axes().runs.size(), runs);
+        QVERIFY(find<ScatterPlot>()->isVisible());
     }
 
     void chartsAreSearchedPinnedCombinedAndMaximised()
@@ -405,7 +417,7 @@ private Q_SLOTS:
         const Frame frame = plot->canvas().frames(plot->plot()).at(0);
         const Point point = frame.panel->curves.back().raw.points().at(30);
         hover(plot, QPointF(frame.xPixel(point.step), frame.yPixel(point.value)).toPoint());
-        QVERIFY(m_window->session().sweep().highlighted().contains(*m_dir / "sweep/sgd-lr0.003-seed1"));
+        QVERIFY(m_window->session().sweep().highlighted().contains(place("sweep/sgd-lr0.003-seed1")));
     }
 
     void theReviewKeepsToWhatMatters()

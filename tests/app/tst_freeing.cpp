@@ -32,7 +32,7 @@ private:
     /// Opens `disk/` in place of the samples.
     void openDisk()
     {
-        m_window->session().open(*m_dir / "disk");
+        m_window->session().open(place("disk"));
         settle();
     }
 
@@ -155,11 +155,11 @@ private Q_SLOTS:
         VERIFY_CONTAINS(row("b", "planTree"), "3 of 5 items");
 
         toggle("step_2.pt");
-        QCOMPARE(m_window->session().selection(), std::vector{*m_dir / "disk/b/step_2.pt"});
+        QCOMPARE(m_window->session().selection(), std::vector{place("disk/b/step_2.pt")});
         QCOMPARE(tickOf("b"), Qt::PartiallyChecked);
         VERIFY_CONTAINS(row("step_2.pt", "planTree"), "Keep|");
         toggle("c");
-        QCOMPARE(m_window->session().currentRunPath(), *m_dir / "disk/c");
+        QCOMPARE(m_window->session().currentRunPath(), place("disk/c"));
         agree();
         QCOMPARE(within("disk/a").size(), 6U);
         QCOMPARE(within("disk/c").size(), 6U);

@@ -34,7 +34,12 @@ class PagesTest : public WindowDriver {
 private:
     MetricPlot& plot() const { return *find<MetricPlot>("plot"); }
     Marker markerAt(double step) const { return *std::ranges::find(plot().markers(), step, &Marker::step); }
-    QString selection() const { return m_dir->names(m_window->session().selection()).remove("classifier/overfit/"); }
+    QString selection() const
+    {
+        std::vector<Path> paths = m_window->session().selection();
+        std::ranges::transform(paths, paths.begin(), withoutOrigin);
+        return m_dir->names(paths).remove("classifier/overfit/");
+    }
 
     void key(QWidget* widget, Qt::Key pressed) const
     {
@@ -94,7 +99,7 @@ private Q_SLOTS:
         Task task;
         const TestService other;
         mustApply(other, other.plan(RankRequest{*m_dir / "sweep/a", {"val_loss", Direction::Max}}, task));
-        m_window->session().open(*m_dir / "sweep");
+        m_window->session().open(place("sweep"));
         settle();
         QCOMPARE(rowNames("leaderboard"), "a b");
 
@@ -136,7 +141,7 @@ private Q_SLOTS:
             m_dir->write(Path("sweep") / name / "config.yaml", fmt::format("seed: 1\noptimizer:\n  lr: {}\n", rate));
         }
         m_dir->setAge("sweep/c/log.csv", 1);
-        m_window->session().open(*m_dir / "sweep");
+        m_window->session().open(place("sweep"));
         settle();
         QCOMPARE(rowNames("leaderboard"), "b c a");
         VERIFY_CONTAINS(row("c", "leaderboard"), "c training|");
@@ -383,7 +388,7 @@ private Q_SLOTS:
         QVERIFY(theme::isDark());
         find<QMenu>("recentMenu")->actions().at(0)->trigger();
         settle();
-        QCOMPARE(m_window->session().folder(), m_dir->path());
+        QCOMPARE(m_window->session().folder(), place());
         QCOMPARE(find<QSplitter>("browser")->sizes().at(0), 300);
     }
 

@@ -265,7 +265,7 @@ private Q_SLOTS:
         type("loss", "0.25");
         VERIFY_CONTAINS(label("notes"), "80 from 100 / (1 + loss 0.25); 35.1 from 50 / (1 + val_loss 0.42");
         agree();
-        m_window->session().reveal(*m_dir / "registry/overfit");
+        m_window->session().reveal(place("registry/overfit"));
         settle();
         click(find<QWidget>("bestCard"));
         VERIFY_CONTAINS(label("remarks"), "80 from 100 / (1 + loss 0.25)");
@@ -298,7 +298,7 @@ private Q_SLOTS:
         settle();
         QCOMPARE(label("runName"), "diverged");
 
-        m_window->session().open(*m_dir / "missing");
+        m_window->session().open(place("missing"));
         settle();
         VERIFY_CONTAINS(label("bannerText"), "missing: cannot open");
         QCOMPARE(label("runName"), "diverged");

@@ -2,6 +2,7 @@
 #include "app/windowdriver.h"
 
 #include "api/pipe/connection.h"
+#include "remote/router.h"
 #include "service/service.h"
 
 #include <QAbstractItemModelTester>
@@ -44,8 +45,12 @@ std::unique_ptr<Client> WindowDriver::makeClient()
 {
     const Path cache = m_dir->path().parent_path() / "cache";
     const std::string program = qgetenv("CAIRN_SERVE").toStdString();
+    m_service = makeService(*m_fs, cache);
+    auto router = makeRouter(*m_service, {.prompter = m_prompts.prompter()});
+    if (!m_origin.empty())
+        return std::make_unique<GatedClient>(std::move(router), [this] { noteAccess(); });
     if (program.empty())
-        return makeService(*m_fs, cache);
+        return router;
     const std::vector<std::string> command{"/usr/bin/env", "XDG_CACHE_HOME=" + cache.native(), program, "serve"};
     return std::make_unique<GatedClient>(must(connectTo(command, {})), [this] { noteAccess(); });
 }
@@ -69,6 +74,7 @@ void WindowDriver::cleanup()
     m_diskStalls.notify_all();
     m_window.reset();
     m_client.reset();
+    m_service.reset();
     QCOMPARE(m_readsOnUiThread.load(), 0);
 }
 
@@ -76,6 +82,7 @@ void WindowDriver::launch()
 {
     m_window.reset();
     app::theme::apply(app::Settings().theme());
+    m_client.reset();
     m_client = makeClient();
     m_window = std::make_unique<app::MainWindow>(*m_client);
     for (const QAbstractItemView* view : m_window->findChildren<QAbstractItemView*>()) {
@@ -88,6 +95,11 @@ void WindowDriver::launch()
     m_window->activateWindow();
     if (!QTest::qWaitForWindowActive(m_window.get()))
         throw std::runtime_error("the window never came up");
+}
+
+Path WindowDriver::place(const Path& relative) const
+{
+    return withOrigin(m_origin, relative.empty() ? m_dir->path() : *m_dir / relative);
 }
 
 void WindowDriver::settle() const
@@ -176,7 +188,7 @@ void WindowDriver::agree() const
 
 void WindowDriver::openSamples(const char* run)
 {
-    m_window->session().open(m_dir->path());
+    m_window->session().open(place());
     settle();
     if (run)
         clickRow("runTree", run);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "app/loginprompts.h"
 #include "app/mainwindow.h"
 #include "support/faultyfilesystem.h"
 #include "support/testdir.h"
@@ -14,7 +15,8 @@ namespace cairn::test {
 
 /// Drives the real window with clicks and keys, on a copy of the sample runs. Every model in it is under
 /// QAbstractItemModelTester, and a test fails if the UI thread touches the runs' disk.
-/// With CAIRN_SERVE set to a cairnctl, the window reaches its service through a pipe to that.
+/// With CAIRN_SERVE set to a cairnctl, the window reaches its service through a pipe to that. With CAIRN_TEST_SERVER,
+/// which tests/system/servers.py sets, it opens the runs through a real sshd.
 class WindowDriver : public QObject {
     Q_OBJECT
 
@@ -49,9 +51,14 @@ protected:
     /// Opens the samples, and goes to that run if one is named.
     void openSamples(const char* run = nullptr);
     void launch();
+    /// How the window names a path in the folder of the test.
+    Path place(const Path& relative = {}) const;
 
     std::unique_ptr<TestDir> m_dir;
     std::unique_ptr<FaultyFileSystem> m_fs;
+    std::string m_origin = qEnvironmentVariableIsSet("CAIRN_TEST_SERVER") ? "ssh://behind" : "";
+    app::LoginPrompts m_prompts;
+    std::unique_ptr<Client> m_service;
     std::unique_ptr<Client> m_client;
     std::unique_ptr<app::MainWindow> m_window;
     std::atomic<bool> m_diskStalls = false;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Measures how long the window keeps the UI thread busy at scale, and how soon it shows its first rows.
 // Each figure stands beside that of a peer: the same data handed to Qt or QCustomPlot directly, on the UI thread.
+// Beside the sshd of tests/system/servers.py, it opens everything through that, at a round trip of 50 ms.
 #include "app/mainwindow.h"
 #include "app/plots/metricplot.h"
 #include "bench/peers.h"
+#include "remote/router.h"
 #include "service/service.h"
 #include "support/testdir.h"
 
@@ -35,6 +37,24 @@ constexpr int tensors = 100'000;
 constexpr int curves = 10;
 constexpr int points = 1'000'000;
 
+/// Empty if there is none.
+Path serverFolder()
+{
+    return qgetenv("CAIRN_TEST_SERVER").toStdString();
+}
+
+Path place(const Path& path)
+{
+    return withOrigin(serverFolder().empty() ? "" : "ssh://far", path);
+}
+
+/// Both ways, by the latest link.
+double kilobytesCarried()
+{
+    QTest::qWait(200);
+    return std::stod(contentsOf(serverFolder() / "carried")) / 1e3;
+}
+
 /// Does things to a window, and keeps the longest time for which its event loop did not turn.
 class Probe {
 public:
@@ -44,6 +64,9 @@ public:
         m_window.show();
         std::ignore = QTest::qWaitForWindowExposed(&m_window);
         QTest::qWait(100);
+        const auto logIn = [this](Job& job) { return m_router->ask(LocateRequest{place("/")}, job.task); };
+        session().jobs().start(JobKind::Reading, logIn, [](const Result<Location>& root) { must(root); });
+        std::ignore = QTest::qWaitFor([this] { return session().jobs().isIdle(); }, 60'000);
     }
 
     Session& session() { return m_window.session(); }
@@ -66,7 +89,7 @@ public:
             longest = std::max(longest, double(gap.nsecsElapsed()) / 1e6);
             gap.restart();
             idleTurns = session().jobs().isIdle() && !session().hasNews() ? idleTurns + 1 : 0;
-            if (idleTurns > 20)
+            if (idleTurns > 200) // long enough for what the window puts off
                 loop.quit();
         });
         beat.start(1);
@@ -81,7 +104,8 @@ public:
 
 private:
     const std::unique_ptr<Client> m_service = makeService();
-    MainWindow m_window{*m_service};
+    const std::unique_ptr<Client> m_router = makeRouter(*m_service);
+    MainWindow m_window{*m_router};
 };
 
 void report(const char* what, double own, const char* peer, double peers)
@@ -89,15 +113,37 @@ void report(const char* what, double own, const char* peer, double peers)
     fmt::print("{}: {:.0f} ms; {}: {:.0f} ms; ratio {:.2f}\n\n", what, own, peer, peers, own / peers);
 }
 
+void awaitRows(const QTableView& table)
+{
+    while (!table.isVisible() || table.model()->rowCount() == 0)
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    QApplication::processEvents(); // which paints them
+}
+
+void overTheLink(const TestDir& dir)
+{
+    constexpr int idleSeconds = 30;
+    Probe probe;
+    QElapsedTimer clock;
+    clock.start();
+    probe.session().open(place(dir / "sweep"));
+    awaitRows(probe.find<QTableView>("leaderboard"));
+    fmt::print("from an open connection to the first rows: {} ms\n", clock.elapsed());
+    probe.act("review a run", [&] { probe.session().reveal(place(dir / "sweep/run250")); });
+    const double before = kilobytesCarried();
+    QTest::qWait(idleSeconds * 1000);
+    fmt::print("an idle window: {:.2f} kB/s\n\n", (kilobytesCarried() - before) / idleSeconds);
+}
+
 void manyRuns(const TestDir& dir)
 {
     Probe probe;
-    probe.act("open", [&] { probe.session().open(dir / "sweep"); });
+    probe.act("open", [&] { probe.session().open(place(dir / "sweep")); });
     auto& board = probe.find<QTableView>("leaderboard");
     probe.act("sort", [&] { board.sortByColumn(0, Qt::DescendingOrder); });
     probe.act("scroll", [&] { board.scrollToBottom(); });
     probe.act("filter", [&] { probe.find<QLineEdit>("runFilter").setText("run1"); });
-    probe.act("review a run", [&] { probe.session().reveal(dir / "sweep/run250"); });
+    probe.act("review a run", [&] { probe.session().reveal(place(dir / "sweep/run250")); });
     probe.act("show the disk page", [&] { probe.session().showPage(Page::Disk); });
     probe.act("validate them all", [&] { probe.find<QAction>("validateFolderAction").trigger(); });
     probe.act("refresh", [&] { probe.session().refresh(); });
@@ -128,7 +174,7 @@ void manyTags(const TestDir& dir)
     }
     Probe probe;
     Sweep& sweep = probe.session().sweep();
-    probe.act("open", [&] { probe.session().open(dir / "tags"); });
+    probe.act("open", [&] { probe.session().open(place(dir / "tags")); });
     probe.act("choose columns", [&] { probe.find<QPushButton>("chooseColumns").click(); });
     probe.act("close the list", [&] { probe.find<QDialog>(nullptr).reject(); });
     probe.act("show the charts", [&] { probe.session().showPage(Page::Charts); });
@@ -137,10 +183,10 @@ void manyTags(const TestDir& dir)
     probe.act("scroll", [&] { grid.verticalScrollBar()->setValue(9000); });
     probe.act("smooth", [&] { probe.find<QSlider>("chartSmoothing").setValue(10); });
     probe.act("maximise", [&] { QTest::keyClick(&grid, Qt::Key_M); });
-    probe.act("hide a run", [&] { sweep.setShown({dir / "tags/run7"}, false); });
+    probe.act("hide a run", [&] { sweep.setShown({place(dir / "tags/run7")}, false); });
     probe.act("search", [&] { probe.find<QLineEdit>("tagSearch").setText("gauge1"); });
     probe.act("group", [&] { sweep.change([](SweepChoices& choices) { choices.groupBy = {"lr", "width"}; }); });
-    probe.act("review a run", [&] { probe.session().reveal(dir / "tags/run150"); });
+    probe.act("review a run", [&] { probe.session().reveal(place(dir / "tags/run150")); });
     report("200 runs of 300 tags, longest stall", probe.worst, "a QStandardItemModel of 60,000 rows",
            bench::fillStandardTable(sweepRuns * tags));
 }
@@ -159,7 +205,7 @@ void manySamples(const TestDir& dir)
         dir.write(fmt::format("painter/samples/step_{}_{}.png", 1 + i / prompts, i % prompts),
                   png.data().toStdString());
     Probe probe;
-    probe.act("open", [&] { probe.session().open(dir / "painter"); });
+    probe.act("open", [&] { probe.session().open(place(dir / "painter")); });
     probe.act("show the samples", [&] { probe.session().showPage(Page::Samples); });
     auto& table = probe.find<QTableView>("sampleGrid");
     probe.act("go to the last", [&] { table.setCurrentIndex(table.model()->index(prompts - 1, saves - 1)); });
@@ -182,9 +228,9 @@ void manyTensors(const TestDir& dir)
             all[fmt::format("layers.{}.experts.{}.w{}", i / 2000, i % 2000 / 2, i % 2)] = {float(i % 7 + step)};
         dir.write(fmt::format("wide/step_{}.safetensors", step), safetensors(all));
     }
-    const std::vector<Path> pair{dir / "wide/step_1.safetensors", dir / "wide/step_2.safetensors"};
+    const std::vector<Path> pair{place(dir / "wide/step_1.safetensors"), place(dir / "wide/step_2.safetensors")};
     Probe probe;
-    probe.act("open", [&] { probe.session().open(dir / "wide"); });
+    probe.act("open", [&] { probe.session().open(place(dir / "wide")); });
     probe.act("inspect", [&] { probe.session().select({pair[0]}); });
     probe.act("search", [&] { probe.find<QLineEdit>("contentFilter").setText("w1"); });
     probe.act("inspect another", [&] { probe.session().select({pair[1]}); });
@@ -203,6 +249,8 @@ void longCurves(const TestDir& dir)
 {
     std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): every measurement is of the same data
     std::normal_distribution<double> noise(0, 0.05);
+    constexpr int spikeStep = 654'321;
+    constexpr double spike = 9;
     std::set<Path> all;
     Series last;
     for (int run = 0; run < curves; ++run) {
@@ -210,17 +258,24 @@ void longCurves(const TestDir& dir)
         last.clear();
         for (int step = 1; step <= points; ++step) {
             last.push_back({double(step), 1 + run * 0.1 + 2 / std::log(step + 10) + noise(random)});
+            if (step == spikeStep)
+                last.back().value = spike;
             log += fmt::format("{},{:.5f}\n", step, last.back().value);
         }
         dir.write(fmt::format("long/run{}/log.csv", run), log);
-        all.insert(dir.write(fmt::format("long/run{}/step_{}.pt", run, points), weights(1)).parent_path());
+        all.insert(place(dir.write(fmt::format("long/run{}/step_{}.pt", run, points), weights(1)).parent_path()));
     }
     Probe probe;
-    probe.act("open", [&] { probe.session().open(dir / "long"); });
+    probe.act("open", [&] { probe.session().open(place(dir / "long")); });
     probe.act("overlay", [&] {
         probe.session().showPage(Page::Review);
         probe.session().setOverlays(all);
     });
+    if (!serverFolder().empty()) {
+        const Series& shown = probe.session().current()->history.series.at("loss");
+        fmt::print("    {:.0f} kB carried since the login; a spike of one step is {}\n", kilobytesCarried(),
+                   std::ranges::count(shown, spike, &Point::value) == 1 ? "kept" : "LOST");
+    }
     auto& plot = probe.find<MetricPlot>("plot");
     probe.act("hover", [&] { QTest::mouseMove(&plot, plot.rect().center()); });
     probe.act("zoom", [&] { QTest::keyClick(&plot, Qt::Key_Plus); });
@@ -251,9 +306,7 @@ double launchTime(const QStringList& role)
 
 int announceFirstRows(QTableView& table)
 {
-    while (!table.isVisible() || table.model()->rowCount() == 0)
-        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    QApplication::processEvents(); // which paints them
+    awaitRows(table);
     fmt::print("painted\n");
     return std::fflush(stdout);
 }
@@ -279,8 +332,11 @@ int run(const QStringList& arguments)
         dir.writeRun(fmt::format("sweep/run{}", i), losses);
         dir.write(fmt::format("sweep/run{}/config.yaml", i), fmt::format("seed: {}\nlr: {}\n", i, 0.001 * (i % 5)));
     }
-    report("from launch to the first rows", launchTime({"--launch", (dir / "sweep").c_str()}), "a bare Qt table",
-           launchTime({"--bare"}));
+    if (!serverFolder().empty())
+        overTheLink(dir);
+    else
+        report("from launch to the first rows", launchTime({"--launch", (dir / "sweep").c_str()}), "a bare Qt table",
+               launchTime({"--bare"}));
     manyRuns(dir);
     manyTags(dir);
     manySamples(dir);

@@ -4,6 +4,7 @@
 // LACKS_<THING>=<errno> makes the calls for that thing fail so. With 0 they succeed, but do nothing or report zeros.
 // FAKE_HOST names the machine. FAST_CLOCK makes a minute pass in a millisecond. DISK_LAG sets the clock that stamps
 // new files back by so many seconds. GATE names a file that each rename creates, and then waits for to be written to.
+// With GATE_CLOSES, one byte in it lets only one rename through. CLOCK_LEAD sets the time of day ahead by so many seconds.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -125,6 +126,8 @@ int gethostname(char* name, size_t size)
 int clock_gettime(clockid_t clock, struct timespec* value)
 {
     const int result = REAL(clock_gettime)(clock, value);
+    if (clock == CLOCK_REALTIME && getenv("CLOCK_LEAD"))
+        value->tv_sec += atoi(getenv("CLOCK_LEAD"));
     if (clock == CLOCK_BOOTTIME && getenv("FAST_CLOCK"))
         value->tv_sec = 60 * (value->tv_sec * 1000 + value->tv_nsec / 1000000);
     return result;
@@ -135,8 +138,11 @@ int rename(const char* from, const char* to)
     const char* gate = getenv("GATE");
     if (gate) {
         close(REAL(open)(gate, O_WRONLY | O_CREAT, 0600));
-        for (struct stat status; stat(gate, &status) == 0 && status.st_size == 0;)
+        struct stat status = {0};
+        while (stat(gate, &status) == 0 && status.st_size == 0)
             usleep(2000);
+        if (getenv("GATE_CLOSES") && status.st_size == 1)
+            unlink(gate);
     }
     return REAL(rename)(from, to);
 }

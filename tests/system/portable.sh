@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-3.0-or-later
 # Run by scripts/test-portable as an ordinary user, in a root that has only glibc 2.28, BusyBox and a Python in /opt.
+# With --client PROGRAM it runs outside, and that root is its server.
 set -eu
 cd
 
@@ -22,21 +23,30 @@ digest() {
     find runs -name .cairn -prune -o -type f -exec sha256sum {} + | sort | sha256sum
 }
 
+# main_job PROGRAM [PREFIX_OF_PATHS]
 main_job() {
-    run=runs/classifier/overfit
+    at=${2-}
+    run=${at}runs/classifier/overfit
     before=$(digest)
-    says "17 runs" "$1" scan runs
-    says "can resume" "$1" validate $run
-    says "NaN" "$1" validate runs/classifier/diverged
-    says "tensors differ" "$1" compare $run/epoch_020.pt $run/epoch_100.pt
-    says layers/dense "$1" inspect dense.keras
-    says "pip install torch==" "$1" validate $run --device cuda
-    says "Shrank 9" "$1" prune $run --keep-last 2 --shrink --settle 0 --yes
-    says "Moved 10" "$1" prune $run --keep-last 1 --settle 0 --yes
-    says undone "$1" undo $run --yes
-    says undone "$1" undo $run --yes
+    says "17 runs" "$1" scan "${at}runs"
+    says 0.125 "$1" history "${at}windows"
+    says "can resume" "$1" validate "$run"
+    says "NaN" "$1" validate "${at}runs/classifier/diverged"
+    says "tensors differ" "$1" compare "$run/epoch_020.pt" "$run/epoch_100.pt"
+    says layers/dense "$1" inspect "${at}dense.keras"
+    [ -n "$at" ] || says "pip install torch==" "$1" validate "$run" --device cuda
+    says "Shrank 9" "$1" prune "$run" --keep-last 2 --shrink --settle 0 --yes
+    says "Moved 10" "$1" prune "$run" --keep-last 1 --settle 0 --yes
+    says undone "$1" undo "$run" --yes
+    says undone "$1" undo "$run" --yes
     [ "$(digest)" = "$before" ]
 }
+
+if [ "$1" = --client ]; then
+    main_job "$2" "ssh://old/~/"
+    echo "$2 does the main job on a server with glibc 2.28."
+    exit
+fi
 
 says "version 2.28" /lib64/libc.so.6
 

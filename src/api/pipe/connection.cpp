@@ -2,6 +2,7 @@
 #include "api/pipe/connection.h"
 
 #include "api/pipe/messages.h"
+#include "api/pipe/zstdstream.h"
 #include "base/assistant.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -15,11 +16,35 @@
 namespace cairn {
 namespace {
 
-class Connection final : public Client {
+class ProgramChannel final : public Channel {
 public:
-    Connection(Path program, std::unique_ptr<Assistant> server)
+    ProgramChannel(Path program, std::unique_ptr<Assistant> server)
         : m_program(std::move(program))
         , m_server(std::move(server))
+    {
+    }
+
+    Result<> send(Bytes bytes, const Task& task) override { return m_server->send(bytes, task) ? Result<>() : lost(); }
+
+    Result<std::string> receiveSome(const Task& task) override
+    {
+        Result<std::string> bytes = m_server->receiveSome(task);
+        return bytes ? std::move(bytes) : lost();
+    }
+
+private:
+    Failure lost() const { return fail(ErrorKind::Unreadable, m_program, "the connection to it has ended"); }
+
+    const Path m_program;
+    const std::unique_ptr<Assistant> m_server;
+};
+
+class Conversation final : public Connection {
+public:
+    Conversation(Path program, std::unique_ptr<Channel> server, Dialect dialect)
+        : m_program(std::move(program))
+        , m_server(std::move(server))
+        , m_dialect(std::move(dialect))
     {
         m_inboxes.try_emplace(handshake);
         m_listener = Worker([this](const std::stop_token& stop) { listen(Task(stop, {})); });
@@ -34,11 +59,21 @@ public:
             message = CAIRN_TRY(next(handshake));
         }
         close(handshake);
-        if (message->contains("error"))
-            return fail(ErrorKind::Refused, m_program, "{}", CAIRN_TRY(errorFromJson(member(*message, "error"))).cause);
-        if (integerAt(member(*message, "hello"), "protocol") != protocolVersion)
-            return fail(ErrorKind::Refused, m_program, "it does not speak protocol {}", protocolVersion);
-        return {};
+        return checkGreeting(*message);
+    }
+
+    /// The first request follows at once, which saves a round trip. A bad answer ends the connection.
+    void greetFarEnd()
+    {
+        close(handshake);
+        std::ignore = write({{"hello", {{"protocol", protocolVersion}, {"terse", true}, {"compression", "zstd"}}}});
+        m_heart = Worker([this](const std::stop_token& stop) { beat(Task(stop, {})); });
+    }
+
+    bool hasEnded() override
+    {
+        const std::scoped_lock lock(m_mutex);
+        return m_end.has_value();
     }
 
     Result<std::any> send(const Request& request, Task& task, const PartReceiver& receiver) override
@@ -53,16 +88,46 @@ private:
     static constexpr CallId handshake = 0;
     /// Past this many, the server waits for a slow receiver.
     static constexpr std::size_t mostWaiting = 64;
+    /// How long a request without effects waits for a far end to confirm its stop.
+    static constexpr std::chrono::seconds patienceAfterStop{1};
+
+    bool isFar() const { return !m_dialect.origin.empty(); }
+
+    Result<> checkGreeting(const Json& message) const
+    {
+        if (message.contains("error"))
+            return fail(ErrorKind::Refused, m_program, "{}", CAIRN_TRY(errorFromJson(member(message, "error"))).cause);
+        if (integerAt(member(message, "hello"), "protocol") != protocolVersion)
+            return fail(ErrorKind::Refused, m_program, "it does not speak protocol {}", protocolVersion);
+        return {};
+    }
+
+    void beat(const Task& task)
+    {
+        while (task.sleep(heartbeatInterval)) {
+            const std::scoped_lock lock(m_writing);
+            std::ignore = m_server->send(std::string_view("\n"), task);
+        }
+    }
 
     Result<std::any> converse(CallId id, const Request& request, Task& task, const PartReceiver& receiver)
     {
-        CAIRN_TRY(write({{"id", id}, {"request", requestToJson(request)}}));
+        CAIRN_TRY(write({{"id", id}, {"request", requestToJson(request, m_dialect)}}));
         Result<> received;
-        bool isCancelled = false;
+        bool hasExplained = false;
+        std::optional<std::chrono::steady_clock::time_point> cancelled;
         // Even after a stop it waits for the answer, which says what a change had done by then.
         for (;;) {
-            if ((!task.check() || !received) && !std::exchange(isCancelled, true))
+            if ((!task.check() || !received) && !cancelled) {
+                cancelled = std::chrono::steady_clock::now();
                 CAIRN_TRY(write({{"cancel", id}}));
+            }
+            const bool isOverdue = cancelled && std::chrono::steady_clock::now() - *cancelled > patienceAfterStop;
+            if (isOverdue && isFar() && !hasEffects(request))
+                return Failure(received ? task.check().error() : received.error());
+            if (isOverdue && isFar() && !std::exchange(hasExplained, true))
+                task.notify({NoticeCode::AwaitsServer,
+                             "Waiting for the server to stop at a safe point. It does so even if you leave."});
             const std::optional<Json> message = CAIRN_TRY(next(id));
             if (!message)
                 continue;
@@ -75,17 +140,17 @@ private:
         }
     }
 
-    static Result<std::any> resultIn(const Json& message, const Request& request)
+    Result<std::any> resultIn(const Json& message, const Request& request) const
     {
         if (message.contains("error"))
-            return Failure(CAIRN_TRY(errorFromJson(member(message, "error"))));
-        return replyFromJson(request, member(message, "reply"));
+            return Failure(CAIRN_TRY(errorFromJson(member(message, "error"), m_dialect)));
+        return replyFromJson(request, member(message, "reply"), m_dialect);
     }
 
-    static Result<> passOn(const Json& message, const Request& request, Task& task, const PartReceiver& receiver)
+    Result<> passOn(const Json& message, const Request& request, Task& task, const PartReceiver& receiver) const
     {
         if (message.contains("part"))
-            return receiver(CAIRN_TRY(partFromJson(request, member(message, "part"))));
+            return receiver(CAIRN_TRY(partFromJson(request, member(message, "part"), m_dialect)));
         if (message.contains("progress"))
             task.relay(CAIRN_TRY(progressFromJson(member(message, "progress"))));
         return {};
@@ -97,12 +162,8 @@ private:
         if (line.size() > longestRequest)
             return fail(ErrorKind::Usage, {}, "the request is longer than {} MiB", longestRequest / MiB);
         const std::scoped_lock lock(m_writing);
-        if (!m_server->send(line, {})) // it cannot be stopped, since half a line would spoil the next
-            return lost();
-        return {};
+        return m_server->send(line, {}); // it cannot be stopped, since half a line would spoil the next
     }
-
-    Failure lost() const { return fail(ErrorKind::Unreadable, m_program, "the connection to it has ended"); }
 
     CallId open()
     {
@@ -139,15 +200,27 @@ private:
     {
         LineCutter lines(longestReply);
         Result<> state;
-        while (state) {
-            const Result<std::string> bytes = m_server->receiveSome(task);
-            if (!bytes)
-                state = lost();
-            lines.add(bytes.value_or(""), [&](const Result<std::string_view>& line) {
+        const auto cut = [&](std::string_view text) {
+            lines.add(text, [&](const Result<std::string_view>& line) {
                 if (state)
                     state = line ? deliver(*line, task) : Failure(line.error());
             });
+            return state;
+        };
+        const auto take = [&](std::string_view bytes) -> Result<> {
+            while (!m_isGreeted && !bytes.empty()) { // compression may begin with the next line
+                const std::string_view line = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
+                CAIRN_TRY(cut(line));
+                bytes.remove_prefix(line.size());
+            }
+            return m_expander && !bytes.empty() ? m_expander->expand(bytes, cut) : cut(bytes);
+        };
+        while (state) {
+            const Result<std::string> bytes = m_server->receiveSome(task);
+            state = bytes ? take(*bytes) : Failure(bytes.error());
         }
+        if (isFar())
+            state = fail(ErrorKind::Disconnected, m_program, "{}", state.error().cause);
         const std::scoped_lock lock(m_mutex);
         m_end = state.error();
         m_changed.notify_all();
@@ -160,6 +233,11 @@ private:
             return fail(ErrorKind::Refused, m_program, "it wrote '{}', which is no message of Cairn's",
                         printable(line.substr(0, 80)));
         const CallId id = integerAt(*message, "id").value_or(handshake);
+        if (!std::exchange(m_isGreeted, true) && isFar()) {
+            CAIRN_TRY(checkGreeting(*message));
+            if (member(member(*message, "hello"), "compression") == "zstd")
+                m_expander.emplace();
+        }
         std::unique_lock lock(m_mutex);
         while (m_inboxes.contains(id) && m_inboxes.at(id).size() >= mostWaiting) {
             CAIRN_TRY(task.check());
@@ -172,7 +250,11 @@ private:
     }
 
     const Path m_program;
-    const std::unique_ptr<Assistant> m_server;
+    const std::unique_ptr<Channel> m_server;
+    const Dialect m_dialect;
+    // The listener's own.
+    bool m_isGreeted = false;
+    std::optional<MessageExpander> m_expander;
     std::mutex m_writing;
 
     std::mutex m_mutex; ///< guards the rest
@@ -181,15 +263,26 @@ private:
     std::map<CallId, std::deque<Json>> m_inboxes;
     std::optional<Error> m_end; ///< why no more will come
 
-    Worker m_listener; ///< last, so that it ends before the rest does
+    // Last, so that they end before the rest does.
+    Worker m_listener;
+    Worker m_heart;
 };
 
 } // namespace
 
 Result<std::unique_ptr<Client>> connectTo(const std::vector<std::string>& command, const Task& task)
 {
-    auto connection = std::make_unique<Connection>(command.at(0), CAIRN_TRY(Assistant::startFilter(command)));
+    auto channel = std::make_unique<ProgramChannel>(command.at(0), CAIRN_TRY(Assistant::startFilter(command)));
+    auto connection = std::make_unique<Conversation>(command.at(0), std::move(channel), Dialect());
     CAIRN_TRY(connection->shakeHands(task));
+    return connection;
+}
+
+std::unique_ptr<Connection> connectToAgent(std::unique_ptr<Channel> channel, const std::string& origin)
+{
+    auto connection =
+        std::make_unique<Conversation>(origin, std::move(channel), Dialect{.isTerse = true, .origin = origin});
+    connection->greetFarEnd();
     return connection;
 }
 

@@ -2,11 +2,13 @@
 #include "api/pipe/server.h"
 
 #include "api/pipe/messages.h"
+#include "api/pipe/zstdstream.h"
 #include "base/json.h"
 #include "base/worker.h"
 
 #include <array>
 #include <atomic>
+#include <fcntl.h>
 #include <list>
 #include <mutex>
 #include <poll.h>
@@ -37,15 +39,17 @@ public:
 
     Result<> send(const Json& message)
     {
-        const std::string line = lineOf(message);
+        std::string line = lineOf(message);
         const std::scoped_lock lock(m_mutex);
+        if (m_compressor)
+            line = CAIRN_TRY(m_compressor->compress(line));
         for (std::string_view rest = line; !rest.empty();) {
             const ssize_t count = ::write(m_descriptor, rest.data(), rest.size());
             if (count >= 0) {
                 rest.remove_prefix(count);
-            } else if (errno == EAGAIN) {
+            } else if (errno == EAGAIN && !m_isBroken) {
                 pollfd room{m_descriptor, POLLOUT, 0};
-                ::poll(&room, 1, -1);
+                ::poll(&room, 1, int(lookInterval.count()));
             } else if (errno != EINTR) {
                 m_isBroken = true;
                 return systemFailure(errno, {}, "cannot write the output");
@@ -53,6 +57,15 @@ public:
         }
         return {};
     }
+
+    void beginCompressing()
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_compressor.emplace();
+    }
+
+    /// From now on it waits for no room.
+    void giveUp() { m_isBroken = true; }
 
     /// Whether the other end has gone, which shows even while there is nothing to write.
     bool isBroken() const
@@ -64,6 +77,7 @@ public:
 private:
     int m_descriptor;
     std::mutex m_mutex;
+    std::optional<MessageCompressor> m_compressor;
     std::atomic<bool> m_isBroken = false;
 };
 
@@ -81,13 +95,18 @@ public:
             call.worker.requestStop();
     }
 
-    Result<> run(int input, const Task& task)
+    Result<> run(int input, const Task& task, std::optional<std::chrono::milliseconds> mostSilence)
     {
         const auto goesOn = [&] { return task.check() && !m_outlet.isBroken() && !m_refusal; };
         bool hasInput = true;
-        while (hasInput && goesOn())
+        const auto hasFallenSilent = [&] {
+            return mostSilence && std::chrono::steady_clock::now() - m_lastHeard > *mostSilence;
+        };
+        while (hasInput && goesOn() && !hasFallenSilent())
             hasInput = CAIRN_TRY(readSome(input));
-        while (!m_calls.empty() && goesOn()) {
+        if (mostSilence)
+            m_outlet.giveUp();
+        while (!mostSilence && !m_calls.empty() && goesOn()) {
             if (m_calls.front().worker.waitFor(lookInterval))
                 m_calls.pop_front();
         }
@@ -114,6 +133,7 @@ private:
             return true;
         if (count < 0)
             return systemFailure(errno, {}, "cannot read the input");
+        m_lastHeard = std::chrono::steady_clock::now();
         // The last line need not have its line feed.
         const std::string_view bytes = count == 0 ? "\n" : std::string_view(buffer.data(), count);
         m_lines.add(bytes, [this](const Result<std::string_view>& line) { take(line); });
@@ -170,7 +190,15 @@ private:
             return fail(ErrorKind::Refused, {}, "cairnctl {} speaks protocol {}, and not {}", CAIRN_VERSION,
                         protocolVersion, *version);
         m_isGreeted = true;
-        return m_outlet.send({{"hello", {{"protocol", protocolVersion}, {"version", CAIRN_VERSION}}}});
+        m_dialect.isTerse = member(member(message, "hello"), "terse") == true;
+        const bool compresses = member(member(message, "hello"), "compression") == "zstd";
+        Json hello{{"protocol", protocolVersion}, {"version", CAIRN_VERSION}};
+        if (compresses)
+            hello["compression"] = "zstd";
+        CAIRN_TRY(m_outlet.send({{"hello", hello}}));
+        if (compresses)
+            m_outlet.beginCompressing();
+        return {};
     }
 
     Call* findOpen(CallId id)
@@ -221,11 +249,11 @@ private:
             std::ignore = m_outlet.send(id, "progress", progressToJson(progress));
         });
         const auto sendPart = [&](const std::any& part) {
-            return m_outlet.send(id, "part", partToJson(request, part));
+            return m_outlet.send(id, "part", partToJson(request, part, m_dialect));
         };
         try {
             const std::any reply = CAIRN_TRY(m_service.send(request, task, sendPart));
-            return Result<Json>(tl::in_place, replyToJson(request, reply));
+            return Result<Json>(tl::in_place, replyToJson(request, reply, m_dialect));
         } catch (const std::exception& error) { // in practice, memory running out
             return fail(ErrorKind::Unreadable, {}, "the request failed: {}", error.what());
         }
@@ -235,15 +263,20 @@ private:
     Outlet m_outlet;
     LineCutter m_lines{longestRequest};
     bool m_isGreeted = false;
+    Dialect m_dialect;
+    std::chrono::steady_clock::time_point m_lastHeard = std::chrono::steady_clock::now();
     std::optional<Error> m_refusal;
     std::list<Call> m_calls; ///< last, so that they end before the rest does
 };
 
 } // namespace
 
-Result<> serve(Client& service, int input, int output, const Task& task)
+Result<> serve(Client& service, int input, int output, const Task& task,
+               std::optional<std::chrono::milliseconds> mostSilence)
 {
-    return Server(service, output).run(input, task);
+    if (mostSilence) // or a write to a link that has died would wait for ever
+        ::fcntl(output, F_SETFL, ::fcntl(output, F_GETFL) | O_NONBLOCK);
+    return Server(service, output).run(input, task, mostSilence);
 }
 
 } // namespace cairn

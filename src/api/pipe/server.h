@@ -7,6 +7,9 @@ namespace cairn {
 
 /// Answers the requests that come on the descriptor `input`, several at once, until it ends and all are answered.
 /// A stop, or an `output` that nobody reads any more, cancels them instead. It fails if there was no handshake.
-Result<> serve(Client& service, int input, int output, const Task& task);
+/// With `mostSilence`, the client is far away: the end of the input cancels them too, and so does that long without
+/// any.
+Result<> serve(Client& service, int input, int output, const Task& task,
+               std::optional<std::chrono::milliseconds> mostSilence = {});
 
 } // namespace cairn

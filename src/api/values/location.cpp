@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "api/values/location.h"
 
+#include "api/values/address.h"
 #include "base/suffixes.h"
 #include "base/text.h"
 
@@ -21,6 +22,10 @@ Result<ArchiveLocation> ArchiveLocation::parse(std::string_view text)
 {
     if (text.empty())
         return fail(ErrorKind::Usage, {}, "say where the archive is: a folder, or rclone:REMOTE:PATH");
+    if (isRemote(text))
+        return fail(
+            ErrorKind::Usage, text,
+            "an archive is on the machine of its checkpoints; to reach another by SSH, give rclone an sftp remote");
     if (!namesRemote(text)) {
         const std::string_view first = text.substr(0, text.find('/'));
         if (contains(first, ":"))

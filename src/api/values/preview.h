@@ -109,12 +109,14 @@ struct Preview {
     std::vector<PlanItem> skipped; ///< what a rule passed over
     std::vector<Notice> notes;     ///< to be read before agreeing
     bool changesAnything = false;
-    bool mayBePermanent = false;  ///< it takes something away
-    bool permanent = false;       ///< removals bypass the trash
-    std::uint64_t freedBytes = 0; ///< allocated to the removals, and free once they have left the trash
-    std::uint64_t shortBytes = 0; ///< by which a budget is missed
-    std::set<Why> overrides;      ///< the protections that it breaks
-    std::optional<Error> refusal; ///< why it may be shown but not applied: an override that was not given
+    bool mayBePermanent = false;      ///< it takes something away
+    bool permanent = false;           ///< removals bypass the trash
+    std::uint64_t freedBytes = 0;     ///< allocated to the removals, and free once they have left the trash
+    std::uint64_t shortBytes = 0;     ///< by which a budget is missed
+    std::set<Why> overrides;          ///< the protections that it breaks
+    std::optional<Error> refusal;     ///< why it may be shown but not applied: an override that was not given
+    std::uint64_t uncheckedBytes = 0; ///< of the checkpoints that it only took to be sound; if any, it has no id
+    std::vector<Path> homes;          ///< the folders whose journals will record it
     std::variant<NoDetails, CompressDetails, UndoDetails, RegisterDetails, PublishDetails, EvaluateDetails> details;
 
     /// The details, which are empty unless they are of this kind.
@@ -127,7 +129,7 @@ struct Preview {
     }
 
     CAIRN_FIELDS(operation, id, summary, keep, items, skipped, notes, changesAnything, mayBePermanent, permanent,
-                 freedBytes, shortBytes, overrides, refusal, details)
+                 freedBytes, shortBytes, overrides, refusal, uncheckedBytes, homes, details)
 };
 
 /// What applying a plan did. It is filled in even if the work stopped early.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "api/values/run.h"
 
+#include "api/values/address.h"
 #include "base/digest.h"
 #include "base/text.h"
 
@@ -244,8 +245,8 @@ std::string signatureOf(const Checkpoint& checkpoint)
     FastDigest digest;
     for (const auto* files : {&checkpoint.files, &checkpoint.packs}) {
         for (const TreeEntry& file : *files)
-            digest.add(fmt::format("{}/{} {} {} {}", file.path.native(), file.info.size, file.info.modified,
-                                   file.info.inode, file.info.mode));
+            digest.add(fmt::format("{}/{} {} {} {}", withoutOrigin(file.path).native(), file.info.size,
+                                   file.info.modified, file.info.inode, file.info.mode));
     }
     return digest.hex();
 }

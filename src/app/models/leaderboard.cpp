@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/leaderboard.h"
 
+#include "app/folderclock.h"
 #include "app/models/runfilter.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
@@ -38,7 +39,7 @@ QString describeMetric(const RankingMetric& metric)
 Cell nameCell(const Entry& entry)
 {
     Cell cell{entry.name, {}, Tone::Plain, shown(entry.run->path.native())};
-    if (now() < entry.run->liveUntil)
+    if (folderTime() < entry.run->liveUntil)
         cell.badges.append({tr("training"), Tone::Accent});
     else if (entry.run->isUnfinished)
         cell.badges.append({tr("interrupted"), Tone::Muted});

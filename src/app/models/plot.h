@@ -43,6 +43,7 @@ struct Plot {
     };
 
     Path run;
+    bool isRead = true; ///< if not, the run may have curves that are still to come
     XAxis axis = XAxis::Step;
     QString axisTitle;
     Span whole{0, 1};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/rowsmodel.h"
 
+#include "app/folderclock.h"
 #include "app/strings.h"
 #include "base/filesystem.h"
 
@@ -69,7 +70,7 @@ Cell valueCell(const std::optional<Scalar>& value)
 
 Cell ageCell(Timestamp nanoseconds)
 {
-    return {shown(formatDuration((now() - nanoseconds) / nanosPerSecond)), -double(nanoseconds), Tone::Muted,
+    return {shown(formatDuration((folderTime() - nanoseconds) / nanosPerSecond)), -double(nanoseconds), Tone::Muted,
             shown(formatLocalTime(nanoseconds)).left(19).replace('T', ' ')};
 }
 

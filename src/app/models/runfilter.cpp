@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/models/runfilter.h"
 
+#include "app/folderclock.h"
 #include "app/models/leaderboard.h"
 #include "app/models/translate.h"
 #include "app/strings.h"
@@ -23,7 +24,7 @@ std::optional<Scalar> factNamed(const Run& run, const std::string& name)
     if (name == "owner")
         return run.user;
     if (const Timestamp time = name == "read" ? run.accessed : run.modified; namesAge(name) && time > 0)
-        return (now() - time) / nanosPerSecond;
+        return (folderTime() - time) / nanosPerSecond;
     if (const Scalar* value = parameterOf(run, name))
         return *value;
     const std::string wanted = lowered(name);
@@ -83,7 +84,7 @@ bool RunFilter::passes(const RunSummary& run, const QString& name, const HealthC
     if (m_words.isEmpty())
         return true;
     QStringList facts{name, shown(run.user), shown(run.layout), describeHealth(health).text};
-    if (now() < run.liveUntil)
+    if (folderTime() < run.liveUntil)
         facts << tr("training");
     if (!run.promoted.empty())
         facts << tr("promoted");

@@ -16,6 +16,7 @@ EmptyPage::EmptyPage(QWidget* parent)
     m_ui->setupUi(this);
     m_ui->logo->setPixmap(theme::logo().pixmap(88));
     connect(m_ui->openButton, &QPushButton::clicked, this, &EmptyPage::openRequested);
+    connect(m_ui->remoteButton, &QPushButton::clicked, this, &EmptyPage::remoteRequested);
 }
 
 EmptyPage::~EmptyPage() = default;
@@ -36,6 +37,7 @@ void EmptyPage::explain(const Session& session, const std::vector<Path>& recentF
         m_ui->recent->addWidget(button, 0, Qt::AlignHCenter);
     }
     m_ui->openButton->setVisible(!session.isScanning());
+    m_ui->remoteButton->setVisible(!session.isScanning());
     if (session.isScanning()) {
         m_ui->title->setText(tr("Looking for runs…"));
         m_ui->detail->setText(shown(session.folder().native()));

@@ -28,6 +28,7 @@ public:
 
 Q_SIGNALS:
     void openRequested();
+    void remoteRequested();
     void folderChosen(const cairn::Path& folder);
 
 private:

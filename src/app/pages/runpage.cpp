@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/pages/runpage.h"
 
+#include "app/folderclock.h"
 #include "app/models/checkpointmodel.h"
 #include "app/models/leaderboard.h"
 #include "app/plots/runplot.h"
@@ -183,7 +184,7 @@ void RunPage::showSummary()
     if (!run.isOwn)
         facts << tr("owned by %1").arg(shown(run.user));
     if (const auto known = m_session->runs().find(run.path);
-        known != m_session->runs().end() && now() < known->second->liveUntil)
+        known != m_session->runs().end() && folderTime() < known->second->liveUntil)
         facts.prepend(tr("training"));
     if (m_session->shownPathOf(run.path) != run.path)
         facts << tr("really in %1").arg(shown(run.path.native()));
@@ -200,7 +201,7 @@ void RunPage::showSummary()
     if (const Checkpoint* latest = run.find(run.latest))
         m_ui->latestCard->setContent(
             joined({tr("Latest"), placeOf(run, *latest)}), displayName(run, *latest),
-            tr("written %1 ago").arg(shown(formatDuration((now() - latest->modified) / nanosPerSecond))));
+            tr("written %1 ago").arg(shown(formatDuration((folderTime() - latest->modified) / nanosPerSecond))));
     else
         m_ui->latestCard->setContent(tr("Latest"), tr("None"), {});
 

@@ -99,6 +99,14 @@ void drawSources(QPainter& painter, const std::vector<Plot::Curve>& curves, cons
                      painter.fontMetrics().elidedText(text, Qt::ElideMiddle, int(std::min(room.width(), 320.0))));
 }
 
+QString whyEmpty(const Plot& plot)
+{
+    if (!plot.isRead)
+        return QObject::tr("The curves have not been read yet.");
+    return QObject::tr(
+        "No metrics were found. Cairn reads CSV, JSON lines, TensorBoard, W&B, MLflow and printed logs.");
+}
+
 void drawEvents(QPainter& painter, const Frame& frame)
 {
     const QRectF& area = frame.area;
@@ -209,10 +217,7 @@ void drawPanel(QPainter& painter, const Frame& frame, const std::vector<Marker>&
     painter.setFont(theme::smallFont());
     painter.setPen(theme::colors().muted);
     if (!frame.panel && !frame.plot->run.empty())
-        painter.drawText(
-            frame.area, Qt::AlignCenter,
-            QObject::tr(
-                "No metrics were found. Cairn reads CSV, JSON lines, TensorBoard, W&B, MLflow and printed logs."));
+        painter.drawText(frame.area, Qt::AlignCenter, whyEmpty(*frame.plot));
     drawEvents(painter, frame);
     const bool isFirst = !frame.panel || frame.panel == frame.plot->panels.data();
     if (isFirst && !std::ranges::all_of(markers, &Marker::isScored))

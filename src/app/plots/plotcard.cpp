@@ -66,7 +66,7 @@ RunPlot& PlotCard::plot() const
 void PlotCard::showState()
 {
     const std::vector<std::string> groups = groupsOn(m_ui->plot->plot());
-    const QString names = groups.empty() ? tr("No metrics") : shown(join(groups, ", "));
+    const QString names = groups.empty() ? tr("Metrics") : shown(join(groups, ", "));
     m_ui->metrics->setText(fontMetrics().elidedText(names, Qt::ElideRight, 130).replace('&', "&&"));
     for (QWidget* control : std::initializer_list<QWidget*>{m_ui->metrics, m_ui->smoothing, m_ui->logScale, m_ui->clip})
         control->setEnabled(!groups.empty());

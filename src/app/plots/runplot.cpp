@@ -86,8 +86,10 @@ void RunPlot::rebuild()
     }
     m_job->start(
         JobKind::Background,
-        [runs, options = m_options](Job& job) {
-            return std::make_shared<const Plot>(makePlot(runs, options, job.task));
+        [runs, options = m_options, isRead = m_session->isCurrentRead()](Job& job) {
+            Plot made = makePlot(runs, options, job.task);
+            made.isRead = isRead;
+            return std::make_shared<const Plot>(std::move(made));
         },
         [this](std::shared_ptr<const Plot> made) {
             m_session->jobs().discard(setPlot(std::move(made)));

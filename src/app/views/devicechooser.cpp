@@ -25,6 +25,15 @@ DeviceChooser::DeviceChooser(Session& session, QWidget* parent)
     addItem(tr("Device: CPU"), "cpu");
     addItem(tr("Device: CPU, built-in"), builtin);
     addItem(tr("Device: CUDA"), "cuda");
+    connect(&session, &Session::folderChanged, this, [this, usual = count(), origin = std::string()]() mutable {
+        if (std::exchange(origin, m_session.origin()) == m_session.origin())
+            return;
+        m_asked = false; // another machine has other devices
+        setCurrentIndex(0);
+        setItemText(findData("cuda"), tr("Device: CUDA"));
+        while (count() > usual)
+            removeItem(usual);
+    });
     connect(this, &QComboBox::currentIndexChanged, this, [this] {
         if (currentData() == builtin)
             m_session.setCompute({"cpu", EngineChoice::Builtin});
@@ -38,7 +47,9 @@ void DeviceChooser::showPopup()
     if (!std::exchange(m_asked, true)) {
         m_session.jobs().start(
             JobKind::Background,
-            [&client = m_session.client()](Job& job) { return client.ask(DevicesRequest(), job.task); },
+            [&client = m_session.client(), place = m_session.folder()](Job& job) {
+                return client.ask(DevicesRequest{place}, job.task);
+            },
             [this](const Result<EngineInfo>& engine) {
                 if (!engine)
                     return m_session.report(engine.error());

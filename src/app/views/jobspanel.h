@@ -15,7 +15,10 @@ class JobsPanel;
 
 namespace cairn::app {
 
-/// The jobs that are running, each of which can be cancelled, and then the results and errors of earlier ones.
+class SlurmJobs;
+
+/// The jobs that are running, each of which can be cancelled, those of Slurm, and then the results and errors of
+/// earlier ones.
 class JobsPanel : public QFrame {
     Q_OBJECT
 
@@ -23,7 +26,7 @@ public:
     explicit JobsPanel(QWidget* parent = nullptr);
     ~JobsPanel() override;
 
-    void attach(Session& session);
+    void attach(Session& session, SlurmJobs& slurm);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -35,12 +38,19 @@ private:
         QString text;
         QString pace; ///< or the time at which it ended
         std::optional<double> share;
+        Path slurmJob;
     };
 
+    static Line lineFor(const BatchJob& job);
+    /// The selected one, or with no selection the newest. Null if that is no job of Slurm's.
+    const BatchJob* chosenSlurmJob() const;
+    void cancelChosen();
+    void updateButtons();
     void refresh();
 
     std::unique_ptr<Ui::JobsPanel> m_ui;
     JobRunner* m_jobs = nullptr;
+    SlurmJobs* m_slurm = nullptr;
     QTimer m_timer;
     std::deque<Line> m_ended; ///< newest first
 };

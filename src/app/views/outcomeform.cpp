@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "app/views/outcomeform.h"
 
+#include "api/values/address.h"
 #include "api/values/location.h"
 #include "app/settings.h"
 #include "app/strings.h"
@@ -48,7 +49,7 @@ Result<std::string> targetIn(const PathField& field)
     const std::string text = field.text().trimmed().toStdString();
     if (ArchiveLocation::namesRemote(text))
         return CAIRN_TRY(ArchiveLocation::parse(text)).text();
-    if (!text.starts_with('/') && !text.starts_with("~/"))
+    if (!text.starts_with('/') && !text.starts_with("~/") && !isRemote(text))
         return fail(ErrorKind::Usage, {},
                     "Say where the archive is: the full path of a folder, or rclone:REMOTE:PATH.");
     return field.path().native();

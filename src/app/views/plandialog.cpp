@@ -60,8 +60,8 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     m_ui->title->setText(title);
     m_ui->title->setMinimumWidth(1);
     m_ui->applyButton->setText(verb);
-    for (QWidget* widget :
-         std::initializer_list<QWidget*>{m_ui->notes, m_ui->progress, m_ui->permanent, m_ui->itemButton})
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_ui->notes, m_ui->progress, m_ui->permanent,
+                                                           m_ui->itemButton, m_ui->slurmButton})
         widget->hide();
     connect(m_ui->permanent, &QCheckBox::toggled, this, &PlanDialog::startPlanning);
     m_ui->planTable->setStretchColumn(3, 160);
@@ -77,8 +77,17 @@ PlanDialog::PlanDialog(Session& session, const QString& title, const QString& ve
     connect(&m_progressTimer, &QTimer::timeout, this, &PlanDialog::showProgress);
     connect(m_ui->cancelButton, &QPushButton::clicked, this, &QDialog::reject);
     connect(m_ui->applyButton, &QPushButton::clicked, this, [this] {
+        if (m_plan.uncheckedBytes > 0) {
+            m_checksHere = true;
+            return startPlanning();
+        }
         accept();
         Q_EMIT approved(m_plan);
+    });
+    connect(m_ui->slurmButton, &QPushButton::clicked, this, [this] {
+        accept();
+        if (m_request)
+            Q_EMIT submissionRequested(*m_request, m_plan);
     });
 }
 
@@ -158,6 +167,7 @@ void PlanDialog::replanSoon(Describer describer)
     m_describer = std::move(describer);
     m_job.abandon();
     m_ui->applyButton->setEnabled(false);
+    m_ui->slurmButton->setEnabled(false);
     m_pause.start();
 }
 
@@ -184,15 +194,27 @@ Consent PlanDialog::consent() const
     return given;
 }
 
+bool PlanDialog::maySubmit() const
+{
+    return m_session.hasSlurm() && !m_isStanding && m_request && canBeSubmitted(m_request->change);
+}
+
 void PlanDialog::startPlanning()
 {
     m_ui->applyButton->setEnabled(false);
+    m_ui->slurmButton->setEnabled(false);
     m_progressTimer.start();
-    const auto makePlan = [&client = m_session.client(), change = m_describer(consent()),
-                           settings = m_session.planSettings(), dryRun = m_isStanding](Job& job) -> Result<Preview> {
-        if (!change)
+    const Result<Change> change = m_describer(consent());
+    m_request.reset();
+    if (change) {
+        m_request = {.change = *change, .settings = m_session.planSettings(), .dryRun = m_isStanding};
+        if (maySubmit() && !m_checksHere)
+            m_request->validatesAtMost = lightReading;
+    }
+    const auto makePlan = [&client = m_session.client(), change, request = m_request](Job& job) -> Result<Preview> {
+        if (!request)
             return Failure(change.error());
-        return client.ask(PlanRequest{.change = *change, .settings = settings, .dryRun = dryRun}, job.task);
+        return client.ask(*request, job.task);
     };
     m_job.start(JobKind::Reading, makePlan, [this](Result<Preview> plan) { showPlan(std::move(plan)); });
 }
@@ -220,13 +242,31 @@ void PlanDialog::showPlan(Result<Preview> plan)
         m_ui->planTable->setRows(planRows(m_plan, m_base));
     }
     m_ui->summary->setText(plan ? shown(m_plan.summary) : tr("Nothing will be changed."));
-    m_ui->applyButton->setText(m_isStanding || !plan ? m_verb : verbFor(m_plan, m_verb));
-    m_ui->applyButton->setEnabled(plan && (m_isStanding || m_plan.changesAnything) && !m_plan.refusal);
-    const bool destroys = m_plan.permanent
+    showButtons(plan.has_value());
+    Q_EMIT planned(m_plan);
+}
+
+void PlanDialog::showButtons(bool hasPlan)
+{
+    const bool isUnchecked = m_plan.uncheckedBytes > 0;
+    const bool mayGoAhead = hasPlan && (m_isStanding || m_plan.changesAnything) && !m_plan.refusal;
+    m_ui->applyButton->setText(m_isStanding || !hasPlan ? m_verb : verbFor(m_plan, m_verb));
+    if (isUnchecked)
+        m_ui->applyButton->setText(tr("Validate &Here First"));
+    m_ui->applyButton->setEnabled(mayGoAhead || isUnchecked);
+    const bool destroys = m_plan.permanent && !isUnchecked
                           && (m_plan.mayBePermanent
                               || (m_plan.operation != Operation::Archive && m_plan.operation != Operation::Reflink));
     theme::setTone(m_ui->applyButton, destroys ? Tone::Bad : Tone::Plain);
-    Q_EMIT planned(m_plan);
+
+    // Removing only renames, however large the files are.
+    const bool readsMuch = m_plan.operation != Operation::Prune && bytesOf(m_plan.items) >= heavyWork;
+    const bool recommendsSlurm = maySubmit() && mayGoAhead && (isUnchecked || readsMuch);
+    m_ui->slurmButton->setVisible(maySubmit());
+    m_ui->slurmButton->setEnabled(mayGoAhead);
+    (recommendsSlurm ? m_ui->slurmButton : m_ui->applyButton)->setDefault(true);
+    if (recommendsSlurm)
+        m_ui->summary->setText(m_ui->summary->text() + ' ' + tr("That is heavy work for a login node."));
 }
 
 void PlanDialog::showNotes(const Result<Preview>& plan)
@@ -243,6 +283,12 @@ void PlanDialog::showNotes(const Result<Preview>& plan)
     m_ui->notes->setText(notes.join('\n'));
     m_ui->notes->setVisible(!notes.isEmpty());
     theme::setTone(m_ui->notes, plan && !needsCare(*plan) ? Tone::Plain : Tone::Warning);
+}
+
+Session* remoteSessionOf(const QWidget* form)
+{
+    const auto* dialog = qobject_cast<const PlanDialog*>(form->window());
+    return dialog && isRemote(dialog->session().folder()) ? &dialog->session() : nullptr;
 }
 
 void PlanDialog::showConsents()

@@ -46,6 +46,7 @@ public:
     void addTicks(std::vector<Path> paths);
     void setScope(const QString& title, Path base, std::vector<Path> paths);
     Consent consent() const;
+    Session& session() const { return m_session; }
     /// Withdraws the plan on show, and makes a new one.
     void replan(Describer describer);
     /// The same after a pause, for what is still being typed.
@@ -62,6 +63,8 @@ public:
 Q_SIGNALS:
     void planned(const cairn::Preview& plan);
     void approved(const cairn::Preview& plan);
+    /// The user wants Slurm to make the change on show.
+    void submissionRequested(const cairn::PlanRequest& request, const cairn::Preview& plan);
 
 private:
     void showPlan(Result<Preview> plan);
@@ -69,6 +72,8 @@ private:
     void showNotes(const Result<Preview>& plan);
     void showConsents();
     void startPlanning();
+    void showButtons(bool hasPlan);
+    bool maySubmit() const;
 
     std::unique_ptr<Ui::PlanDialog> m_ui;
     Session& m_session;
@@ -80,9 +85,14 @@ private:
     PlanTree* m_tree = nullptr;
     QWidget* m_tickButtons = nullptr;
     Describer m_describer;
+    std::optional<PlanRequest> m_request;
     Preview m_plan;
     std::map<Why, QCheckBox*> m_overrides;
     bool m_isStanding = false;
+    bool m_checksHere = false; ///< the user lets planning read without limit, though there is Slurm
 };
+
+/// The session of the plan that a form is in, if its folder is on another machine.
+Session* remoteSessionOf(const QWidget* form);
 
 } // namespace cairn::app

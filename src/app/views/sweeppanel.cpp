@@ -29,6 +29,8 @@ SweepPanel::SweepPanel(QWidget* parent)
     connect(m_parameter, &QComboBox::textActivated, this, [this](const QString& name) { m_chosen = name; });
     connect(m_scatter, &SweepPlot::brushed, this, &SweepPanel::brushed);
     connect(m_parallel, &SweepPlot::brushed, this, &SweepPanel::brushed);
+    m_lull.setSingleShot(true);
+    connect(&m_lull, &QTimer::timeout, this, &SweepPanel::showAxes);
     hide();
 }
 
@@ -40,10 +42,23 @@ void SweepPanel::attach(Sweep& sweep)
 
 void SweepPanel::setAxes(const SweepAxes& axes)
 {
-    m_scatter->setAxes(axes);
-    m_parallel->setAxes(axes);
+    // Many runs take a frame of their own to draw, so they wait until the table has stopped changing.
+    constexpr std::size_t mostAtOnce = 50;
+    constexpr std::chrono::milliseconds lull(150);
+    m_axes = axes;
+    if (axes.runs.size() > mostAtOnce)
+        m_lull.start(lull);
+    else
+        showAxes();
+}
+
+void SweepPanel::showAxes()
+{
+    m_lull.stop();
+    m_scatter->setAxes(m_axes);
+    m_parallel->setAxes(m_axes);
     QStringList names;
-    for (const SweepAxis& axis : axes.parameters)
+    for (const SweepAxis& axis : m_axes.parameters)
         names << axis.name;
     if (m_parameter->property("names") != names) { // only then, since the list may be open while runs train
         m_parameter->setProperty("names", names);
@@ -51,7 +66,7 @@ void SweepPanel::setAxes(const SweepAxes& axes)
         m_parameter->addItems(names);
         m_parameter->setCurrentText(m_chosen);
     }
-    setVisible(!names.isEmpty() && axes.runs.size() > 2);
+    setVisible(!names.isEmpty() && m_axes.runs.size() > 2);
 }
 
 void SweepPanel::setSelected(const std::set<Path>& runs)

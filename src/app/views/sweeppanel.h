@@ -3,6 +3,8 @@
 
 #include "app/plots/sweepplots.h"
 
+#include <QTimer>
+
 class QComboBox;
 
 namespace cairn::app {
@@ -22,9 +24,13 @@ Q_SIGNALS:
     void brushed(const std::set<cairn::Path>& runs);
 
 private:
+    void showAxes();
+
     ScatterPlot* m_scatter;
     ParallelPlot* m_parallel;
     QComboBox* m_parameter;
+    SweepAxes m_axes;
+    QTimer m_lull;
     QString m_chosen; ///< by the user
 };
 

@@ -2,6 +2,8 @@
 #include "app/views/weightsform.h"
 
 #include "app/strings.h"
+#include "app/views/plandialog.h"
+#include "app/views/remotebrowser.h"
 #include "ui_weightsform.h"
 
 #include <QFileDialog>
@@ -53,6 +55,13 @@ void WeightsForm::setModels(const std::vector<std::string>& models)
 
 void WeightsForm::chooseExtras()
 {
+    if (Session* session = remoteSessionOf(this)) {
+        auto* browser = new RemoteBrowser(*session, RemoteBrowser::Use::ChooseFile, this);
+        connect(browser, &RemoteBrowser::chosen, this,
+                [this](const Path& file) { setExtras({QFile::decodeName(file.c_str())}); });
+        browser->open();
+        return browser->go(session->currentRunPath());
+    }
     auto* dialog = new QFileDialog(this, tr("Add Files to the Export"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFiles);

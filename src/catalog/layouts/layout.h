@@ -82,6 +82,8 @@ inline constexpr std::string_view layoutFileName = "cairn-layout.yaml";
 const std::vector<Declaration>& builtInLayouts();
 /// They last as long as the program.
 Result<std::vector<const Declaration*>> readLayouts(FileSystem& fs, const Path& file);
+/// The same, for a file that has been read.
+Result<std::vector<const Declaration*>> layoutsInText(const std::string& text, const Path& file);
 /// Those of the nearest file come first, and those in the user's config folder last.
 const OwnLayouts& ownLayoutsFor(FolderTree& tree, const Path& folder);
 

@@ -66,10 +66,15 @@ const std::vector<Declaration>& builtInLayouts()
 
 Result<std::vector<const Declaration*>> readLayouts(FileSystem& fs, const Path& file)
 {
+    return layoutsInText(CAIRN_TRY(readTextFile(fs, file, largestLayoutFile)), file);
+}
+
+Result<std::vector<const Declaration*>> layoutsInText(const std::string& text, const Path& file)
+{
     // Scans on any thread point at these, so they are kept, once for each text.
     static std::mutex mutex;
     static std::map<std::string, std::vector<Declaration>> known;
-    const std::string text = CAIRN_TRY(readTextFile(fs, file, largestLayoutFile));
+
     const std::scoped_lock lock(mutex);
     if (!known.contains(text))
         known.emplace(text, CAIRN_TRY(parseDeclarations(text, file)));

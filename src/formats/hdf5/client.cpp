@@ -3,6 +3,7 @@
 
 #include "base/assistant.h"
 #include "base/bytereader.h"
+#include "base/installation.h"
 #include "base/text.h"
 #include "formats/hdf5/protocol.h"
 
