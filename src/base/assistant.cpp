@@ -136,4 +136,9 @@ Result<std::string> Assistant::receiveSome(const Task& task) const
     return bytes;
 }
 
+void Assistant::stopReceiving() const
+{
+    ::shutdown(m_socket, SHUT_RD);
+}
+
 } // namespace cairn

@@ -39,6 +39,8 @@ public:
     Result<std::string> receive(std::size_t length, const Task& task) const;
     /// Whatever comes next, which is at least one byte.
     Result<std::string> receiveSome(const Task& task) const;
+    /// Ends a wait to receive at once, in whichever thread.
+    void stopReceiving() const;
 
 private:
     Result<> waitUntil(short event, const Task& task) const;

@@ -212,4 +212,9 @@ Result<std::string> SshProcess::receiveSome(const Task& task)
     return bytes ? std::move(bytes) : ended(task);
 }
 
+void SshProcess::stopReceiving()
+{
+    m_ssh->stopReceiving();
+}
+
 } // namespace cairn

@@ -25,6 +25,7 @@ public:
 
     Result<> send(Bytes bytes, const Task& task) override;
     Result<std::string> receiveSome(const Task& task) override;
+    void stopReceiving() override;
 
     /// From now on, what it prints is kept only to explain its end.
     void noteLogin();

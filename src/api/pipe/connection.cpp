@@ -32,6 +32,8 @@ public:
         return bytes ? std::move(bytes) : lost();
     }
 
+    void stopReceiving() override { m_server->stopReceiving(); }
+
 private:
     Failure lost() const { return fail(ErrorKind::Unreadable, m_program, "the connection to it has ended"); }
 
@@ -48,6 +50,13 @@ public:
     {
         m_inboxes.try_emplace(handshake);
         m_listener = Worker([this](const std::stop_token& stop) { listen(Task(stop, {})); });
+    }
+
+    /// It wakes its threads, since every short command would otherwise wait for their next look.
+    ~Conversation() override
+    {
+        m_listener.requestStop();
+        m_server->stopReceiving();
     }
 
     Result<> shakeHands(const Task& task)
@@ -67,7 +76,7 @@ public:
     {
         close(handshake);
         std::ignore = write({{"hello", {{"protocol", protocolVersion}, {"terse", true}, {"compression", "zstd"}}}});
-        m_heart = Worker([this](const std::stop_token& stop) { beat(Task(stop, {})); });
+        m_heart = Worker([this](const std::stop_token& stop) { beat(stop); });
     }
 
     bool hasEnded() override
@@ -102,12 +111,12 @@ private:
         return {};
     }
 
-    void beat(const Task& task)
+    void beat(const std::stop_token& stop)
     {
-        while (task.sleep(heartbeatInterval)) {
-            const std::scoped_lock lock(m_writing);
-            std::ignore = m_server->send(std::string_view("\n"), task);
-        }
+        std::condition_variable_any pause;
+        std::unique_lock lock(m_writing);
+        while (!pause.wait_for(lock, stop, heartbeatInterval, [&] { return stop.stop_requested(); }))
+            std::ignore = m_server->send(std::string_view("\n"), Task(stop, {}));
     }
 
     Result<std::any> converse(CallId id, const Request& request, Task& task, const PartReceiver& receiver)

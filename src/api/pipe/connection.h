@@ -18,6 +18,8 @@ public:
     virtual Result<> send(Bytes bytes, const Task& task) = 0;
     /// Whatever comes next, which is at least one byte.
     virtual Result<std::string> receiveSome(const Task& task) = 0;
+    /// Ends a wait to receive at once, in whichever thread.
+    virtual void stopReceiving() = 0;
 };
 
 /// Its requests and replies have paths of that origin. Once the channel has failed, every request fails as
