@@ -177,10 +177,11 @@ print('{{"accuracy": %s}}' % sys.argv[1])
         self.assertIn("has not ended", self.plain("jobs", self.folder, "--retry", job, status=1)["error"]["message"])
 
         subprocess.run(["scontrol", "requeue", job], check=True)
-        sooner = ["scontrol", "update", f"JobId={job}", "StartTime=now"]
-        wait_until(
-            lambda: subprocess.run(sooner, capture_output=True) and len(starts.read_text().split()) == 2, "it again"
-        )
+        state = ["squeue", "--noheader", "--format=%T", "--jobs", job]
+        wait_until(lambda: subprocess.check_output(state, text=True).strip() == "PENDING", "its return to the queue")
+        # Slurm would wait for minutes, but it refuses a start in the very second in which it ended the last.
+        subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now+2"], check=True)
+        wait_until(lambda: len(starts.read_text().split()) == 2, "its second start")
         self.job("--cancel", job)
         self.assertEqual(self.ended_job()["state"], "cancelled")
         wait_until(lambda: not any(Path("/proc", pid).exists() for pid in starts.read_text().split()), "their end")
