@@ -47,13 +47,13 @@ Path JobFolder::logOf(std::size_t task) const
     return m_path / fmt::format("task-{}.log", task);
 }
 
-Result<> JobFolder::create(const WholeJob& job, std::string_view text) const
+Result<> JobFolder::create(const WholeJob& job, std::string_view scriptText) const
 {
     CAIRN_TRY(makeFolders(m_fs, m_path));
     FileInfo attributes = CAIRN_TRY(m_fs.stat(m_path));
     attributes.mode = 0700;
     CAIRN_TRY(m_fs.setAttributes(m_path, attributes));
-    CAIRN_TRY(writeAtomically(m_fs, script(), text));
+    CAIRN_TRY(writeAtomically(m_fs, script(), scriptText));
     CAIRN_TRY(writeRecord(m_fs, m_path / "order.json", job.order));
     for (std::size_t task = 0; task < job.shares.size(); ++task)
         CAIRN_TRY(writeRecord(m_fs, fileOf("share", task), job.shares[task]));

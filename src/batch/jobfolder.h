@@ -22,7 +22,7 @@ public:
     Path logOf(std::size_t task) const;
 
     /// Only its user can read it, since a command may hold a secret.
-    Result<> create(const WholeJob& job, std::string_view script) const;
+    Result<> create(const WholeJob& job, std::string_view scriptText) const;
     /// Waits a little for whoever has it. It guards the heading.
     Result<std::unique_ptr<FileLock>> lock(const Task& task) const;
     /// Refused while another process does that task.

@@ -13,8 +13,8 @@ namespace cairn {
 inline constexpr const char* askpassVariable = "CAIRN_ASKPASS_SOCKET";
 inline constexpr std::size_t longestPacket = 16384;
 
-Result<Descriptor> listenForPrompts(const Path& socket);
-Result<Descriptor> connectForPrompt(const Path& socket);
+Result<Descriptor> listenForPrompts(const Path& path);
+Result<Descriptor> connectForPrompt(const Path& path);
 
 bool sendPacket(const Descriptor& socket, std::string_view text);
 /// Nothing if the other end has gone.

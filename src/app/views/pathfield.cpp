@@ -31,7 +31,7 @@ Path PathField::path() const
         return {};
     if (text() == QFile::decodeName(withoutOrigin(m_initial).c_str())) // which may not survive being text
         return m_initial;
-    const Path typed = toPath(text());
+    Path typed = toPath(text());
     if (isRemote(typed))
         return typed;
     const Session* session = remoteSessionOf(this);

@@ -37,7 +37,7 @@ private:
     QLayout* makeFields();
     Result<SbatchOptions> options() const;
     void startDrafting();
-    void showDraft(Result<JobDraft> draft);
+    void showDraft(Result<JobDraft> made);
     void showScript();
     void say(const QString& problem);
     void submit();

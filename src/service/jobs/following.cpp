@@ -255,7 +255,7 @@ Result<JobReport> answer(Workspace& workspace, const JobRequest& request, Task& 
 Result<BatchJob> answer(Workspace& workspace, const CancelJobRequest& request, Task& task)
 {
     const JobFolder folder = CAIRN_TRY(jobAt(workspace, request.job));
-    const BatchJob job = CAIRN_TRY(JobReader(workspace.fs, true, task).read(folder));
+    BatchJob job = CAIRN_TRY(JobReader(workspace.fs, true, task).read(folder));
     if (job.hasEnded())
         return job;
     {

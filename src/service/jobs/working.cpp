@@ -373,7 +373,7 @@ Result<std::vector<Error>> answer(Workspace& workspace, const TaskRequest& reque
     const bool wasStopped = !task.check() && !ended;
     if (!ended && !wasStopped)
         status.errors.push_back(ended.error());
-    const std::vector<Error> faults = status.errors;
+    std::vector<Error> faults = status.errors;
     status.state = faults.empty() ? State::Done : State::Failed;
     if (wasStopped)
         status.state = State::Stopped;
