@@ -18,7 +18,7 @@ ROOT = Path.cwd()
 BUILD = ROOT / "build/release"
 STAMPS = Path(os.environ["CAIRN_DEV_CACHE"], "tidied")
 # The build is made by GCC, whose warnings Clang neither knows in full nor needs to repeat.
-TIDY = ["clang-tidy-22", "-p", str(BUILD), "--quiet", "--extra-arg=-w"]
+TIDY = ["clang-tidy-22", "-p", str(BUILD), "--quiet", "--experimental-custom-checks", "--extra-arg=-w"]
 
 
 def digest(data: bytes) -> str:

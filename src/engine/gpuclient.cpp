@@ -25,7 +25,8 @@ public:
 
     Result<EngineInfo> greet()
     {
-        m_info = {CAIRN_TRY(receive()), {{"cpu", "CPU"}}};
+        m_info.version = CAIRN_TRY(receive());
+        m_info.devices = {{"cpu", "CPU"}};
         const std::string memories = CAIRN_TRY(receive());
         for (std::size_t number = 0; number < memories.size() / sizeof(std::uint64_t); ++number) {
             std::uint64_t free = 0;
@@ -132,7 +133,8 @@ Result<Gpus> startGpuWorker(const Task& task)
     if (!worker)
         return fail(ErrorKind::Engine, {}, "{}", worker.error().text());
     const auto engine = std::make_shared<WorkerEngine>(std::move(*worker), task);
-    return Gpus{engine, CAIRN_TRY(engine->greet())};
+    EngineInfo info = CAIRN_TRY(engine->greet());
+    return Gpus{engine, std::move(info)};
 }
 
 } // namespace cairn

@@ -150,7 +150,8 @@ Result<Model> chooseModel(const Contents& contents, const ModelChoice& choice, c
     const std::vector<std::string> models = modelsIn(contents);
     if (models.empty())
         return fail(ErrorKind::Refused, checkpoint, "it has no weights outside its optimizer state");
-    Model model{CAIRN_TRY(resolve(models, choice, checkpoint))};
+    Model model;
+    model.name = CAIRN_TRY(resolve(models, choice, checkpoint));
     const bool isListed = std::ranges::count(models, model.name) > 0;
     std::set<std::string> keys;
     for (const Tensor& tensor : contents.tensors) {

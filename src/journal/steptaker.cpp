@@ -147,7 +147,8 @@ Result<StepTaker::Staged> StepTaker::stage(std::size_t index, bool forwards)
     const Step& step = m_entry.steps[index];
     const auto [from, to, compresses] = conversionOf(step, forwards);
     const Path place = stagedPlace(index);
-    Staged staged{CAIRN_TRY(stateOf(m_fs, from))};
+    Staged staged;
+    staged.sourceState = CAIRN_TRY(stateOf(m_fs, from));
     CAIRN_TRY(makeFolders(m_fs, place.parent_path()));
     CAIRN_TRY(removeTree(m_fs, place));
     if (compresses)

@@ -188,8 +188,10 @@ Result<Log> readLog(FileSystem& fs, const Path& file, const std::vector<LinePatt
 {
     const SourcePtr source = CAIRN_TRY(fs.open(file));
     const bool mayBePrinted = isNamedAsOutput(nameOf(file)) || !formatOf(file);
-    if (mayBePrinted && !isLog(fs, file))
-        return Log{file, nullptr, CAIRN_TRY(readTextLog(*source, patterns, task))};
+    if (mayBePrinted && !isLog(fs, file)) {
+        History printed = CAIRN_TRY(readTextLog(*source, patterns, task));
+        return Log{file, nullptr, std::move(printed)};
+    }
     History history = CAIRN_TRY(formatOf(file)->read(*source, task));
     return Log{file, formatOf(file), std::move(history)};
 }

@@ -121,8 +121,8 @@ void Inspector::showSelection()
             JobKind::Background,
             [&client = m_session->client(), path = selected[0]->path,
              bytes = selected[0]->compressed ? 0 : selected[0]->bytes](Job& job) -> Result<Opened> {
-                Opened opened{
-                    std::make_shared<const Inspection>(CAIRN_TRY(client.ask(InspectRequest{path}, job.task)))};
+                Inspection inspection = CAIRN_TRY(client.ask(InspectRequest{path}, job.task));
+                Opened opened{std::make_shared<const Inspection>(std::move(inspection))};
                 opened.composition = compositionOf(*opened.inspection, bytes);
                 for (const TensorSummary& tensor : opened.inspection->tensors)
                     opened.weights += tensor.role == Role::Weights ? tensor.elements : 0;

@@ -105,7 +105,7 @@ private:
         case Op::Long4:
             return pushLong(m_in.number<std::uint32_t>());
         case Op::BinFloat:
-            return push({Kind::Float, std::int64_t(__builtin_bswap64(CAIRN_TRY(m_in.number<std::uint64_t>())))});
+            return pushBinaryFloat();
         case Op::Int:
         case Op::Long:
         case Op::Float:
@@ -298,7 +298,14 @@ private:
     template <typename T>
     Result<> pushInteger()
     {
-        return push({Kind::Int, CAIRN_TRY(m_in.number<T>())});
+        const T number = CAIRN_TRY(m_in.number<T>());
+        return push({Kind::Int, number});
+    }
+
+    Result<> pushBinaryFloat()
+    {
+        const std::uint64_t bigEndian = CAIRN_TRY(m_in.number<std::uint64_t>());
+        return push({Kind::Float, std::int64_t(__builtin_bswap64(bigEndian))});
     }
 
     template <typename T>

@@ -131,7 +131,8 @@ private:
         for (const ReducedFile::Cast& cast : reduced->casts())
             CAIRN_TRY(measure(cast, m_dtype.value_or(cast.dtype)));
         m_result.endsResuming = m_result.endsResuming || reduced->dropsState();
-        m_result.rewritings.push_back({file, reduction, CAIRN_TRY(reduced->outline())->size()});
+        const std::uint64_t bytes = CAIRN_TRY(reduced->outline())->size();
+        m_result.rewritings.push_back({file, reduction, bytes});
         return {};
     }
 

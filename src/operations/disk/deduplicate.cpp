@@ -150,10 +150,12 @@ private:
         std::vector<Member> members;
         for (const Path& file : group.paths) {
             const Holders::Holder holder = m_holders.of(file);
-            if (!holder.checkpoint)
+            if (!holder.checkpoint) {
                 skip(m_plan, file, group.bytes, "it is not a checkpoint of a run");
-            else if (!m_keepers.contains(holder.checkpoint))
-                members.push_back({holder.checkpoint, CAIRN_TRY(reasonsToKeep(holder))});
+            } else if (!m_keepers.contains(holder.checkpoint)) {
+                std::vector<Reason> reasons = CAIRN_TRY(reasonsToKeep(holder));
+                members.push_back({holder.checkpoint, std::move(reasons)});
+            }
         }
         const auto stays = [&](const Member& member) {
             return !member.reasons.empty() || m_staying.contains(member.checkpoint->path);
