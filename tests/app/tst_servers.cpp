@@ -2,6 +2,7 @@
 
 #include "app/plots/metricplot.h"
 #include "app/windowdriver.h"
+#include "base/process.h"
 #include "base/text.h"
 
 #include <QAbstractItemView>
@@ -10,7 +11,6 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
-#include <QProcess>
 #include <QPushButton>
 
 #include <fstream>
@@ -214,9 +214,11 @@ private Q_SLOTS:
     void agesGoByTheServersClock()
     {
         const Path library = *m_dir / "lacking.so";
-        QCOMPARE(QProcess::execute(
-                     "cc", {"-shared", "-fPIC", "-o", library.c_str(), sourcePath("tests/system/lacking.c").c_str()}),
-                 0);
+        const Path source = sourcePath("tests/system/lacking.c");
+        // Not with QProcess, after which ThreadSanitizer lets no thread start.
+        const ProgramResult compiled =
+            must(runProgram({"/usr/bin/env", "cc", "-shared", "-fPIC", "-o", library, source}, Task()));
+        QVERIFY2(compiled.succeeded, compiled.output.c_str());
         std::ofstream(m_server / "login.sh") << "export CLOCK_LEAD=" << 23 * 86400 << " LD_PRELOAD=" << library
                                              << " ASAN_OPTIONS=verify_asan_link_order=0\nexec sh";
         m_dir->writeRun("recent", {2, 1}); // a week old by our clock
