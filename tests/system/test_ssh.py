@@ -239,8 +239,10 @@ class Ssh(RemoteTest):
     def test_the_agent_is_niced_has_no_socket_of_its_own_and_ends_with_its_link(self):
         self.make_run("run")
         arguments = command("watch", self.url(host="frail"), "--keep-last", 1, "--interval", "1h", "--yes")
-        with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
-            wait_until(lambda: len(contents(self.folder)) == 2, "the first round")
+        log = self.folder.parent / "watch.log"
+        with log.open("w") as errors, subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors) as watch:
+            wait_until(lambda: "Removed 3 items" in log.read_text(), "the report of the first round")
+            self.assertEqual(len(contents(self.folder)), 2)
             (agent,) = (process for process in self.agents() if b"--agent" in (process / "cmdline").read_bytes())
             self.assertEqual(os.getpriority(os.PRIO_PROCESS, int(agent.name)), min(os.nice(0) + 10, 19))
             sockets = [file for file in (agent / "fd").iterdir() if os.readlink(file).startswith("socket:")]
