@@ -25,7 +25,12 @@ class ServersTest : public WindowDriver {
     const Path m_server = qgetenv("CAIRN_TEST_SERVER").toStdString();
 
     void cutTheLink() const { std::ofstream(m_server / "cut").close(); }
-    void mendTheLink() const { std::filesystem::remove(m_server / "cut"); }
+
+    void mendTheLink() const
+    {
+        std::filesystem::remove(m_server / "cut");
+        std::filesystem::remove(m_server / "mute");
+    }
 
     bool waitFor(const std::function<bool()>& isSo) const { return QTest::qWaitFor(isSo, 120'000); }
 
@@ -183,7 +188,7 @@ private Q_SLOTS:
         const Snapshot before = m_dir->snapshot();
         clickTool("pruneAction");
         // The request gets through, and the first bytes of its answer do not.
-        std::ofstream(m_server / "cut") << 1;
+        std::ofstream(m_server / "mute").close();
         find<QPushButton>("applyButton")->click();
         QVERIFY(waitFor([&] {
             return contains(m_window->session().jobs().foremost().value_or(app::JobRunner::Status()).progress.activity,

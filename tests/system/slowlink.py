@@ -3,7 +3,8 @@
 slowlink.py PORT MILLISECONDS [FOLDER]
 
 In FOLDER, the file `carried` says how many bytes have passed both ways. While there is a file `cut`, the link ends;
-if that holds a number, only once so many bytes have come from the server.
+if that holds a number, only once so many bytes have come from the server. While there is a file `mute`, it ends
+when the server next sends something, which is lost.
 """
 
 import os
@@ -40,7 +41,8 @@ def give(write, waiting, way):
         for due, data in iter(waiting.get, None):
             time.sleep(max(0, due - time.monotonic()))
             passed[way] += len(data)
-            if is_cut():
+            is_muted = way == "down" and FOLDER is not None and (FOLDER / "mute").exists()
+            if is_cut() or is_muted:
                 break
             write(data)
     finally:
